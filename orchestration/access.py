@@ -1,0 +1,66 @@
+"""The only way to get an object on a user's behalf. What a user may not see does not exist for them."""
+
+from typing import TypeVar
+
+from django.core.exceptions import PermissionDenied
+from django.db.models import Model, Q, QuerySet
+from django.shortcuts import get_object_or_404
+
+from .models import Agent, Conversation, InputRequest, LLMConfiguration, ModelCall, Run, Team, User, Workflow
+from .models.base import Shareable
+
+M = TypeVar("M", bound=Model)
+S = TypeVar("S", bound=Shareable)
+
+
+def one(visible: QuerySet[M], pk: int) -> M:
+    return get_object_or_404(visible, pk=pk)
+
+
+def editable(user: User, visible: QuerySet[S], pk: int) -> S:
+    found = one(visible, pk)
+    if found.owner_id != user.pk:
+        raise PermissionDenied(f"Only its owner can change “{found}”. Duplicate it to make your own.")
+    return found
+
+
+def require_admin(user: User) -> None:
+    if not user.is_staff:
+        raise PermissionDenied("Only an admin can do this.")
+
+
+def _own_or_shared(user: User) -> Q:
+    return Q(owner=user) | Q(shared=True)
+
+
+def configurations(user: User) -> QuerySet[LLMConfiguration]:
+    """Everyone may use every configuration; only admins may change one."""
+    return LLMConfiguration.objects.all()
+
+
+def agents(user: User) -> QuerySet[Agent]:
+    return Agent.objects.filter(_own_or_shared(user))
+
+
+def teams(user: User) -> QuerySet[Team]:
+    return Team.objects.filter(_own_or_shared(user))
+
+
+def workflows(user: User) -> QuerySet[Workflow]:
+    return Workflow.objects.filter(_own_or_shared(user))
+
+
+def conversations(user: User) -> QuerySet[Conversation]:
+    return Conversation.objects.filter(owner=user)
+
+
+def runs(user: User) -> QuerySet[Run]:
+    return Run.objects.filter(owner=user)
+
+
+def calls(user: User) -> QuerySet[ModelCall]:
+    return ModelCall.objects.filter(owner=user)
+
+
+def open_requests(user: User) -> QuerySet[InputRequest]:
+    return InputRequest.objects.filter(run__owner=user, state="open")

@@ -1,0 +1,86 @@
+"""What goes to a model and what comes back, in no provider's format."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from .usage import Tokens
+from .values import Value
+
+Purpose = Literal["turn", "select", "branch", "opening", "facts", "plan", "ledger", "answer", "other"]
+
+
+class Image(Value):
+    name: str
+    media_type: str
+    path: str
+    """Relative to the folder of stored files, so that recorded steps hold no image data."""
+
+
+class ToolCall(Value):
+    id: str
+    name: str
+    arguments: str
+    """As the model wrote them, which may not be valid JSON."""
+
+
+class Extras(Value):
+    """Provider data that must come back with a reply's tool calls, such as thought signatures."""
+
+    origin: str
+    """The configuration that produced it. No other one may be sent it."""
+    data: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: Literal["user", "assistant", "tool"]
+    parts: tuple[str, ...] = ()
+    """Merged neighbours stay separate here, so that each is stored once."""
+    images: tuple[Image, ...] = ()
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str = ""
+    extras: Extras | None = None
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(self.parts)
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class ReplySchema:
+    """A strict JSON schema. The prompt describes the shape too, so a provider that refuses it can do without."""
+
+    name: str
+    schema: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    system: str
+    messages: tuple[Message, ...]
+    tools: tuple[ToolSpec, ...] = ()
+    schema: ReplySchema | None = None
+    caller: str = ""
+    purpose: Purpose = "other"
+    choices: tuple[str, ...] = ()
+    """The names a routing reply may pick. Like `caller` and `purpose`, it is not sent."""
+    spoken: tuple[str, ...] = ()
+    """Who has taken a turn in this run so far, in order. Not sent."""
+
+
+class Reply(Value):
+    text: str = ""
+    """Without private reasoning."""
+    reasoning: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    extras: Extras | None = None
+    tokens: Tokens | None = None
+    cut_short: bool = False
+    """The model hit its token limit."""

@@ -1,0 +1,60 @@
+"""What a run asks of a person, and what a person says to it."""
+
+import re
+from typing import Any, Literal
+
+from .values import Value
+
+RequestKind = Literal["plan_review", "tool_approval", "question", "pause", "budget", "approval"]
+Action = Literal["approve", "revise", "deny", "reply", "continue", "wrap_up"]
+
+ACTIONS: dict[RequestKind, tuple[Action, ...]] = {
+    "plan_review": ("approve", "revise"),
+    "tool_approval": ("approve", "deny"),
+    "question": ("reply",),
+    "pause": ("continue", "reply"),
+    "budget": ("continue", "wrap_up"),
+    "approval": ("approve", "deny"),
+}
+
+_APPROVAL = re.compile(r"(?:(?:approve|yes|ok)[\s.!?,;:…。！？]*)?", re.IGNORECASE)
+
+
+class AttachmentRef(Value):
+    id: int
+    name: str
+
+
+class UserMessage(Value):
+    text: str
+    attachments: tuple[AttachmentRef, ...] = ()
+
+
+class Answer(Value):
+    action: Action
+    text: str = ""
+    """A reply, guidance, the changes wanted, the reason for a denial, or an Approval node's edited text."""
+    arguments: dict[str, Any] | None = None
+    """An edited tool call."""
+    plan: str | None = None
+    """An edited plan."""
+    allow_for_run: bool = False
+    automatic: bool = False
+
+
+def answer_key(request_key: str) -> str:
+    return f"{request_key}/answer"
+
+
+def answer_from_chat(kind: RequestKind, text: str) -> Answer | None:
+    """What a chat message means to an open request. It never approves a tool, a workflow step or more spending."""
+    match kind:
+        case "plan_review" if _APPROVAL.fullmatch(text.strip()):
+            return Answer(action="approve")
+        case "plan_review":
+            return Answer(action="revise", text=text)
+        case "question":
+            return Answer(action="reply", text=text)
+        case "pause":
+            return Answer(action="continue", text=text)
+    return None

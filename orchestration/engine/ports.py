@@ -1,0 +1,120 @@
+"""Everything the engine needs from outside."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from .events import Event
+from .messages import Image, Purpose, Reply, Request, ToolSpec
+from .people import AttachmentRef, UserMessage
+from .spec import Member
+from .usage import Tokens, Usage
+from .values import Value
+
+DraftField = Literal["text", "reasoning", "facts", "plan"]
+
+
+class Listener(Protocol):
+    """Hears a reply as it streams."""
+
+    def text(self, piece: str) -> None: ...
+
+    def reasoning(self, piece: str) -> None: ...
+
+    def restart(self) -> None:
+        """Forget everything heard so far, as when the text turns out to have been reasoning."""
+
+
+class Model(Protocol):
+    @property
+    def name(self) -> str:
+        """The configuration's name, for messages."""
+
+    @property
+    def model_name(self) -> str: ...
+
+    @property
+    def fallback(self) -> "Model | None": ...
+
+    async def complete(self, request: Request, listener: Listener) -> Reply:
+        """Make one attempt, or raise `ModelError`. Cancelling it closes the provider's stream."""
+
+    def cost(self, tokens: Tokens) -> float | None:
+        """In US dollars, or None when there is no known price."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    spec: ToolSpec
+    run: Callable[[dict[str, Any]], Awaitable[str]]
+    """Checks its own arguments, and raises `ToolError` for anything the member should hear."""
+    has_effects: bool = False
+    """It can change something or send data out, so it asks first by default and is never repeated blindly."""
+    timeout: float = 60
+
+
+class Attached(Value):
+    """An attachment as members see it."""
+
+    text: str
+    """A heading that names the file, then its content, or how to reach it, or why it cannot be read."""
+    image: Image | None = None
+    problem: str = ""
+    """Told to the user."""
+
+
+class Resources(Protocol):
+    async def model(self, member: Member) -> Model:
+        """Asked before every call, so that a corrected key helps a retry. May raise `RunError`."""
+
+    async def tools(self, member: Member) -> Mapping[str, Tool]:
+        """The member's tools, by their names in `member.tools`. One that is left out is reported as unavailable."""
+
+    async def read(self, attachment: AttachmentRef) -> Attached: ...
+
+
+@dataclass(frozen=True)
+class CallRecord:
+    """One attempt at a model call."""
+
+    key: str
+    caller: str
+    acting_as: Literal["member", "lead", "coordinator"]
+    purpose: Purpose
+    configuration: str
+    model_name: str
+    attempt: int
+    request: Request
+    reply: Reply | None
+    error: str
+    usage: Usage
+    started_at: float
+    first_token_after: float | None
+    duration: float
+
+
+class Journal(Protocol):
+    """A run's recorded steps. Writes keep their order, and those made with no `await` between them land together."""
+
+    @property
+    def steps(self) -> Mapping[str, Any]: ...
+
+    @property
+    def earlier_calls(self) -> Sequence[tuple[str, Usage]]:
+        """The key and usage of each call made before this stretch of the run."""
+
+    def record(self, key: str, result: Any, events: Sequence[Event] = ()) -> None: ...
+
+    def note(self, *events: Event) -> None:
+        """Add events that belong to no step, such as the notice of a retry."""
+
+    def log_call(self, call: CallRecord) -> None: ...
+
+    async def flush(self) -> None:
+        """Return once everything written so far is safe."""
+
+    async def messages(self) -> Sequence[UserMessage]:
+        """All that the user has sent since the run began."""
+
+    def draft(self, key: str, field: DraftField, offset: int, text: str) -> None:
+        """Show text in the making: it replaces whatever the draft holds from `offset` on. Not stored."""

@@ -1,0 +1,14 @@
+from .accounts import User as User
+from .agents import Agent as Agent
+from .configurations import LLMConfiguration as LLMConfiguration
+from .conversations import Conversation as Conversation
+from .journal import Event as Event
+from .journal import InputRequest as InputRequest
+from .journal import ModelCall as ModelCall
+from .journal import Step as Step
+from .journal import StoredText as StoredText
+from .runs import Run as Run
+from .runs import Worker as Worker
+from .teams import Membership as Membership
+from .teams import Team as Team
+from .workflows import Workflow as Workflow

@@ -1,0 +1,37 @@
+from django.db import models
+
+from orchestration.engine import spec
+from orchestration.engine.limits import MAX_TEXT_CHARACTERS
+
+from .base import Shareable
+from .configurations import LLMConfiguration
+
+
+class Agent(Shareable):
+    KINDS = (("model", "Model"), ("github_copilot", "GitHub Copilot"))
+
+    kind = models.CharField("Kind", max_length=20, choices=KINDS, default="model")
+    default_role = models.TextField("Default Role", blank=True)
+    system_message = models.TextField("System message", blank=True, max_length=MAX_TEXT_CHARACTERS)
+    llm_configuration = models.ForeignKey(
+        LLMConfiguration, models.PROTECT, null=True, blank=True, related_name="agents", verbose_name="LLM configuration"
+    )
+    tools = models.JSONField("Tools", default=list, blank=True)
+    asks_first = models.JSONField(default=dict, blank=True)
+
+    def as_member(self, role: str = "", routes_to: str | None = None) -> spec.Member:
+        configuration = self.llm_configuration
+        return spec.Member.model_validate(
+            {
+                "id": str(self.pk),
+                "name": self.name,
+                "role": role or self.default_role,
+                "system_message": self.system_message,
+                "model": str(configuration.pk) if configuration else "",
+                "simulated": bool(configuration and configuration.simulated),
+                "kind": self.kind,
+                "tools": self.tools,
+                "asks_first": self.asks_first,
+                "routes_to": routes_to,
+            }
+        )

@@ -1,0 +1,34 @@
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+
+from .base import Timestamped
+from .teams import Team
+from .workflows import Workflow
+
+
+class Conversation(Timestamped):
+    """A chat with one team or workflow. It stays readable after that is deleted."""
+
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="conversations")
+    team = models.ForeignKey(Team, models.SET_NULL, null=True, blank=True, related_name="conversations")
+    workflow = models.ForeignKey(Workflow, models.SET_NULL, null=True, blank=True, related_name="conversations")
+    title = models.CharField("Title", max_length=200, blank=True)
+    listed = models.BooleanField(default=True, help_text="Off for the entries of a comparison.")
+    last_seq = models.PositiveIntegerField(default=0, editable=False)
+    prelude = models.JSONField(default=list, editable=False, help_text="History that a caller brought with it.")
+    branched_from = models.ForeignKey("self", models.SET_NULL, null=True, editable=False, related_name="branches")
+    branched_at_seq = models.PositiveIntegerField(null=True, editable=False)
+
+    class Meta:
+        indexes = (models.Index(fields=("owner", "-updated_at")),)
+
+    def __str__(self) -> str:
+        return self.title or "New conversation"
+
+    def get_absolute_url(self) -> str:
+        return reverse("chat:conversation", args=[self.pk])
+
+    @property
+    def subject(self) -> Team | Workflow | None:
+        return self.team or self.workflow

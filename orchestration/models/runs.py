@@ -1,0 +1,95 @@
+from functools import cached_property
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from orchestration.engine import spec, workflow_spec
+from orchestration.engine.usage import Usage
+
+from .conversations import Conversation
+
+UNFINISHED = ("queued", "running", "waiting")
+
+
+class Metered(models.Model):
+    """The fields of the engine's `Usage`, as columns that the database can sum."""
+
+    model_calls = models.PositiveIntegerField(default=0)
+    input_tokens = models.PositiveBigIntegerField(default=0)
+    output_tokens = models.PositiveBigIntegerField(default=0)
+    cached_tokens = models.PositiveBigIntegerField(default=0)
+    cost = models.FloatField(default=0)
+    unmetered_calls = models.PositiveIntegerField(default=0)
+    unpriced_calls = models.PositiveIntegerField(default=0)
+    estimated_cost = models.FloatField(default=0)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(**{name: getattr(self, name) for name in Usage.model_fields})
+
+
+class Run(Metered):
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="runs")
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="runs", db_index=False)
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="forks")
+    stored_spec = models.JSONField(help_text="The team or workflow as it stood when the run began.")
+    message = models.JSONField(help_text="The user's message.")
+    later_messages = models.JSONField(default=list, help_text="What the user sent while it worked.")
+    memory = models.JSONField(default=list, help_text="What later runs in the conversation see of this one.")
+
+    status = models.CharField(max_length=10, default="queued")
+    stop_reason = models.CharField(max_length=20, blank=True)
+    output = models.TextField(blank=True)
+    error = models.TextField(blank=True)
+
+    lane = models.CharField(max_length=50, blank=True, help_text="Runs in one lane work `lane_width` at a time.")
+    lane_width = models.PositiveIntegerField(default=0)
+    stop_requested = models.BooleanField(default=False)
+    epoch = models.PositiveIntegerField(default=0, help_text="Goes up at each claim; an older claim writes nothing.")
+    worker = models.CharField(max_length=100, blank=True)
+    check_after = models.DateTimeField(null=True, help_text="When its lease ends or, if queued, when to send it again.")
+    recoveries = models.PositiveSmallIntegerField(default=0)
+
+    created_at = models.DateTimeField(default=timezone.now)
+    started_at = models.DateTimeField(null=True)
+    ended_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = (models.Index(fields=("status", "check_after")), models.Index(fields=("owner", "status")))
+        constraints = (
+            models.UniqueConstraint(
+                fields=("conversation",), condition=models.Q(status__in=UNFINISHED), name="one_unfinished_run"
+            ),
+        )
+
+    def __str__(self) -> str:
+        return f"Run {self.pk}"
+
+    @cached_property
+    def spec(self) -> spec.Team | workflow_spec.Workflow:
+        return workflow_spec.parse_spec(self.stored_spec)
+
+    @property
+    def unfinished(self) -> bool:
+        return self.status in UNFINISHED
+
+    @property
+    def retryable(self) -> bool:
+        """Provided that it is its conversation's last run."""
+        some_failed = self.stop_reason == "partial" and self.stored_spec["kind"] == "team"
+        return self.status in ("failed", "stopped") or some_failed
+
+
+class Worker(models.Model):
+    """A process that executes runs, as of its last heartbeat."""
+
+    name = models.CharField(max_length=100, primary_key=True)
+    started_at = models.DateTimeField(auto_now_add=True)
+    seen_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,4 @@
+from django.urls import URLPattern
+
+app_name = "configurations"
+urlpatterns: list[URLPattern] = []

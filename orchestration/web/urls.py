@@ -1,0 +1,18 @@
+from django.urls import include, path
+
+AREAS = (
+    "accounts",
+    "operations",
+    "configurations",
+    "agents",
+    "gallery",
+    "teams",
+    "tools",
+    "chat",
+    "workflows",
+    "comparisons",
+    "inspection",
+    "integrations",
+)
+
+urlpatterns = [path("", include(f"orchestration.web.{area}.urls")) for area in AREAS]
