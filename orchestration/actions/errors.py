@@ -1,0 +1,2 @@
+class Conflict(Exception):
+    """What was asked no longer fits how things stand, as when another tab answered first."""
