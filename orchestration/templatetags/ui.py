@@ -1,0 +1,93 @@
+"""The design system's template tags."""
+
+import re
+from functools import cache
+from typing import Any
+
+from django import template
+from django.conf import settings
+from django.forms import BoundField
+from django.template import Context
+from django.urls import NoReverseMatch, reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+
+from orchestration import access
+from orchestration.engine.usage import Usage
+
+register = template.Library()
+
+MEMBER_COLOURS = 8
+
+
+@register.simple_tag
+@cache
+def icon(name: str, extra_class: str = "") -> SafeString:
+    source = (settings.ASSETS / "static" / "vendor" / "lucide" / f"{name}.svg").read_text()
+    shapes = "".join(re.findall(r"<(?!svg|/|!)[^>]+>", source))
+    classes = f"icon {extra_class}".strip()
+    return format_html('<svg class="{}" viewBox="0 0 24 24" aria-hidden="true">{}</svg>', classes, mark_safe(shapes))
+
+
+@register.filter
+def member_colour(position: int) -> str:
+    return f"member-{position % MEMBER_COLOURS}"
+
+
+@register.filter
+def initials(name: object) -> str:
+    return "".join(word[0] for word in re.findall(r"[^\W_]+", str(name))[:2]).upper() or str(name)[:1]
+
+
+@register.simple_tag
+def avatar(name: object, position: int | None = None, size: str = "") -> SafeString:
+    classes = ("avatar", "" if position is None else member_colour(position), size and f"avatar-{size}")
+    return format_html('<span class="{}" aria-hidden="true">{}</span>', " ".join(filter(None, classes)), initials(name))
+
+
+@register.filter
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    if 0 < amount < 0.0001:
+        return "<$0.0001"
+    return f"${amount:.4f}" if 0 < amount < 1 else f"${amount:,.2f}"
+
+
+@register.filter
+def cost(usage: Usage) -> str:
+    if usage.cost_known:
+        return dollars(usage.cost)
+    return f"at least {dollars(usage.cost)}" if usage.cost else "unknown"
+
+
+@register.filter
+def tokens(usage: Usage) -> str:
+    total = usage.input_tokens + usage.output_tokens
+    if usage.tokens_known:
+        return f"{total:,}"
+    return f"at least {total:,}" if total else "unknown"
+
+
+@register.filter
+def is_checkbox(field: BoundField) -> bool:
+    return field.widget_type == "checkbox"
+
+
+@register.simple_tag(takes_context=True)
+def waiting_count(context: Context) -> int:
+    user = context.get("user")
+    return access.open_requests(user).count() if user and user.is_authenticated else 0
+
+
+@register.simple_tag(takes_context=True)
+def nav_link(context: Context, url_name: str, label: str, icon_name: str, section: str = "") -> SafeString:
+    """Marked as current on its own page, and on every page whose address begins with `section`."""
+    request: Any = context["request"]
+    try:
+        url = reverse(url_name)
+    except NoReverseMatch:
+        url = "#"
+    current = request.path == url or request.path.startswith(section or url)
+    marker = mark_safe(' aria-current="page"') if current else ""
+    return format_html('<a class="nav-link" href="{}"{}>{}{}</a>', url, marker, icon(icon_name), label)

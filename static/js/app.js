@@ -1,0 +1,124 @@
+// Behaviour that any page gets by writing data attributes.
+
+const TOAST_SECONDS = 5;
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+
+/** Listens on the document, so that it also holds for elements that arrive later. */
+export function on(type, selector, handle) {
+  document.addEventListener(type, (event) => {
+    const element = event.target.closest?.(selector);
+    if (element) handle(element, event);
+  });
+}
+
+function expire(note) {
+  if (!["error", "warning"].includes(note.dataset.level)) setTimeout(() => note.remove(), TOAST_SECONDS * 1000);
+}
+
+export function toast(text, level = "success") {
+  const note = document.getElementById("toast-template").content.firstElementChild.cloneNode(true);
+  note.dataset.level = level;
+  note.firstElementChild.textContent = text;
+  for (const shown of all(".toast")) if (shown.firstElementChild.textContent === text) shown.remove();
+  document.getElementById("toasts").append(note);
+  expire(note);
+}
+
+all(".toast").forEach(expire);
+on("click", "[data-dismiss]", (button) => button.closest(".toast").remove());
+document.addEventListener("toast", ({ detail }) => toast(detail.text, detail.level));
+document.addEventListener("htmx:sendError", () => toast("The server can’t be reached. Try again in a moment.", "error"));
+document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
+  const explained = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+  toast(explained ? xhr.responseText : `That didn’t work (error ${xhr.status}). Reload and try again.`, "error");
+});
+
+export function confirmed(question, label = "Delete") {
+  const dialog = document.getElementById("confirm");
+  dialog.querySelector("p").textContent = question;
+  dialog.querySelector("[value=yes]").textContent = label;
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true });
+  });
+}
+
+let confirmedForm = null;
+on("submit", "form", async (form, event) => {
+  const { confirm, confirmLabel } = { ...form.dataset, ...event.submitter?.dataset };
+  if (!confirm || form === confirmedForm) return;
+  event.preventDefault();
+  if (!(await confirmed(confirm, confirmLabel))) return;
+  confirmedForm = form;
+  form.requestSubmit(event.submitter);
+  confirmedForm = null;
+});
+document.addEventListener("htmx:confirm", async (event) => {
+  if (!event.detail.question) return;
+  event.preventDefault();
+  if (await confirmed(event.detail.question, event.target.dataset.confirmLabel)) event.detail.issueRequest(true);
+});
+
+on("click", "[data-open-dialog]", (button) => document.getElementById(button.dataset.openDialog).showModal());
+on("click", "[data-close-dialog]", (button) => button.closest("dialog").close());
+on("htmx:afterSwap", "#dialog", (holder) => holder.querySelector("dialog:not([open])")?.showModal());
+document.addEventListener("close-dialog", () => all("dialog[open]").forEach((dialog) => dialog.close()));
+
+document.addEventListener("click", ({ target }) => {
+  const chosen = target.closest(".menu-items :is(a, button):not([data-set-theme])");
+  for (const menu of all(".menu[open]")) if (chosen || !menu.contains(target)) menu.open = false;
+});
+on("keydown", ".menu[open]", (menu, event) => {
+  if (event.key !== "Escape") return;
+  menu.open = false;
+  menu.querySelector("summary").focus();
+});
+
+function selectTab(chosen) {
+  for (const tab of all("[role=tab]", chosen.closest("[role=tablist]"))) {
+    tab.setAttribute("aria-selected", tab === chosen);
+    tab.tabIndex = tab === chosen ? 0 : -1;
+    document.getElementById(tab.getAttribute("aria-controls")).hidden = tab !== chosen;
+  }
+  chosen.focus();
+}
+on("click", "[role=tab]", selectTab);
+on("keydown", "[role=tab]", (tab, { key }) => {
+  const neighbour = { ArrowLeft: tab.previousElementSibling, ArrowRight: tab.nextElementSibling }[key];
+  if (neighbour) selectTab(neighbour);
+});
+
+async function copy(text) {
+  if (navigator.clipboard) return navigator.clipboard.writeText(text);
+  // Served over plain HTTP, a page has no clipboard API.
+  const fill = (event) => {
+    event.clipboardData.setData("text/plain", text);
+    event.preventDefault();
+  };
+  document.addEventListener("copy", fill, { once: true });
+  document.execCommand("copy");
+}
+on("click", "[data-copy]", async (button) => {
+  const source = button.closest("[data-copy-scope]")?.querySelector("[data-copy-source]");
+  await copy(button.dataset.copy || (source.value ?? source.textContent));
+  button.toggleAttribute("data-copied", true);
+  setTimeout(() => button.removeAttribute("data-copied"), 1500);
+});
+
+function showTheme(theme) {
+  document.documentElement.dataset.theme = theme;
+  for (const button of all("[data-set-theme]")) button.setAttribute("aria-pressed", button.dataset.setTheme === theme);
+}
+showTheme(document.documentElement.dataset.theme);
+on("click", "[data-set-theme]", ({ dataset }) => {
+  // A cookie lets the server send the next page in the right colours, with no flash.
+  document.cookie = `theme=${dataset.setTheme}; path=/; max-age=31536000; samesite=lax`;
+  showTheme(dataset.setTheme);
+});
+
+export function showWaiting(count) {
+  for (const badge of all("[data-waiting]")) badge.textContent = count || "";
+  document.title = (count ? `(${count}) ` : "") + document.title.replace(/^\(\d+\) /, "");
+}
+showWaiting(Number(document.querySelector("[data-waiting]")?.textContent));
