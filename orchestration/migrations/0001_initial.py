@@ -280,8 +280,11 @@ class Migration(migrations.Migration):
                 ('updated_at', models.DateTimeField(auto_now=True)),
                 ('shared', models.BooleanField(default=False, verbose_name='Share with everyone')),
                 ('name', models.CharField(max_length=200, verbose_name='Name')),
-                ('description', models.TextField(blank=True, verbose_name='Description')),
+                ('description', models.TextField(blank=True, max_length=5000, verbose_name='Description')),
                 ('published', models.BooleanField(default=False, verbose_name='Publish as an MCP tool')),
+                ('max_model_calls', models.PositiveIntegerField(blank=True, null=True, verbose_name='Max Model Calls')),
+                ('max_cost', models.FloatField(blank=True, null=True, verbose_name='Max Cost')),
+                ('version', models.PositiveIntegerField(default=0, editable=False, help_text='Goes up at each save.')),
                 ('owner', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
             ],
             options={
@@ -292,6 +295,27 @@ class Migration(migrations.Migration):
             model_name='conversation',
             name='workflow',
             field=models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='conversations', to='orchestration.workflow'),
+        ),
+        migrations.CreateModel(
+            name='WorkflowNode',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('position', models.PositiveSmallIntegerField()),
+                ('kind', models.CharField(choices=[('team', 'Team'), ('agent', 'Agent'), ('approval', 'Approval'), ('branch', 'Branch')], max_length=10)),
+                ('key', models.CharField(max_length=60)),
+                ('name', models.CharField(max_length=200)),
+                ('input', models.TextField(blank=True, help_text='Empty passes on the results of the nodes it follows.')),
+                ('after', models.JSONField(blank=True, default=list)),
+                ('question', models.TextField(blank=True)),
+                ('options', models.JSONField(blank=True, default=list)),
+                ('agent', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='workflow_nodes', to='orchestration.agent')),
+                ('judge', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='workflow_nodes', to='orchestration.llmconfiguration')),
+                ('team', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='workflow_nodes', to='orchestration.team')),
+                ('workflow', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='nodes', to='orchestration.workflow')),
+            ],
+            options={
+                'ordering': ('position',),
+            },
         ),
         migrations.AddIndex(
             model_name='run',
@@ -328,5 +352,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='conversation',
             index=models.Index(fields=['owner', '-updated_at'], name='orchestrati_owner_i_3256d0_idx'),
+        ),
+        migrations.AddConstraint(
+            model_name='workflownode',
+            constraint=models.UniqueConstraint(fields=('workflow', 'key'), name='one_node_per_key'),
         ),
     ]

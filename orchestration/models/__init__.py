@@ -12,3 +12,4 @@ from .runs import Worker as Worker
 from .teams import Membership as Membership
 from .teams import Team as Team
 from .workflows import Workflow as Workflow
+from .workflows import WorkflowNode as WorkflowNode

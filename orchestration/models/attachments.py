@@ -1,0 +1,71 @@
+import shutil
+import uuid
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.db import models, transaction
+from django.db.models.signals import post_delete, pre_delete
+from django.dispatch import receiver
+from django.urls import reverse
+
+from orchestration.engine.people import AttachmentRef
+
+from .agents import Agent
+from .conversations import Conversation
+from .teams import Team
+
+Holder = Conversation | Agent | Team
+
+
+class Attachment(models.Model):
+    """A stored file, which never changes. Forks and duplicates share it, and it goes with its last holder."""
+
+    name = models.CharField(max_length=255)
+    size = models.PositiveBigIntegerField()
+    key = models.UUIDField(default=uuid.uuid4, editable=False, help_text="Names its folder; `name` never does.")
+    written_by = models.CharField(max_length=200, blank=True, help_text="The member that wrote it, if not uploaded.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    conversations = models.ManyToManyField(Conversation, related_name="files")
+    agents = models.ManyToManyField(Agent, related_name="files")
+    teams = models.ManyToManyField(Team, related_name="files")
+
+    class Meta:
+        ordering = ("pk",)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("tools:download", args=[self.pk])
+
+    @property
+    def ref(self) -> AttachmentRef:
+        return AttachmentRef(id=self.pk, name=self.name)
+
+    @property
+    def path(self) -> Path:
+        """The file as it came. What is read from it is kept in the same folder."""
+        return Path(settings.MEDIA_ROOT) / self.key.hex / "original"
+
+    def erase(self) -> None:
+        shutil.rmtree(self.path.parent, ignore_errors=True)
+
+
+def delete_unheld(ids: list[int]) -> None:
+    Attachment.objects.filter(pk__in=ids, conversations=None, agents=None, teams=None).delete()
+
+
+@receiver(pre_delete, sender=Conversation)
+@receiver(pre_delete, sender=Agent)
+@receiver(pre_delete, sender=Team)
+def _release_files(instance: Holder, **_: Any) -> None:
+    if ids := list(instance.files.values_list("pk", flat=True)):
+        transaction.on_commit(partial(delete_unheld, ids))
+
+
+@receiver(post_delete, sender=Attachment)
+def _erase(instance: Attachment, **_: Any) -> None:
+    transaction.on_commit(instance.erase)
