@@ -96,6 +96,8 @@ class Migration(migrations.Migration):
                 ('system_message', models.TextField(blank=True, max_length=200000, verbose_name='System message')),
                 ('tools', models.JSONField(blank=True, default=list, verbose_name='Tools')),
                 ('asks_first', models.JSONField(blank=True, default=dict)),
+                ('has_reference_files', models.BooleanField(default=False, editable=False)),
+                ('revision', models.PositiveIntegerField(default=0, editable=False, help_text='Goes up at each save.')),
                 ('owner', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
                 ('llm_configuration', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='agents', to='orchestration.llmconfiguration', verbose_name='LLM configuration')),
             ],
@@ -247,6 +249,8 @@ class Migration(migrations.Migration):
                 ('auto_response', models.TextField(blank=True, verbose_name='Automatic Response')),
                 ('max_model_calls', models.PositiveIntegerField(blank=True, null=True, verbose_name='Max Model Calls')),
                 ('max_cost', models.FloatField(blank=True, null=True, verbose_name='Max Cost')),
+                ('has_reference_files', models.BooleanField(default=False, editable=False)),
+                ('revision', models.PositiveIntegerField(default=0, editable=False, help_text='Goes up at each save.')),
                 ('owner', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
             ],
             options={
@@ -271,6 +275,20 @@ class Migration(migrations.Migration):
             model_name='conversation',
             name='team',
             field=models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='conversations', to='orchestration.team'),
+        ),
+        migrations.CreateModel(
+            name='TeamVersion',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('number', models.PositiveIntegerField()),
+                ('content', models.JSONField(help_text='What `Team.content` gave.')),
+                ('summary', models.CharField(max_length=300)),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('team', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='versions', to='orchestration.team')),
+            ],
+            options={
+                'ordering': ('-number',),
+            },
         ),
         migrations.CreateModel(
             name='Workflow',
@@ -348,6 +366,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='membership',
             constraint=models.UniqueConstraint(fields=('team', 'agent'), name='one_membership_per_agent'),
+        ),
+        migrations.AddConstraint(
+            model_name='teamversion',
+            constraint=models.UniqueConstraint(fields=('team', 'number'), name='one_version_per_number'),
         ),
         migrations.AddIndex(
             model_name='conversation',

@@ -11,5 +11,6 @@ from .runs import Run as Run
 from .runs import Worker as Worker
 from .teams import Membership as Membership
 from .teams import Team as Team
+from .versions import TeamVersion as TeamVersion
 from .workflows import Workflow as Workflow
 from .workflows import WorkflowNode as WorkflowNode

@@ -1,10 +1,15 @@
+from typing import Any
+
 from django.db import models
+from django.urls import reverse
 
 from orchestration.engine import spec
 from orchestration.engine.limits import MAX_TEXT_CHARACTERS
 
 from .base import Shareable
 from .configurations import LLMConfiguration
+
+CONTENT = ("name", "kind", "default_role", "system_message", "llm_configuration_id", "tools", "asks_first")
 
 
 class Agent(Shareable):
@@ -18,6 +23,15 @@ class Agent(Shareable):
     )
     tools = models.JSONField("Tools", default=list, blank=True)
     asks_first = models.JSONField(default=dict, blank=True)
+    has_reference_files = models.BooleanField(default=False, editable=False)
+    revision = models.PositiveIntegerField(default=0, editable=False, help_text="Goes up at each save.")
+
+    def get_absolute_url(self) -> str:
+        return reverse("agents:edit", args=[self.pk])
+
+    def content(self) -> dict[str, Any]:
+        """What a copy or a version of this agent keeps."""
+        return {name: getattr(self, name) for name in CONTENT}
 
     def as_member(self, role: str = "", routes_to: str | None = None) -> spec.Member:
         configuration = self.llm_configuration

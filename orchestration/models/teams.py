@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.db import models
+from django.urls import reverse
 
 from orchestration.engine import spec
 
@@ -8,6 +9,11 @@ from .agents import Agent
 from .base import Shareable
 
 SETTINGS = tuple(name for name in spec.Team.model_fields if name not in {"kind", "name", "members"})
+CONTENT = ("name", "description", "sample_tasks", *SETTINGS)
+
+
+def setting_default(name: str) -> Any:
+    return spec.Team.model_fields[name].default
 
 
 def _count(label: str) -> "models.PositiveIntegerField[int | None, int | None]":
@@ -60,9 +66,25 @@ class Team(Shareable):
     max_model_calls = _count("Max Model Calls")
     max_cost = models.FloatField("Max Cost", null=True, blank=True)
 
+    has_reference_files = models.BooleanField(default=False, editable=False)
+    revision = models.PositiveIntegerField(default=0, editable=False, help_text="Goes up at each save.")
+
+    def get_absolute_url(self) -> str:
+        return reverse("teams:edit", args=[self.pk])
+
+    def roster(self) -> list["Membership"]:
+        """The memberships in order, with their agents. It costs no query after `prefetch_related(roster_prefetch())`."""
+        if "memberships" in getattr(self, "_prefetched_objects_cache", {}):
+            return list(self.memberships.all())
+        return list(self.memberships.select_related("agent__llm_configuration"))
+
+    def content(self) -> dict[str, Any]:
+        """What a copy or a version of this team keeps, in the API's field names, with each member's `agent` in full."""
+        members = [{**membership.content(), "agent": membership.agent.content()} for membership in self.roster()]
+        return {**{name: getattr(self, name) for name in CONTENT}, "members": members}
+
     def to_spec(self) -> spec.Team:
-        memberships = self.memberships.select_related("agent__llm_configuration")
-        return self.spec_with([membership.as_member() for membership in memberships])
+        return self.spec_with([membership.as_member() for membership in self.roster()])
 
     def spec_with(self, members: list[spec.Member]) -> spec.Team:
         values: dict[str, Any] = {name: value for name in SETTINGS if (value := getattr(self, name)) not in (None, "")}
@@ -88,3 +110,11 @@ class Membership(models.Model):
 
     def as_member(self) -> spec.Member:
         return self.agent.as_member(self.role, self.routes_to or None)
+
+    def content(self) -> dict[str, Any]:
+        routes_to = int(self.routes_to) if self.routes_to.isdigit() else self.routes_to or None
+        return {"agent_id": self.agent_id, "role": self.role, "routes_to": routes_to}
+
+
+def roster_prefetch() -> "models.Prefetch[Any]":
+    return models.Prefetch("memberships", Membership.objects.select_related("agent__llm_configuration"))

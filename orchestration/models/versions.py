@@ -1,0 +1,39 @@
+from typing import Any
+
+from django.db import models
+
+from orchestration.engine import spec
+
+from .agents import Agent
+from .configurations import LLMConfiguration
+from .teams import CONTENT, Team
+
+
+class TeamVersion(models.Model):
+    """A team as it stood after one save, with the text of its agents."""
+
+    team = models.ForeignKey(Team, models.CASCADE, related_name="versions")
+    number = models.PositiveIntegerField()
+    content = models.JSONField(help_text="What `Team.content` gave.")
+    summary = models.CharField(max_length=300)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ("-number",)
+        constraints = (models.UniqueConstraint(fields=("team", "number"), name="one_version_per_number"),)
+
+    def __str__(self) -> str:
+        return f"Version {self.number}"
+
+    def to_spec(self) -> spec.Team:
+        """A member whose LLM configuration has since been deleted has no model."""
+        members: list[dict[str, Any]] = self.content["members"]
+        configurations = LLMConfiguration.objects.in_bulk({each["agent"]["llm_configuration_id"] for each in members})
+
+        def as_member(member: dict[str, Any]) -> spec.Member:
+            agent = Agent(pk=member["agent_id"], **member["agent"])
+            agent.llm_configuration = configurations.get(agent.llm_configuration_id)
+            return agent.as_member(member["role"], str(member["routes_to"] or "") or None)
+
+        team = Team(**{name: self.content[name] for name in CONTENT if name in self.content})
+        return team.spec_with([as_member(member) for member in members])
