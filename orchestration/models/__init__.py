@@ -1,3 +1,4 @@
+from .accounts import ApiToken as ApiToken
 from .accounts import User as User
 from .agents import Agent as Agent
 from .configurations import LLMConfiguration as LLMConfiguration

@@ -1,5 +1,8 @@
+import hashlib
+
 from django.contrib.auth.models import AbstractUser
 from django.db import models
+from django.db.models.functions import Lower
 
 from orchestration.engine.limits import MAX_SIMULTANEOUS_RUNS
 
@@ -9,3 +12,30 @@ class User(AbstractUser):
 
     max_simultaneous_runs = models.PositiveIntegerField("Simultaneous runs", default=MAX_SIMULTANEOUS_RUNS)
     monthly_cost_cap = models.FloatField("Monthly spending cap", null=True, blank=True)
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(Lower("username"), name="one_user_per_name_in_any_case"),
+            models.UniqueConstraint(Lower("email"), condition=~models.Q(email=""), name="one_user_per_email"),
+        )
+
+
+class ApiToken(models.Model):
+    """Only a digest is kept, so the token itself is shown once."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    name = models.CharField("Name", max_length=100)
+    digest = models.CharField(max_length=64, unique=True)
+    last_characters = models.CharField(max_length=4)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ("-pk",)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @staticmethod
+    def digest_of(token: str) -> str:
+        # A token is 256 random bits, so a slow password hash would add only delay.
+        return hashlib.sha256(token.encode(errors="replace")).hexdigest()
