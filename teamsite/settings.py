@@ -1,11 +1,11 @@
 from pathlib import Path
 
-import environ
-from django.core.management.utils import get_random_secret_key
 from platformdirs import user_data_path
 
-env = environ.Env()
-env.read_env(Path.cwd() / ".env")
+from . import environment
+from .environment import env
+from .security import *  # noqa: F403
+from .security import OIDC_ISSUER, PUBLIC_HOST
 
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates and static files inside the package; a checkout has them beside it.
@@ -16,13 +16,12 @@ DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 MEDIA_ROOT = DATA_DIR / "files"
 REDIS_URL = env.str("TEAMSITE_REDIS_URL", "")
 
-_key_file = DATA_DIR / "secret-key"
-if not _key_file.exists():
-    _key_file.write_text(get_random_secret_key())
-SECRET_KEY = env.str("TEAMSITE_SECRET_KEY", "") or _key_file.read_text()
+_given_key = env.str("TEAMSITE_SECRET_KEY", "")
+SECRET_KEY_FILE = None if _given_key else DATA_DIR / environment.KEY_FILE
+SECRET_KEY, *SECRET_KEY_FALLBACKS = [_given_key] if _given_key else environment.stored_secret_keys(DATA_DIR)
+SECRET_KEY_FALLBACKS += filter(None, [env.str("TEAMSITE_OLD_SECRET_KEY", "")])
 
 DEBUG = False
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 ROOT_URLCONF = "teamsite.urls"
 ASGI_APPLICATION = "teamsite.asgi.application"
 AUTH_USER_MODEL = "orchestration.User"
@@ -38,19 +37,23 @@ INSTALLED_APPS = [
     "django.contrib.humanize",
     "django.contrib.staticfiles",
     "django.forms",
+    "allauth",
+    "allauth.account",
     "django_htmx",
     "template_partials",
 ]
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "servestatic.middleware.ServeStaticMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
 ]
 
@@ -72,22 +75,41 @@ TEMPLATES = [
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
-SERVESTATIC_USE_FINDERS = True
+STORAGES = {
+    "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    "staticfiles": {"BACKEND": "teamsite.assets.FingerprintedStorage"},
+}
 
-if _database_url := env.str("TEAMSITE_DATABASE_URL", ""):
-    DATABASES = {"default": env.db_url_config(_database_url)}
-else:
-    DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "teamsite.sqlite3"}}
-if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
-    DATABASES["default"]["TEST"] = {"NAME": DATA_DIR / "test.sqlite3"}
-    DATABASES["default"]["OPTIONS"] = {
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 30,
-    }
+DATABASES = {"default": environment.database(env.str("TEAMSITE_DATABASE_URL", ""), DATA_DIR)}
 
 if REDIS_URL:
     _layer = {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [REDIS_URL]}}
     CHANNEL_LAYERS = {"default": _layer}
 else:
     CHANNEL_LAYERS = {"default": {"BACKEND": "orchestration.runtime.local_layer.LocalChannelLayer"}}
+
+if _email_url := env.str("TEAMSITE_EMAIL_URL", ""):
+    globals().update(env.email_url_config(_email_url))
+EMAIL_ENABLED = bool(_email_url)
+EMAIL_TIMEOUT = 15
+DEFAULT_FROM_EMAIL = env.str("TEAMSITE_EMAIL_FROM", "") or f"Teamsite <teamsite@{PUBLIC_HOST}>"
+
+if OIDC_ISSUER:
+    INSTALLED_APPS += ["allauth.socialaccount", "allauth.socialaccount.providers.openid_connect"]
+
+TRACING = bool(env.str("OTEL_EXPORTER_OTLP_ENDPOINT", "") or env.str("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", ""))
+TRACING_SERVICE_NAME = env.str("OTEL_SERVICE_NAME", "") or "teamsite"
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"teamsite": {"()": "orchestration.runtime.telemetry.LogFormatter"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "teamsite"}},
+    # Libraries stay at WARNING whatever the level, since below it some of them log whole requests.
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {
+        "orchestration": {"level": env.str("TEAMSITE_LOG_LEVEL", "").upper() or "INFO"},
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+    },
+}

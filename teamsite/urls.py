@@ -1,6 +1,10 @@
-from django.urls import include, path
+from django.urls import include, path, re_path
+
+from . import assets
 
 urlpatterns = [
+    re_path(r"^static/(?:(?P<fingerprint>[0-9a-f]{12})/)?(?P<name>.+)$", assets.serve, name="static"),
     path("", include("orchestration.api.urls")),
+    path("", include("orchestration.web.accounts.sign_in")),
     path("", include("orchestration.web.urls")),
 ]

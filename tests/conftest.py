@@ -1,2 +1,5 @@
 pytest_plugins = [
+    "tests.support.services",
+    "tests.support.site",
+    "tests.support.browser",
 ]

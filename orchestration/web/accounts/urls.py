@@ -1,4 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from . import links
 
 app_name = "accounts"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("setup/<str:key>", links.setup, name="setup"),
+    path("password/<int:pk>/<str:key>", links.choose_password, name="choose_password"),
+]

@@ -1,0 +1,119 @@
+"""What people do with their own accounts."""
+
+import secrets
+
+from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
+from django.contrib.auth.password_validation import validate_password
+from django.contrib.auth.tokens import default_token_generator
+from django.core.exceptions import ValidationError
+from django.db.models import Max, QuerySet
+from django.http import Http404
+from django.urls import reverse
+from django.utils.crypto import constant_time_compare, salted_hmac
+
+from orchestration import access
+from orchestration.models import ApiToken, User
+from orchestration.runtime.database import writing
+
+FIRST_ADMIN = "admin"
+
+
+def create_token(user: User, name: str) -> str:
+    token = f"ts_{secrets.token_urlsafe(32)}"
+    stored = ApiToken(user=user, name=name.strip(), digest=ApiToken.digest_of(token), last_characters=token[-4:])
+    stored.clean_fields()
+    with writing():
+        stored.save()
+    return token
+
+
+def revoke_token(user: User, pk: int) -> None:
+    with writing():
+        access.one(user.tokens.all(), pk).delete()
+
+
+def active_admins() -> QuerySet[User]:
+    return User.objects.filter(is_staff=True, is_active=True).order_by("pk")
+
+
+def check_account(account: User) -> None:
+    account.clean_fields(exclude=["password"])
+    others = User.objects.exclude(pk=account.pk)
+    if others.filter(username__iexact=account.username).exists():
+        raise ValidationError({"username": f"Someone is already called “{account.username}”. Choose another name."})
+    if account.email and others.filter(email__iexact=account.email).exists():
+        raise ValidationError({"email": f"Another account already has the address {account.email}."})
+
+
+def find_or_create_account(username: str | None) -> User:
+    """For the command line. With no name it is the first admin; the first account of all becomes one."""
+    with writing():
+        if not username and (admin := active_admins().first()):
+            return admin
+        username = username or FIRST_ADMIN
+        if found := User.objects.filter(username__iexact=username).first():
+            return found
+        account = User(username=username, is_staff=not User.objects.exists())
+        account.set_unusable_password()
+        check_account(account)
+        account.save()
+        return account
+
+
+def _setup_key() -> str | None:
+    if active_admins().exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX).exists():
+        return None
+    # Every process derives the same key, and one that was used does not come back if a link is needed again.
+    latest = User.objects.filter(is_staff=True).aggregate(at=Max("last_login"))["at"]
+    return salted_hmac("teamsite.setup", str(latest), algorithm="sha256").hexdigest()[:40]
+
+
+def setup_link_path() -> str | None:
+    """The one-time link that sets up the admin account, until an admin has a password."""
+    key = _setup_key()
+    return reverse("accounts:setup", args=[key]) if key else None
+
+
+def admin_to_set_up(key: str) -> User:
+    expected = _setup_key()
+    if not expected or not constant_time_compare(key, expected):
+        raise Http404
+    return active_admins().first() or User(username=FIRST_ADMIN, is_staff=True)
+
+
+def set_up_admin(key: str, username: str, password: str) -> User:
+    with writing():
+        admin = admin_to_set_up(key)
+        admin.username = username
+        check_account(admin)
+        set_password(admin, password)
+    return admin
+
+
+def password_link_path(account: User) -> str:
+    """A link that lets its holder choose the account's password. It lapses on use, at a sign-in, or after a week."""
+    return reverse("accounts:choose_password", args=[account.pk, default_token_generator.make_token(account)])
+
+
+def account_for_link(pk: int, key: str) -> User:
+    account = access.one(User.objects.filter(is_active=True), pk)
+    if not default_token_generator.check_token(account, key):
+        raise Http404
+    return account
+
+
+def set_password(account: User, password: str) -> None:
+    """It signs the account out everywhere, since sessions are tied to the password."""
+    try:
+        validate_password(password, account)
+    except ValidationError as problem:
+        raise ValidationError({"password": problem.messages}) from None
+    account.set_password(password)
+    with writing():
+        account.save(update_fields=["username", "password"] if account.pk else None)
+
+
+def change_password(user: User, current_password: str, password: str) -> None:
+    if not user.check_password(current_password):
+        raise ValidationError({"current_password": "That is not your current password."})
+    set_password(user, password)

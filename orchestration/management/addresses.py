@@ -1,0 +1,25 @@
+import socket
+
+from django.conf import settings
+
+from teamsite.environment import host_pattern
+
+_EVERY_ADDRESS = ("0.0.0.0", "::")
+
+
+def answer_at(host: str, port: int) -> str:
+    """Accept requests addressed to where the server listens, and return the address for people to open."""
+    everywhere = host in _EVERY_ADDRESS
+    settings.ALLOWED_HOSTS += [host_pattern(name) for name in (_own_names() if everywhere else [host])]
+    if not settings.PUBLIC_URL_IS_SET:
+        settings.PUBLIC_URL = f"http://{'127.0.0.1' if everywhere else host_pattern(host)}:{port}"
+    return settings.PUBLIC_URL
+
+
+def _own_names() -> list[str]:
+    import psutil
+
+    addresses = [address for interface in psutil.net_if_addrs().values() for address in interface]
+    numbers = [each.address.partition("%")[0] for each in addresses if each.family in (socket.AF_INET, socket.AF_INET6)]
+    name = socket.gethostname()
+    return [name, f"{name}.local", "0.0.0.0", *numbers]

@@ -1,0 +1,30 @@
+"""Each person's monthly cap on spending. Months begin at midnight UTC."""
+
+from django.db.models import F, QuerySet, Sum
+from django.utils import timezone
+
+from orchestration.engine.errors import RunError
+from orchestration.models import ModelCall, User
+
+# A call whose usage went unreported counts at its estimate, so that it is no way around the cap.
+_SPENT = Sum(F("cost") + F("estimated_cost"), default=0.0)
+
+
+def _calls_this_month() -> QuerySet[ModelCall]:
+    first = timezone.now().replace(day=1, hour=0, minute=0, second=0, microsecond=0)
+    return ModelCall.objects.filter(started_at__gte=first)
+
+
+def spent_this_month(people: list[User]) -> dict[int, float]:
+    """In US dollars, by user id."""
+    sums = _calls_this_month().filter(owner__in=people).values_list("owner").annotate(spent=_SPENT)
+    return {person.pk: 0.0 for person in people} | dict(sums)
+
+
+def check_monthly_cap(user: User) -> None:
+    cap = user.monthly_cost_cap
+    if cap is not None and (spent := spent_this_month([user])[user.pk]) >= cap:
+        raise RunError(
+            f"You have reached your monthly spending cap of ${cap:,.2f} (${spent:,.2f} spent). "
+            "Ask an admin to raise it under People, or wait until next month."
+        )

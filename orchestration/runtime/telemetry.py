@@ -1,0 +1,84 @@
+"""What operators can see of runs: log lines and trace spans. Neither holds a prompt, a reply or a key.
+
+Logging is set up before the apps load, so this module imports no models.
+"""
+
+import logging
+import re
+from contextvars import ContextVar
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from django.conf import settings
+
+from orchestration.engine.ports import CallRecord
+
+if TYPE_CHECKING:
+    from opentelemetry.trace import Tracer
+
+current_run: ContextVar[int | None] = ContextVar("current_run", default=None)
+
+# One-time links, API tokens, and passwords inside addresses.
+_SECRETS = re.compile(r"(/setup/|/password/\d+/|\bts_|Bearer )[\w.~-]{16,}|(://[^\s:/@]*:)[^\s/@]+(?=@)")
+
+
+class LogFormatter(logging.Formatter):
+    def __init__(self) -> None:
+        super().__init__("{asctime} {levelname} {name}{run}: {message}", style="{")
+
+    def format(self, record: logging.LogRecord) -> str:
+        record.run = f" run={run}" if (run := current_run.get()) else ""
+        return _SECRETS.sub(r"\1\2[hidden]", super().format(record))
+
+
+@cache
+def _tracer() -> "Tracer":
+    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+    from opentelemetry.sdk.resources import Resource
+    from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
+    provider = TracerProvider(resource=Resource.create({"service.name": settings.TRACING_SERVICE_NAME}))
+    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+    return provider.get_tracer("teamsite")
+
+
+def _attributes(run_id: int, call: CallRecord) -> dict[str, Any]:
+    attributes: dict[str, Any] = {
+        "gen_ai.operation.name": "chat",
+        "gen_ai.provider.name": "openai",
+        "gen_ai.request.model": call.model_name,
+        "gen_ai.agent.name": call.caller,
+        "teamsite.run.id": run_id,
+        "teamsite.step": call.key,
+        "teamsite.purpose": call.purpose,
+        "teamsite.attempt": call.attempt,
+        "teamsite.configuration": call.configuration,
+    }
+    if call.usage.tokens_known:
+        attributes["gen_ai.usage.input_tokens"] = call.usage.input_tokens
+        attributes["gen_ai.usage.output_tokens"] = call.usage.output_tokens
+        attributes["gen_ai.usage.cache_read.input_tokens"] = call.usage.cached_tokens
+    if call.usage.cost_known:
+        attributes["teamsite.cost"] = call.usage.cost
+    if call.error:
+        # A provider's message may quote the prompt, so only the fact of the failure leaves.
+        attributes["error.type"] = "_OTHER"
+    return attributes
+
+
+def trace_call(run_id: int, call: CallRecord) -> None:
+    """Export one finished attempt as a span, in the background."""
+    if not settings.TRACING:
+        return
+    from opentelemetry.trace import SpanKind, StatusCode
+
+    span = _tracer().start_span(
+        f"chat {call.model_name}",
+        kind=SpanKind.CLIENT,
+        attributes=_attributes(run_id, call),
+        start_time=int(call.started_at * 1e9),
+    )
+    if call.error:
+        span.set_status(StatusCode.ERROR)
+    span.end(int((call.started_at + call.duration) * 1e9))

@@ -1,0 +1,52 @@
+"""The pages behind one-time links, which their holders open before they can sign in."""
+
+from django.contrib.auth import login
+from django.contrib.auth.decorators import login_not_required
+from django.core.exceptions import ValidationError
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+
+from orchestration.actions import accounts
+
+from .forms import PasswordForm, SetupForm
+
+
+def _lapsed(request: HttpRequest, reason: str) -> HttpResponse:
+    context = {"title": "This link no longer works", "reason": reason}
+    return render(request, "accounts/refused.html", context, status=404)
+
+
+@login_not_required
+@never_cache
+def setup(request: HttpRequest, key: str) -> HttpResponse:
+    try:
+        admin = accounts.admin_to_set_up(key)
+    except Http404:
+        return _lapsed(request, "A set-up link works once. Sign in, or use the one that “teamsite serve” prints now.")
+    form = SetupForm(request.POST or None, initial={"username": admin.username})
+    if form.is_valid():
+        try:
+            login(request, accounts.set_up_admin(key, form.cleaned_data["username"], form.cleaned_data["password"]))
+            return redirect("/")
+        except ValidationError as problem:
+            form.add_error(None, problem)
+    return render(request, "accounts/setup.html", {"form": form})
+
+
+@login_not_required
+@never_cache
+def choose_password(request: HttpRequest, pk: int, key: str) -> HttpResponse:
+    try:
+        account = accounts.account_for_link(pk, key)
+    except Http404:
+        return _lapsed(request, "It has been used, or is more than a week old. Sign in, or ask an admin for a new one.")
+    form = PasswordForm(request.POST or None)
+    if form.is_valid():
+        try:
+            accounts.set_password(account, form.cleaned_data["password"])
+            login(request, account)
+            return redirect("/")
+        except ValidationError as problem:
+            form.add_error(None, problem)
+    return render(request, "accounts/choose_password.html", {"form": form, "account": account})

@@ -1,0 +1,60 @@
+"""Signing in and out, through django-allauth. Its other pages, sign-up among them, have no address here."""
+
+from typing import Any
+
+from allauth.account import views
+from allauth.account.adapter import DefaultAccountAdapter
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import URLPattern, URLResolver, include, path
+
+from orchestration.actions import accounts
+
+
+class AccountAdapter(DefaultAccountAdapter):
+    error_messages = {
+        **DefaultAccountAdapter.error_messages,
+        "username_password_mismatch": "That name and password do not match. Try again.",
+        "email_password_mismatch": "That address and password do not match. Try again.",
+        "too_many_login_attempts": "Too many failed attempts. Wait five minutes, then try again.",
+    }
+
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return False
+
+    def add_message(self, *args: Any, **kwargs: Any) -> None:
+        """The page that follows already shows that signing in or out worked."""
+
+    def respond_user_inactive(self, request: HttpRequest, user: Any) -> HttpResponse:
+        return refuse(request, "This account is deactivated. An admin can reactivate it.")
+
+
+def refuse(request: HttpRequest, reason: str) -> HttpResponse:
+    return render(request, "accounts/refused.html", {"title": "You cannot sign in", "reason": reason}, status=403)
+
+
+class SignIn(views.LoginView):
+    template_name = "accounts/sign_in.html"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(
+            needs_setup=accounts.setup_link_path() is not None,
+            oidc_name=settings.OIDC_ISSUER and settings.OIDC_NAME,
+            **kwargs,
+        )
+
+    def render_to_response(self, context: dict[str, Any], **kwargs: Any) -> HttpResponse:
+        response = super().render_to_response(context, **kwargs)
+        if settings.OIDC_ISSUER:
+            # Browsers apply form-action to each redirect, and a provider may pass people on to any other.
+            response._csp_replace = {"form-action": None}
+        return response
+
+
+urlpatterns: list[URLPattern | URLResolver] = [
+    path("sign-in", SignIn.as_view(), name="account_login"),
+    path("sign-out", views.LogoutView.as_view(template_name="accounts/sign_out.html"), name="account_logout"),
+]
+if settings.OIDC_ISSUER:
+    urlpatterns.append(path("", include("allauth.socialaccount.providers.openid_connect.urls")))

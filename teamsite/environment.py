@@ -1,0 +1,85 @@
+"""Turns environment variables into settings."""
+
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import SplitResult, urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+KEY_FILE = "secret-key"
+DATABASE_FILE = "teamsite.sqlite3"
+
+env = environ.Env()
+if Path(".env").is_file():
+    env.read_env(".env")
+
+
+def new_secret_key() -> str:
+    return secrets.token_urlsafe(48)
+
+
+def write_private(path: Path, text: str, *, replace: bool) -> None:
+    """The file appears whole and readable only by its owner. Without `replace`, the first of several writers wins."""
+    descriptor, draft = tempfile.mkstemp(dir=path.parent)
+    try:
+        with os.fdopen(descriptor, "w") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(descriptor)
+        with suppress(FileExistsError):
+            (os.replace if replace else os.link)(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def stored_secret_keys(data_dir: Path) -> list[str]:
+    """The key in use, then any earlier ones that an unfinished rotation still needs."""
+    path = data_dir / KEY_FILE
+    if not path.exists():
+        write_private(path, new_secret_key(), replace=False)
+    if keys := path.read_text().split():
+        return keys
+    raise ImproperlyConfigured(f"{path} is empty. Put the secret key back, or delete the file to get a new one.")
+
+
+def public_address(url: str) -> SplitResult:
+    address = urlsplit(url)
+    if address.scheme not in ("http", "https") or not address.hostname or address.path.strip("/"):
+        raise ImproperlyConfigured(
+            f"TEAMSITE_PUBLIC_URL must be a scheme and a host with no path, like https://teams.example.com, not {url}."
+        )
+    return address
+
+
+def host_pattern(host: str) -> str:
+    """A host as ALLOWED_HOSTS and URLs spell it."""
+    return f"[{host}]" if ":" in host else host
+
+
+def database(url: str, data_dir: Path) -> dict[str, Any]:
+    if url.startswith(("postgres://", "postgresql://")):
+        return _postgresql(url)
+    if url and not url.startswith("sqlite:///"):
+        raise ImproperlyConfigured("TEAMSITE_DATABASE_URL must start with postgresql:// or sqlite:///.")
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": environ.Env.db_url_config(url)["NAME"] if url else data_dir / DATABASE_FILE,
+        "TEST": {"NAME": data_dir / "test.sqlite3"},
+        "OPTIONS": {
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+        },
+    }
+
+
+def _postgresql(url: str) -> dict[str, Any]:
+    config = environ.Env.db_url_config(url)
+    pool = {"min_size": 2, "max_size": 20, "timeout": 10}
+    options = {"connect_timeout": 5, "pool": pool, **config.get("OPTIONS", {})}
+    return {**config, "ENGINE": "teamsite.postgresql", "OPTIONS": options}
