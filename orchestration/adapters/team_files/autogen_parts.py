@@ -1,0 +1,74 @@
+"""The parts of an AutoGen Studio file that are read. Keys, addresses, commands and source code have no field here."""
+
+from typing import Any
+
+from pydantic import ConfigDict, Field, field_validator
+
+from orchestration.engine.limits import MAX_MEMBERS
+
+from .fields import Name, Part, Text
+from .schema import Count, Positive
+
+
+class Lenient(Part):
+    model_config = ConfigDict(extra="ignore")
+
+
+class Config(Lenient):
+    """Every kind of component keeps its fields under `config`, so one class reads them all."""
+
+    name: Text = ""
+    description: Text = ""
+
+    participants: list["Component"] = Field([], max_length=MAX_MEMBERS)
+    termination_condition: "Component | None" = None
+    max_turns: Positive | None = None
+    max_stalls: Count | None = None
+    selector_prompt: Text = ""
+    final_answer_prompt: Text = ""
+    allow_repeated_speaker: bool = False
+
+    system_message: Text = ""
+    model_client: "Component | None" = None
+    model_context: "Component | None" = None
+    tools: list["Component"] = Field([], max_length=200)
+    workbench: list["Component"] = Field([], max_length=200)
+    memory: list["Component"] = Field([], max_length=200)
+    handoffs: list[Name] = Field([], max_length=MAX_MEMBERS + 1)
+    structured_message_factory: "Component | None" = None
+
+    model: Text = ""
+    temperature: float | None = None
+    top_p: float | None = None
+    max_tokens: int | None = None
+
+    conditions: list["Component"] = Field([], max_length=50)
+    max_messages: Positive | None = None
+    text: Text = ""
+
+    @field_validator("workbench", "memory", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        return [value] if isinstance(value, dict) else value
+
+    @field_validator("handoffs", mode="before")
+    @classmethod
+    def _targets(cls, value: Any) -> Any:
+        if not isinstance(value, list):
+            return value
+        return [handoff.get("target") if isinstance(handoff, dict) else handoff for handoff in value]
+
+
+class Component(Lenient):
+    provider: Name
+    label: Text = ""
+    description: Text = ""
+    config: Config = Field(default_factory=Config)
+
+    @property
+    def kind(self) -> str:
+        return self.provider.rpartition(".")[2]
+
+    @property
+    def name(self) -> str:
+        return self.config.name or self.label or self.kind

@@ -1,0 +1,73 @@
+"""From a file's bytes to plain data and back, whatever the file describes."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from orchestration.engine.limits import MAX_IMPORT_BYTES
+
+TOO_LARGE = f"The file is larger than the limit of {MAX_IMPORT_BYTES // 2**20} MB."
+TOO_DEEP = "The file is nested too deeply to describe a team."
+
+
+class FileError(Exception):
+    """A file cannot be used. Each problem names its line or its field."""
+
+    def __init__(self, *problems: str) -> None:
+        # A problem may quote the file, and half a surrogate pair cannot be sent to anyone.
+        self.problems = [problem.encode(errors="replace").decode() for problem in problems]
+        super().__init__(" ".join(self.problems))
+
+
+def read_document(content: bytes) -> dict[str, Any]:
+    """JSON or YAML. In YAML every scalar but null is a string, and the schema decides what it means."""
+    if len(content) > MAX_IMPORT_BYTES:
+        raise FileError(TOO_LARGE)
+    text = _decode(content)
+    if not text.strip():
+        raise FileError("The file is empty.")
+    if text.lstrip().startswith(("{", "[")):
+        document = _read_json(text)
+    else:
+        from .yaml_text import read_yaml
+
+        document = read_yaml(text)
+    if not isinstance(document, dict):
+        raise FileError("Line 1: the file should hold one object, with fields such as “name”.")
+    return document
+
+
+def write_document(document: dict[str, Any]) -> str:
+    return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+
+
+def _decode(content: bytes) -> str:
+    try:
+        text = content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise FileError(f"Line {line} is not UTF-8 or UTF-16 text. Save the file as UTF-8.") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _read_json(text: str) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats, parse_int=_number)
+    except json.JSONDecodeError as error:
+        problem = error.msg.removesuffix(" at")
+        raise FileError(f"Line {error.lineno}, column {error.colno} is not valid JSON: {problem}.") from None
+    except RecursionError:
+        raise FileError(TOO_DEEP) from None
+
+
+def _number(digits: str) -> int | float:
+    return int(digits) if len(digits) < 100 else float(digits)
+
+
+def _without_repeats(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        [(name, _)] = Counter(name for name, _ in pairs).most_common(1)
+        raise FileError(f"The field “{name[:100]}” is given twice in one object. Remove one.")
+    return fields
