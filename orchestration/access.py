@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404
 
 from .models import Agent, Conversation, InputRequest, LLMConfiguration, ModelCall, Run, Team, User, Workflow
 from .models.base import Shareable
+from .models.versions import TeamVersion
 
 M = TypeVar("M", bound=Model)
 S = TypeVar("S", bound=Shareable)
@@ -44,6 +45,11 @@ def agents(user: User) -> QuerySet[Agent]:
 
 def teams(user: User) -> QuerySet[Team]:
     return Team.objects.filter(_own_or_shared(user))
+
+
+def team_versions(user: User) -> QuerySet[TeamVersion]:
+    """Sharing a team shows it as it is now, not as it was."""
+    return TeamVersion.objects.filter(team__owner=user)
 
 
 def workflows(user: User) -> QuerySet[Workflow]:

@@ -1,0 +1,93 @@
+from collections.abc import Mapping
+from typing import Any
+
+from orchestration import access
+from orchestration.models import Agent, Membership, Team, User
+from orchestration.queries.agents import usual_configuration
+from orchestration.queries.team_check import name_key
+from orchestration.queries.tools import available_tools
+from orchestration.runtime.database import writing
+
+from .copies import copy_agent, copy_name, leave_copies_with_others
+from .editing import delete_unless_used, lock_for_change, named
+from .inputs import given, parse, refuse
+from .team_inputs import AgentInput
+from .versions import record_versions
+
+
+def save_agent(
+    user: User, data: Mapping[str, Any], agent: Agent | None = None, *, along_with: Team | None = None
+) -> Agent:
+    """Create an agent, or change the fields that `data` names.
+
+    `along_with` is a team saved next in the same transaction, which checks its members and records its version itself.
+    """
+    values = parse(AgentInput, data)
+    with writing():
+        agent = lock_for_change(user, access.agents(user), agent.pk, values.revision) if agent else Agent(owner=user)
+        if agent.shared and "shared" in values.model_fields_set and not values.shared:
+            leave_copies_with_others(agent)
+        tools_before = set(agent.tools)
+        _apply(user, agent, values)
+        teams = _teams_of(agent, along_with)
+        refuse(_own_faults(user, agent, tools_before) | _team_faults(user, agent, teams))
+        agent.revision += 1
+        agent.save()
+        if teams:
+            record_versions([team.pk for team in teams])
+    return agent
+
+
+def duplicate_agent(user: User, agent: Agent) -> Agent:
+    with writing():
+        original = access.one(access.agents(user), agent.pk)
+        return copy_agent(original, user.pk, name=copy_name(original.name))
+
+
+def delete_agent(user: User, agent: Agent) -> None:
+    delete_unless_used(user, access.agents(user), agent.pk)
+
+
+def _apply(user: User, agent: Agent, values: AgentInput) -> None:
+    changes = given(values, "revision")
+    if agent.pk is None and values.kind == "model" and "llm_configuration_id" not in changes:
+        agent.llm_configuration = usual_configuration(user)
+    for name, value in changes.items():
+        setattr(agent, name, value)
+    agent.tools = list(dict.fromkeys(agent.tools))
+    if "asks_first" not in changes:
+        agent.asks_first = {tool: asks for tool, asks in agent.asks_first.items() if tool in agent.tools}
+
+
+def _teams_of(agent: Agent, but: Team | None) -> list[Team]:
+    teams = Team.objects.filter(memberships__agent=agent).order_by("pk") if agent.pk else ()
+    return [team for team in teams if team != but]
+
+
+def _own_faults(user: User, agent: Agent, tools_before: set[str]) -> dict[str, str]:
+    faults = {} if agent.name else {"name": "Enter a name."}
+    configuration_id = agent.llm_configuration_id
+    if configuration_id and not access.configurations(user).filter(pk=configuration_id).exists():
+        faults["llm_configuration_id"] = f"There is no LLM configuration {configuration_id}. Choose another."
+    # A tool that it already has may stay while its server is away.
+    if added := [tool for tool in agent.tools if tool not in tools_before]:
+        known = [tool.name for tool in available_tools()]
+        if unknown := [tool for tool in added if tool not in known]:
+            faults["tools"] = f"There is no tool called “{unknown[0][:100]}”. Choose from: {', '.join(known[:30])}."
+    if strays := [tool for tool in agent.asks_first if tool not in agent.tools]:
+        faults["asks_first"] = f"“{strays[0][:100]}” is not one of this agent's tools. Add it to them, or leave it out."
+    return faults
+
+
+def _team_faults(user: User, agent: Agent, teams: list[Team]) -> dict[str, str]:
+    faults = {}
+    teammates = Membership.objects.filter(team__in=teams).exclude(agent=agent.pk).values_list("team", "agent__name")
+    if clashing := {team_id for team_id, name in teammates if name_key(name) == name_key(agent.name)}:
+        where = named(user, (team for team in teams if team.pk in clashing))
+        faults["name"] = f"Another member of {where} has the same name, “{agent}” (case is ignored). Choose another."
+    if agent.kind == "github_copilot" and (handoffs := [team for team in teams if team.team_type == "handoff"]):
+        faults["kind"] = (
+            f"A Handoff team cannot have a GitHub Copilot agent, and this one is in {named(user, handoffs)}. "
+            "Remove it there first, or change that Team Type."
+        )
+    return faults

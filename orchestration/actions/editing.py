@@ -1,0 +1,63 @@
+"""What changing and deleting have in common for agents and teams."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from django.db.models import Model, ProtectedError, QuerySet, RestrictedError
+
+from orchestration import access
+from orchestration.models import Agent, Team, User
+from orchestration.models.base import Shareable
+from orchestration.runtime.database import writing
+
+from .errors import Conflict
+
+Revised = TypeVar("Revised", Agent, Team)
+
+NAMED_AT_MOST = 5
+
+
+def lock_for_change(user: User, visible: QuerySet[Revised], pk: int, revision: int | None = None) -> Revised:
+    """A fresh copy of the row, held until the transaction ends."""
+    found = access.editable(user, visible.select_for_update(), pk)
+    if revision is not None and revision != found.revision:
+        raise Conflict(f"“{found}” was saved somewhere else after you opened it, so your changes were not saved.")
+    return found
+
+
+def delete_unless_used(user: User, visible: QuerySet[Revised], pk: int) -> None:
+    with writing():
+        found = lock_for_change(user, visible, pk)
+        try:
+            found.delete()
+        except (ProtectedError, RestrictedError) as error:
+            users = _holders(error.args[1], found)
+            remedy = "Remove it there first."
+            if isinstance(found, Agent) and found.shared and any(each.owner_id != user.pk for each in users):
+                remedy = "Remove it from your own, and stop sharing it: other people's teams then keep a copy."
+            raise Conflict(
+                f"“{found}” cannot be deleted, because it is used by {named(user, users)}. {remedy}"
+            ) from None
+
+
+def _holders(links: Iterable[Model], held: Shareable) -> list[Shareable]:
+    """The teams and workflows that these rows, such as memberships, are parts of."""
+    wanted: dict[type[Shareable], set[int]] = {}
+    for link in links:
+        for field in link._meta.concrete_fields:
+            model = field.related_model
+            if isinstance(model, type) and issubclass(model, Shareable) and not isinstance(held, model):
+                wanted.setdefault(model, set()).add(getattr(link, field.attname))
+    return [each for model, ids in wanted.items() for each in model._default_manager.filter(pk__in=ids).order_by("pk")]
+
+
+def named(user: User, things: Iterable[Shareable]) -> str:
+    """Lists them for a message. Other people's private ones are counted, not named."""
+    things = list(things)
+    visible = [each for each in things if each.shared or each.owner_id == user.pk]
+    parts = [f"the {each._meta.verbose_name} “{each}”" for each in visible[:NAMED_AT_MOST]]
+    if len(visible) > NAMED_AT_MOST:
+        parts.append(f"{len(visible) - NAMED_AT_MOST} more")
+    if hidden := len(things) - len(visible):
+        parts.append(f"{hidden} private team{'s or workflows' if hidden > 1 else ' or workflow'} of other people")
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]])) or "something else"

@@ -1,0 +1,87 @@
+"""The fields of an agent and of a team, as forms, files and the API give them."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, ValidatorFunctionWrapHandler, WrapValidator
+
+from orchestration.engine.limits import MAX_MEMBERS
+from orchestration.engine.spec import TeamType
+
+from .inputs import Dollars, Id, Input, Name, OneOrMore, Text, ZeroOrMore, refusal
+
+MAX_SAMPLE_TASKS = 20
+REVISION = "The revision that you read. If it has been saved since, the answer is 409 and nothing changes."
+
+
+def _route(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validate(value or None if isinstance(value, str) else value)
+    except ValueError:
+        raise refusal('Give the agent id of a member, or "user".') from None
+
+
+def _within_member_limit(members: Any) -> Any:
+    if isinstance(members, list) and len(members) > MAX_MEMBERS:
+        raise refusal(f"A team can have at most {MAX_MEMBERS} members, and this has {len(members)}. Remove some.")
+    return members
+
+
+class AgentInput(Input):
+    name: Name = Field("", description="Required for a new agent.")
+    kind: Literal["model", "github_copilot"] = "model"
+    default_role: Text = ""
+    system_message: Text = ""
+    llm_configuration_id: Id | None = Field(None, description="Left out, it is the one that you used last.")
+    tools: list[Text] = Field([], max_length=1000)
+    asks_first: dict[Text, bool] = Field({}, description="For a tool named here, whether it waits for approval.")
+    shared: bool = False
+    revision: ZeroOrMore | None = Field(None, description=REVISION)
+
+
+class MemberInput(Input):
+    agent_id: Id
+    role: Text = Field("", description="Empty means the agent's Default Role.")
+    routes_to: Annotated[Id | Literal["user"] | None, WrapValidator(_route)] = None
+
+
+class TeamSettings(Input):
+    """Null stands for the default."""
+
+    team_type: TeamType = "sequential"
+    user_routes_to: Id | None = None
+    max_rounds: OneOrMore | None = None
+    tool_agent_extra_turns: bool = False
+    selector_max_history_messages: ZeroOrMore | None = None
+
+    coordinator_agent_id: Id | None = None
+    handoff_rules: Annotated[dict[Id, list[Id]], BeforeValidator(lambda rules: {} if rules is None else rules)] = {}
+    max_handoffs: ZeroOrMore | None = None
+
+    max_stall_count: ZeroOrMore | None = None
+    max_reset_count: ZeroOrMore | None = None
+    max_round_count: OneOrMore | None = None
+    enable_plan_review: bool = False
+    auto_approve_plans: bool = False
+    progress_ledger_retry_count: OneOrMore | None = None
+    planning: Literal["quick", "thorough"] = "quick"
+    max_parallel_workers: OneOrMore | None = None
+
+    interaction_mode: Literal["supervised", "autonomous", "collaborative"] = "supervised"
+    on_input_needed: Literal["wait", "auto_respond"] | None = None
+    pause_between_turns: bool | None = None
+    max_autonomous_responses: ZeroOrMore | None = None
+    auto_response: Text = ""
+    max_model_calls: OneOrMore | None = None
+    max_cost: Dollars | None = None
+
+
+class TeamInput(TeamSettings):
+    name: Name = Field("", description="Required for a new team.")
+    members: Annotated[list[MemberInput], BeforeValidator(_within_member_limit)] = Field(
+        [], description="In order. Required for a new team; in a change it replaces the whole list."
+    )
+    description: Text = ""
+    sample_tasks: list[Text] = Field([], max_length=MAX_SAMPLE_TASKS)
+    shared: bool = False
+    published: bool = False
+    revision: ZeroOrMore | None = Field(None, description=REVISION)
