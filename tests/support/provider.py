@@ -1,0 +1,210 @@
+"""The `provider` fixture: a scripted OpenAI-compatible server on loopback, in its own thread.
+
+It serves Chat Completions, Responses and the model list at `provider.url`, to sync tests, async tests and subprocesses.
+
+    provider.script(calls("calculator", expression="1+1"), says("It is 2."))     # in order
+    provider.on("You are Ana", says("Hi"), fails(500))    # requests whose system message holds this text
+    provider.on("progress_ledger", ledger(next="Ben"), ledger(done=True))        # or with this reply schema
+    provider.always(says("Thanks!"))                      # once the script is spent; `on=` narrows it
+    provider.always(lambda request: says(request.last))   # any step may be a function, or plain text
+
+Keyed steps come before those in order. Unscripted, a turn gets `DEFAULT_TEXT`, a coordinator picks one member and
+then finishes, an opening delegates, a ledger is satisfied, and any other schema gets a value that fits it.
+`replies.py` has every kind of step.
+
+    gate = Gate()
+    provider.script(says("Half and half").held(gate, after="Half"))
+    gate.reached.wait(5); ...; gate.release()
+
+`provider.requests` lists what arrived (`received.py`): `.system`, `.messages`, `.last`, `.text`, `.tools`, `.schema`,
+`.key`, `.body`, and the event `.closed`, set when the client hangs up. `provider.wait_for(2)` returns the second
+request once it is there. Both kinds of wait block, so an async test passes them to `asyncio.to_thread`.
+
+Messages out of shape get a 400 unless `provider.strict` is false. Setting `provider.key` makes any other key a 401.
+`provider.dialect = Gemini()` plays one of `dialects.py`, and the `start_provider` fixture starts further servers.
+"""
+
+import asyncio
+import json
+import threading
+from contextlib import ExitStack
+
+import pytest
+from aiohttp import web
+
+from .received import Received
+from .replies import (
+    Gate,
+    branches,
+    breaks_off,
+    calls,
+    errors_after,
+    fails,
+    finishes,
+    hands_off,
+    hangs,
+    ledger,
+    opening,
+    picks,
+    says,
+    says_json,
+    sends,
+)
+from .script import DEFAULT_TEXT, Script
+from .wire import ChatWire, ResponsesWire, words
+
+__all__ = [
+    "DEFAULT_TEXT",
+    "Gate",
+    "Provider",
+    "branches",
+    "breaks_off",
+    "calls",
+    "errors_after",
+    "fails",
+    "finishes",
+    "hands_off",
+    "hangs",
+    "ledger",
+    "opening",
+    "picks",
+    "says",
+    "says_json",
+    "sends",
+]
+
+
+class Provider:
+    def __init__(self, dialect=None):
+        self.dialect = dialect or ChatWire()
+        self.models = ["test-model", "test-model-large"]
+        self.key = None
+        self.strict = True
+        self.requests = []
+        self._script = Script()
+        self._arrival = threading.Condition()
+
+    def script(self, *steps):
+        self._script.in_order.extend(steps)
+
+    def on(self, key, *steps):
+        self._script.keyed[key].extend(steps)
+
+    def always(self, step, on=""):
+        self._script.standing[on] = step
+
+    def wait_for(self, count=1, timeout=20):
+        with self._arrival:
+            arrived = self._arrival.wait_for(lambda: len(self.requests) >= count, timeout)
+        assert arrived, f"Only {len(self.requests)} of {count} requests arrived."
+        return self.requests[count - 1]
+
+    def __enter__(self):
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="provider", daemon=True)
+        self._thread.start()
+        asyncio.run_coroutine_threadsafe(self._start(), self._loop).result()
+        return self
+
+    def __exit__(self, *_):
+        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    async def _start(self):
+        app = web.Application(client_max_size=2**30)
+        app.router.add_get("/{prefix:.*}/models", self._list_models)
+        app.router.add_post("/{prefix:.*}/{call:chat/completions|responses}", self._answer)
+        self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.01, access_log=None)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
+        self.origin = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        self.url = f"{self.origin}/v1"
+
+    async def _list_models(self, http):
+        if refusal := self._wrong_key(_received(http, {})):
+            return self._error(refusal)
+        return web.json_response({"object": "list", "data": [{"id": name} for name in self.models]})
+
+    async def _answer(self, http):
+        request = _received(http, await http.json())
+        step = self._objection(request) or self._script.answer(request)
+        with self._arrival:
+            self.requests.append(request)
+            self._arrival.notify_all()
+        try:
+            return await self._play(step, request, http)
+        except (asyncio.CancelledError, ConnectionError):
+            request.closed.set()
+            raise asyncio.CancelledError from None
+
+    def _wrong_key(self, request):
+        if self.key and request.key != self.key:
+            return fails(401, f"Incorrect API key provided: {request.key}", code="invalid_api_key")
+        return None
+
+    def _objection(self, request):
+        if self.strict and (fault := request.shape_fault()):
+            return fails(400, fault)
+        return self._wrong_key(request) or self.dialect.objection(request)
+
+    def _error(self, step):
+        return web.json_response(self.dialect.error_body(step.error), status=step.status, headers=step.headers)
+
+    async def _play(self, step, request, http):
+        if not step.held_after:
+            await _pass(step.gate)
+        if step.raw is not None:
+            return web.Response(body=step.raw.encode(), status=step.status, headers=step.headers)
+        if step.status != 200:
+            return self._error(step)
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        await response.prepare(http)
+        async for event in _events(step, request, ResponsesWire() if request.is_responses else self.dialect):
+            line = event if isinstance(event, str) else f"data: {json.dumps(event)}"
+            await response.write(f"{line}\n\n".encode())
+        if step.ending == "reset":
+            http.transport.close()
+        return response
+
+
+def _received(http, body):
+    return Received(http.path, dict(http.query), {name.lower(): value for name, value in http.headers.items()}, body)
+
+
+async def _pass(gate):
+    if gate:
+        gate.arrive()
+        while not gate.released.is_set():
+            await asyncio.sleep(0.005)
+
+
+async def _events(step, request, wire):
+    for event in wire.start(step):
+        yield event
+    if step.held_after:
+        yield wire.text(step.held_after)
+        await _pass(step.gate)
+    for piece in step.pieces or words(step.text.removeprefix(step.held_after)):
+        await asyncio.sleep(step.pace)
+        yield wire.text(piece)
+    match step.ending:
+        case "complete":
+            for event in wire.end(step, request):
+                yield event
+        case "error":
+            yield wire.error_event(step.error)
+        case "hang":
+            await asyncio.Event().wait()
+
+
+@pytest.fixture
+def start_provider():
+    with ExitStack() as running:
+        yield lambda dialect=None: running.enter_context(Provider(dialect))
+
+
+@pytest.fixture
+def provider(start_provider):
+    return start_provider()
