@@ -1,0 +1,90 @@
+"""What tokens cost: the price that an admin entered, or the list price bundled with genai-prices."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING, Protocol
+
+from orchestration.engine.usage import Tokens
+
+from .providers.presets import PRESETS
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo, Provider
+
+MILLION = 1_000_000
+
+# Nobody else can host these makers' closed models, so an unknown server that offers one is a gateway to them.
+_CLOSED_MAKERS = ("openai", "anthropic", "google")
+_OPEN_WEIGHTS = re.compile(r"oss|gemma", re.IGNORECASE)
+
+
+class Price(Protocol):
+    @property
+    def source(self) -> str: ...
+
+    def of(self, tokens: Tokens) -> float | None:
+        """In US dollars."""
+
+
+@dataclass(frozen=True)
+class OwnPrice:
+    """US dollars for a million tokens."""
+
+    input: float
+    output: float
+    cached: float | None = None
+    source = "Your price"
+
+    def of(self, tokens: Tokens) -> float:
+        cached = min(tokens.cached, tokens.input)
+        cached_rate = self.input if self.cached is None else self.cached
+        return ((tokens.input - cached) * self.input + cached * cached_rate + tokens.output * self.output) / MILLION
+
+
+@dataclass(frozen=True)
+class ListPrice:
+    provider: "Provider"
+    model: "ModelInfo"
+
+    @property
+    def source(self) -> str:
+        return f"{self.provider.name} list price"
+
+    def of(self, tokens: Tokens) -> float | None:
+        from genai_prices import Usage
+
+        try:
+            usage = Usage(
+                input_tokens=tokens.input,
+                output_tokens=tokens.output,
+                cache_read_tokens=tokens.cached,
+                cache_write_tokens=tokens.cache_written,
+            )
+            return float(self.model.calc_price(usage, self.provider).total_price)
+        except ValueError:
+            # The provider's counts contradict each other.
+            return None
+
+
+@lru_cache(maxsize=1024)
+def list_price(provider: str, base_url: str, model: str) -> ListPrice | None:
+    """The first call loads the price list, so keep it off the event loop."""
+    preset = PRESETS[provider]
+    if preset.local:
+        return None
+    if preset.price_list:
+        return _look_up(model, provider_id=preset.price_list)
+    if by_host := _look_up(model, base_url=base_url):
+        return by_host
+    by_name = None if _OPEN_WEIGHTS.search(model) else _look_up(model)
+    return by_name if by_name and by_name.provider.id in _CLOSED_MAKERS else None
+
+
+def _look_up(model: str, provider_id: str | None = None, base_url: str | None = None) -> ListPrice | None:
+    from genai_prices.data_snapshot import get_snapshot
+
+    try:
+        return ListPrice(*get_snapshot().find_provider_model(model, None, provider_id, base_url))
+    except LookupError:
+        return None

@@ -1,0 +1,1 @@
+"""Everything that can stand behind `engine.ports.Model`."""

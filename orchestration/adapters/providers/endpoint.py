@@ -1,0 +1,79 @@
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote, urlencode, urlsplit
+
+from orchestration.engine.errors import ModelError
+
+DEFAULT_DEADLINE = 600
+# Shorter values, such as a header that says "1", would blank out ordinary words.
+_SHORTEST_SECRET = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Endpoint:
+    """Where and how to call one model. Whatever is None or empty is not sent."""
+
+    base_url: str
+    model: str
+    api_key: str = field(default="", repr=False)
+    id: str = ""
+    name: str = "Model"
+    provider: str = "other"
+    wire_format: str = "chat"
+    api_version: str = ""
+    extra_headers: dict[str, str] = field(default_factory=dict, repr=False)
+    extra_body: dict[str, Any] = field(default_factory=dict)
+    temperature: float | None = None
+    top_p: float | None = None
+    reasoning_effort: str = ""
+    max_output_tokens: int | None = None
+    token_cap_field: str = "max_tokens"
+    fold_system_message: bool = False
+    accepts_images: bool = True
+    deadline: float = DEFAULT_DEADLINE
+    max_concurrent_calls: int | None = None
+
+    @property
+    def origin(self) -> str:
+        """Marks the extras that may come back here."""
+        return f"{self.id}/{self.wire_format}/{self.model}"
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.base_url).netloc
+
+    @property
+    def root(self) -> str:
+        base = self.base_url.rstrip("/")
+        if not self.provider.startswith("azure"):
+            return base
+        resource = base.removesuffix("/openai/v1").removesuffix("/openai")
+        return f"{resource}/openai/v1" if self.provider == "azure" else f"{resource}/openai"
+
+    def url(self, path: str) -> str:
+        if self.provider == "azure_deployment" and path == "chat/completions":
+            path = f"deployments/{quote(self.model, safe='')}/{path}"
+        query = f"?{urlencode({'api-version': self.api_version})}" if self.api_version else ""
+        return f"{self.root}/{path}{query}"
+
+    @property
+    def headers(self) -> dict[str, str]:
+        headers = {}
+        if self.api_key and self.provider == "azure_deployment":
+            headers["api-key"] = self.api_key
+        elif self.api_key:
+            headers["authorization"] = f"Bearer {self.api_key}"
+        return headers | {name.lower(): value for name, value in self.extra_headers.items()}
+
+    def overdue(self) -> ModelError:
+        cause = f"The reply was not complete after {self.deadline:g} seconds."
+        return ModelError("passing", cause, "Retry, or raise the Deadline in the LLM configuration.")
+
+    def scrub(self, text: str) -> str:
+        """Providers quote what they were sent, so their words pass through here before anyone sees them."""
+        values = [self.api_key, *self.extra_headers.values()]
+        secrets = {*values, *(value.rpartition(" ")[2] for value in values)}
+        for secret in sorted(secrets, key=len, reverse=True):
+            if len(secret) >= _SHORTEST_SECRET:
+                text = text.replace(secret, "[hidden]")
+        return text

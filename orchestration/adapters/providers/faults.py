@@ -1,0 +1,127 @@
+"""Turns the many ways a provider says no into a `ModelError` with a kind and a remedy."""
+
+import json
+import math
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from orchestration.engine.errors import FaultKind, ModelError
+
+from .endpoint import Endpoint
+
+_LONGEST_QUOTE = 400
+_LONGEST_BODY = 20_000
+
+_BILLING = (
+    r"insufficient_quota|insufficient.(balance|credit|funds)|credit.balance|(usage|spend)_limit_exceeded|billing_"
+)
+_BAD_KEY = r"invalid.(x-)?api.key|api.key.(not valid|invalid|expired)|incorrect api key|valid api key"
+_OVERFLOW = (
+    r"context.(length|size|window)|maximum context|prompt is too long|input is too long|too large for model"
+    r"|exceeds the maximum number of tokens|reduce the length|maximum (model|prompt) length|request_too_large"
+)
+_FILTERED = r"content.filter|content.policy|content management policy|responsibleai|moderation|flagged"
+_NO_TOOLS = r"(not support|support)s? tool|tools? .{0,30}not supported|tools param requires"
+_NO_MODEL = r"model_not_found|deploymentnotfound|model.{0,80}(not found|not exist)|(invalid|unknown|not a valid) model"
+_TOKEN_CAP = r"max_(completion_)?tokens"
+_PARAMETER = r"temperature|top_p|reasoning.effort"
+_NO_SYSTEM = r"system (role|message|prompt)s? .{0,20}not supported|roles must alternate|developer instruction"
+
+_SETUP_REMEDIES = (
+    (r"enable-auto-tool-choice", "Start vLLM with --enable-auto-tool-choice and --tool-call-parser."),
+    (r"v1/responses|responses api", "Set the LLM configuration's Wire format to Responses."),
+    (_NO_TOOLS, "Tools and Handoff need a model that can call tools. Choose one, or take the agent's tools away."),
+    (_NO_SYSTEM, "Turn on “Fold the system message” in the LLM configuration."),
+    (_TOKEN_CAP, "Change Max output tokens or the Token cap field in the LLM configuration."),
+    (_PARAMETER, "Clear or change that parameter in the LLM configuration."),
+    (_NO_MODEL, "Check the Model in the LLM configuration."),
+)
+
+
+class Rejection(Exception):
+    """An error that the provider sent, with an HTTP status or in the middle of a stream."""
+
+    def __init__(self, body: object, status: int | None = None, headers: Mapping[str, str] | None = None) -> None:
+        self.error = _unwrap(body)
+        code = self.error.get("code")
+        self.status = status or (code if isinstance(code, int) and 400 <= code < 600 else None)
+        self.retry_after = _retry_after(headers or {})
+
+    @property
+    def message(self) -> str:
+        said = self.error.get("message") or self.error.get("detail") or ""
+        return said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
+
+    def mentions(self, pattern: str) -> bool:
+        return bool(re.search(pattern, json.dumps(self.error)[:_LONGEST_BODY], re.IGNORECASE))
+
+    def explain(self, endpoint: Endpoint) -> ModelError:
+        kind, cause, remedy = self._diagnose(endpoint)
+        if self.status:
+            cause += f" (HTTP {self.status})"
+        said = quoted(self.message, endpoint)
+        return ModelError(kind, f"{cause}: {said}" if said else f"{cause}.", remedy, retry_after=self.retry_after)
+
+    def _diagnose(self, endpoint: Endpoint) -> tuple[FaultKind, str, str]:
+        status = self.status or 0
+        if self.mentions(_BILLING) or (status == 402 and self.retry_after is None):
+            return "setup", "The account is out of credit or quota", "Check billing with the provider, then retry."
+        if status in (402, 429):
+            return "passing", "The provider's rate limit was reached", "Retry later, or set Max concurrent calls."
+        if status == 401 or self.mentions(_BAD_KEY):
+            return "setup", "The provider did not accept the API key", "Enter a valid key in the LLM configuration."
+        if status == 413 or self.mentions(_OVERFLOW):
+            return "overflow", "The request is too long for the model's context", "Send less, or use a larger model."
+        if self.mentions(_FILTERED):
+            return "refused", "The provider's content filter blocked the request", "Reword the message or the agent."
+        if status in (408, 409) or status > 501:
+            return "passing", "The provider is unavailable", "Retry in a moment."
+        if remedy := next((remedy for pattern, remedy in _SETUP_REMEDIES if self.mentions(pattern)), ""):
+            return "setup", "The provider turned the request down", remedy
+        if status == 403:
+            return "setup", "The provider denied access", "Check that the API key may use this model."
+        if status in (404, 405) or 300 <= status < 400:
+            remedy = "Check the Base URL (it usually ends in /v1), the Model and the Wire format."
+            return "setup", f"There is no such model or API at {endpoint.root}", remedy
+        if 400 <= status < 500:
+            return "invalid", "The provider turned the request down", "Test the LLM configuration to find out more."
+        return "passing", "The provider had an error", "Retry in a moment."
+
+
+def quoted(said: str, endpoint: Endpoint) -> str:
+    text = " ".join(endpoint.scrub(said).split())
+    if not text or text.startswith("<"):
+        return ""
+    return f"“{text[:_LONGEST_QUOTE]}{'…' if len(text) > _LONGEST_QUOTE else ''}”"
+
+
+def broken_off() -> ModelError:
+    return ModelError("passing", "The reply broke off before it was complete.", "Retry in a moment.")
+
+
+def not_an_api(endpoint: Endpoint) -> ModelError:
+    cause = f"{endpoint.root} answered, but not as a model's API does."
+    return ModelError("setup", cause, "Check the Base URL in the LLM configuration; it usually ends in /v1.")
+
+
+def _unwrap(body: object) -> dict[str, Any]:
+    """Gemini wraps its error in an array, and LM Studio's is a bare string."""
+    if isinstance(body, list) and body:
+        return _unwrap(body[0])
+    if isinstance(body, dict):
+        return _unwrap(body["error"]) if body.get("error") and not body.get("message") else body
+    return {"message": str(body or "")}
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            if math.isfinite(seconds := float(headers[name]) * unit):
+                return max(seconds, 0)
+    with suppress(KeyError, ValueError):
+        return max(parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(), 0)
+    return None

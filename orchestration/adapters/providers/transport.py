@@ -1,0 +1,137 @@
+"""HTTP through the `openai` SDK: one client for each event loop, shared by every configuration."""
+
+import asyncio
+import json
+import ssl
+from collections.abc import Callable, Iterator
+from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
+from functools import cache
+from typing import Any
+
+import aiohttp
+import httpx2
+import openai
+
+from orchestration.engine.errors import ModelError
+
+from .endpoint import Endpoint
+from .faults import Rejection, broken_off, not_an_api
+
+CONNECT_TIMEOUT = 10
+_NETWORK_ERRORS = (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError)
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    return httpx2.create_ssl_context()
+
+
+class Client(openai.AsyncOpenAI):
+    """Holds no address and no key: each request brings its own."""
+
+    def __init__(self) -> None:
+        # aiohttp reads 0 as no limit, and None as its default of 100.
+        limits = httpx2.Limits(max_connections=0, keepalive_expiry=60)
+        # A redirect would carry extra headers to a host that nobody chose.
+        http = openai.DefaultAioHttpClient(limits=limits, verify=_certificates(), follow_redirects=False)
+        timeout = httpx2.Timeout(None, connect=CONNECT_TIMEOUT)
+        super().__init__(api_key="unused", base_url="http://unused", max_retries=0, timeout=timeout, http_client=http)
+        self.places: dict[tuple[str, int], asyncio.Semaphore] = {}
+
+    @property
+    def default_headers(self) -> dict[str, str | openai.Omit]:
+        """Without those that the SDK takes from OPENAI_* variables, which are meant for one host only."""
+        return {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": self.user_agent}
+
+
+_clients: dict[asyncio.AbstractEventLoop, Client] = {}
+
+
+def _client() -> Client:
+    loop = asyncio.get_running_loop()
+    if loop not in _clients:
+        _clients[loop] = Client()
+    return _clients[loop]
+
+
+async def close_client() -> None:
+    if client := _clients.pop(asyncio.get_running_loop(), None):
+        await client.close()
+
+
+def place_in_line(endpoint: Endpoint) -> AbstractAsyncContextManager[Any]:
+    """Keeps to the configuration's cap on concurrent calls."""
+    if not (cap := endpoint.max_concurrent_calls):
+        return nullcontext()
+    return _client().places.setdefault((endpoint.id, cap), asyncio.Semaphore(cap))
+
+
+async def stream(endpoint: Endpoint, path: str, body: dict[str, Any], hear: Callable[[dict[str, Any]], None]) -> bool:
+    """Pass each event to `hear`. False means that the server sent one whole reply instead of a stream."""
+    with _translated(endpoint):
+        # Plain dictionaries both ways: the SDK's typed layer costs more than all the rest of a call.
+        events = await _client().post(
+            endpoint.url(path),
+            content=json.dumps(body, separators=(",", ":")).encode(),
+            cast_to=object,
+            options=_options(endpoint),
+            stream=True,
+            stream_cls=openai.AsyncStream[object],
+        )
+        async with events:
+            if events.response.headers.get("content-type", "").startswith(("application/json", "text/html")):
+                hear(_document(await events.response.aread(), endpoint))
+                return False
+            async for event in events:
+                if isinstance(event, dict):
+                    hear(event)
+        return True
+
+
+async def fetch(endpoint: Endpoint, path: str) -> Any:
+    with _translated(endpoint):
+        return await _client().get(endpoint.url(path), cast_to=object, options=_options(endpoint))
+
+
+def _options(endpoint: Endpoint) -> openai.RequestOptions:
+    return {"headers": {"authorization": openai.Omit(), **endpoint.headers}}
+
+
+def _document(content: bytes, endpoint: Endpoint) -> dict[str, Any]:
+    try:
+        document = json.loads(content)
+    except ValueError:
+        document = None
+    if not isinstance(document, dict) or not document.keys() & {"choices", "output", "error"}:
+        raise not_an_api(endpoint)
+    if document.get("error"):
+        raise Rejection(document)
+    return document
+
+
+@contextmanager
+def _translated(endpoint: Endpoint) -> Iterator[None]:
+    # `from None` throughout: the SDK's errors quote the provider, which may quote the key.
+    try:
+        yield
+    except openai.APIStatusError as error:
+        raise Rejection(error.body, error.status_code, error.response.headers) from None
+    except _NETWORK_ERRORS as error:
+        raise _network_fault(error, endpoint) from None
+    except openai.APIError as error:
+        raise Rejection(error.body) from None
+    except (json.JSONDecodeError, UnicodeDecodeError):
+        raise broken_off() from None
+
+
+def _network_fault(error: BaseException, endpoint: Endpoint) -> ModelError:
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, aiohttp.ClientError):
+        cause = cause.__cause__
+    if isinstance(cause, aiohttp.ClientSSLError):
+        remedy = "Check whether the Base URL should begin with http://. For a private authority, set SSL_CERT_FILE."
+        return ModelError("setup", f"No secure connection could be made to {endpoint.host}.", remedy)
+    if isinstance(cause, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+        remedy = "Check that the server is running and that the LLM configuration's Base URL is right."
+        return ModelError("passing", f"{endpoint.host} could not be reached.", remedy)
+    return broken_off()
