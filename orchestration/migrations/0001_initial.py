@@ -1,5 +1,6 @@
 import django.contrib.auth.models
 import django.contrib.auth.validators
+import django.core.validators
 import django.db.models.deletion
 import django.db.models.functions.text
 import django.utils.timezone
@@ -16,23 +17,6 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
-        migrations.CreateModel(
-            name='LLMConfiguration',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('updated_at', models.DateTimeField(auto_now=True)),
-                ('name', models.CharField(max_length=200, verbose_name='Name')),
-                ('provider', models.CharField(default='other', max_length=30, verbose_name='Provider')),
-                ('base_url', models.CharField(blank=True, max_length=500, verbose_name='Base URL')),
-                ('encrypted_api_key', models.TextField(blank=True, editable=False)),
-                ('model', models.CharField(blank=True, max_length=200, verbose_name='Model')),
-                ('wire_format', models.CharField(default='chat', max_length=20, verbose_name='Wire format')),
-            ],
-            options={
-                'abstract': False,
-            },
-        ),
         migrations.CreateModel(
             name='Worker',
             fields=[
@@ -92,6 +76,41 @@ class Migration(migrations.Migration):
                 ('branched_from', models.ForeignKey(editable=False, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='branches', to='orchestration.conversation')),
                 ('owner', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='conversations', to=settings.AUTH_USER_MODEL)),
             ],
+        ),
+        migrations.CreateModel(
+            name='LLMConfiguration',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('updated_at', models.DateTimeField(auto_now=True)),
+                ('name', models.CharField(max_length=200, verbose_name='Name')),
+                ('provider', models.CharField(default='other', max_length=30, verbose_name='Provider')),
+                ('base_url', models.CharField(blank=True, max_length=500, verbose_name='Base URL')),
+                ('encrypted_api_key', models.TextField(blank=True, editable=False)),
+                ('model', models.CharField(blank=True, max_length=200, verbose_name='Model')),
+                ('wire_format', models.CharField(choices=[('chat', 'Chat Completions'), ('responses', 'Responses')], default='chat', max_length=20, verbose_name='Wire format')),
+                ('api_version', models.CharField(blank=True, max_length=50, verbose_name='API version')),
+                ('temperature', models.FloatField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(0), django.core.validators.MaxValueValidator(2)], verbose_name='Temperature')),
+                ('top_p', models.FloatField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(0), django.core.validators.MaxValueValidator(1)], verbose_name='Top P')),
+                ('reasoning_effort', models.CharField(blank=True, max_length=30, verbose_name='Reasoning effort')),
+                ('max_output_tokens', models.IntegerField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(1)], verbose_name='Max output tokens')),
+                ('token_cap_field', models.CharField(choices=[('max_tokens', 'max_tokens'), ('max_completion_tokens', 'max_completion_tokens')], default='max_tokens', max_length=30, verbose_name='Token cap field')),
+                ('fold_system_message', models.BooleanField(default=False, verbose_name='Fold the system message')),
+                ('accepts_images', models.BooleanField(default=True, verbose_name='Send images')),
+                ('encrypted_header_json', models.TextField(blank=True, editable=False)),
+                ('extra_body', models.JSONField(blank=True, default=dict, verbose_name='Extra body fields')),
+                ('deadline', models.IntegerField(default=600, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(86400)], verbose_name='Deadline')),
+                ('max_concurrent_calls', models.IntegerField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(1)], verbose_name='Max concurrent calls')),
+                ('input_price', models.FloatField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(0)], verbose_name='Input price')),
+                ('output_price', models.FloatField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(0)], verbose_name='Output price')),
+                ('cached_input_price', models.FloatField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(0)], verbose_name='Cached input price')),
+                ('test_results', models.JSONField(blank=True, default=dict, editable=False)),
+                ('tested_at', models.DateTimeField(blank=True, editable=False, null=True)),
+                ('fallback', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='fallback_for', to='orchestration.llmconfiguration', verbose_name='Fallback')),
+            ],
+            options={
+                'abstract': False,
+            },
         ),
         migrations.CreateModel(
             name='Agent',
