@@ -7,7 +7,9 @@ from django.db.models import Model, Q, QuerySet
 from django.shortcuts import get_object_or_404
 
 from .models import Agent, Conversation, InputRequest, LLMConfiguration, ModelCall, Run, Team, User, Workflow
+from .models.attachments import Attachment
 from .models.base import Shareable
+from .models.tools import McpServer
 from .models.versions import TeamVersion
 
 M = TypeVar("M", bound=Model)
@@ -58,6 +60,17 @@ def workflows(user: User) -> QuerySet[Workflow]:
 
 def conversations(user: User) -> QuerySet[Conversation]:
     return Conversation.objects.filter(owner=user)
+
+
+def attachments(user: User) -> QuerySet[Attachment]:
+    """Sharing an agent or a team shares its reference files."""
+    held = Q(conversations__owner=user) | Q(agents__in=agents(user)) | Q(teams__in=teams(user))
+    return Attachment.objects.filter(held).distinct()
+
+
+def mcp_servers(user: User) -> QuerySet[McpServer]:
+    require_admin(user)
+    return McpServer.objects.all()
 
 
 def runs(user: User) -> QuerySet[Run]:

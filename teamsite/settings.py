@@ -1,3 +1,4 @@
+from ipaddress import ip_network
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -14,6 +15,7 @@ ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 DATA_DIR = Path(env.str("TEAMSITE_DATA_DIR", "") or user_data_path("teamsite")).expanduser().resolve()
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 MEDIA_ROOT = DATA_DIR / "files"
+ALLOWED_NETWORKS = [str(ip_network(text.strip(), False)) for text in env.list("TEAMSITE_ALLOWED_NETWORKS", default=[])]
 REDIS_URL = env.str("TEAMSITE_REDIS_URL", "")
 
 _given_key = env.str("TEAMSITE_SECRET_KEY", "")

@@ -1,6 +1,7 @@
 from .accounts import ApiToken as ApiToken
 from .accounts import User as User
 from .agents import Agent as Agent
+from .attachments import Attachment as Attachment
 from .configurations import LLMConfiguration as LLMConfiguration
 from .conversations import Conversation as Conversation
 from .journal import Event as Event
@@ -12,6 +13,8 @@ from .runs import Run as Run
 from .runs import Worker as Worker
 from .teams import Membership as Membership
 from .teams import Team as Team
+from .tools import McpServer as McpServer
+from .tools import SearchService as SearchService
 from .versions import TeamVersion as TeamVersion
 from .workflows import Workflow as Workflow
 from .workflows import WorkflowNode as WorkflowNode

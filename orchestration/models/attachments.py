@@ -1,7 +1,8 @@
 import shutil
 import uuid
+from collections.abc import Iterable
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from django.conf import settings
@@ -49,6 +50,17 @@ class Attachment(models.Model):
     def path(self) -> Path:
         """The file as it came. What is read from it is kept in the same folder."""
         return Path(settings.MEDIA_ROOT) / self.key.hex / "original"
+
+    @staticmethod
+    def tidy_name(given: str) -> str:
+        """Without folders, or the invisible characters that can disguise an extension."""
+        name = "".join(filter(str.isprintable, " ".join(PureWindowsPath(given).name.split()))).rstrip(". ") or "file"
+        return name if len(name) <= 200 else f"{name[:180]}…{name[-19:]}"
+
+    def store(self, pieces: Iterable[bytes]) -> None:
+        self.path.parent.mkdir(parents=True)
+        with self.path.open("wb") as file:
+            self.size = sum(map(file.write, pieces))
 
     def erase(self) -> None:
         shutil.rmtree(self.path.parent, ignore_errors=True)

@@ -59,6 +59,10 @@ class McpServer(Timestamped):
         return Endpoint(self.transport, self.target, tuple(json.loads(self.secrets or "{}").items()))
 
     @property
+    def prefix(self) -> str:
+        return self.slug + self.SEPARATOR
+
+    @property
     def tools_by_name(self) -> dict[str, dict]:
         """Under the names that agents know them by."""
-        return {f"{self.slug}{self.SEPARATOR}{tool['name']}": tool for tool in self.tools}
+        return {self.prefix + tool["name"]: tool for tool in self.tools}

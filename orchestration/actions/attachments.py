@@ -1,0 +1,138 @@
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import PurePath
+
+from django.core.exceptions import ValidationError
+from django.core.files.uploadedfile import UploadedFile
+
+from orchestration import access
+from orchestration.adapters.documents import reader
+from orchestration.engine.limits import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS
+from orchestration.engine.people import AttachmentRef
+from orchestration.models import Agent, Attachment, Conversation, Team, User
+from orchestration.models.attachments import delete_unheld
+from orchestration.runtime.database import writing
+
+
+def check_uploads(uploads: Sequence[UploadedFile]) -> None:
+    _check_count("files", len(uploads))
+    limit = f"the limit of {MAX_ATTACHMENT_BYTES // 2**20} MB for a file"
+    if large := [upload for upload in uploads if (upload.size or 0) > MAX_ATTACHMENT_BYTES]:
+        raise ValidationError({"files": [f"“{upload.name}” is over {limit}. Split it into parts." for upload in large]})
+
+
+def _check_count(field: str, count: int) -> None:
+    if count > MAX_ATTACHMENTS:
+        raise ValidationError({field: f"That makes {count} files, and the limit is {MAX_ATTACHMENTS}. Leave some out."})
+
+
+def _distinct(name: str, taken: set[str]) -> str:
+    """Tools know a file by its name, and every pasted screenshot is image.png."""
+    path, number = PurePath(name), 1
+    while name.casefold() in taken:
+        number += 1
+        name = f"{path.stem} ({number}){path.suffix}"
+    taken.add(name.casefold())
+    return name
+
+
+@contextmanager
+def _stored(uploads: Sequence[UploadedFile], names: Sequence[str]) -> Iterator[list[Attachment]]:
+    """On disk but not yet in the database, so that no transaction waits on copying. A failure leaves nothing."""
+    attachments = [Attachment(name=name) for name in names]
+    try:
+        for attachment, upload in zip(attachments, uploads, strict=True):
+            attachment.store(upload.chunks())
+        yield attachments
+    except BaseException:
+        for attachment in attachments:
+            attachment.erase()
+        raise
+
+
+def _names(uploads: Sequence[UploadedFile], taken: set[str]) -> list[str]:
+    return [_distinct(Attachment.tidy_name(upload.name or ""), taken) for upload in uploads]
+
+
+def attach(user: User, conversation: Conversation, uploads: Sequence[UploadedFile]) -> list[AttachmentRef]:
+    if not uploads:
+        return []
+    conversation = access.one(access.conversations(user), conversation.pk)
+    check_uploads(uploads)
+    taken = {name.casefold() for name in conversation.files.values_list("name", flat=True)}
+    with _stored(uploads, _names(uploads, taken)) as attachments, writing():
+        conversation.files.add(*Attachment.objects.bulk_create(attachments))
+    return [attachment.ref for attachment in attachments]
+
+
+def refs(user: User, conversation: Conversation, ids: Sequence[int]) -> list[AttachmentRef]:
+    if not (wanted := list(dict.fromkeys(ids))):
+        return []
+    _check_count("attachment_ids", len(wanted))
+    uploaded = Attachment.objects.filter(conversations=conversation, conversations__owner=user)
+    found = {pk: AttachmentRef(id=pk, name=name) for pk, name in uploaded.values_list("pk", "name")}
+    if missing := [pk for pk in wanted if pk not in found]:
+        raise ValidationError({"attachment_ids": f"This conversation has no attachment {missing[0]}. Upload it first."})
+    return [found[pk] for pk in wanted]
+
+
+def copy_to(source: Conversation, branch: Conversation, until: datetime | None = None) -> None:
+    """Give a fork the files that its source had by then, under the same ids and paths."""
+    with writing():
+        branch.files.add(*(source.files.filter(created_at__lte=until) if until else source.files.all()))
+        branch.has_long_attachments = source.has_long_attachments
+        branch.save(update_fields=["has_long_attachments"])
+
+
+def copy_references(source: Agent | Team, copy: Agent | Team) -> None:
+    with writing():
+        copy.files.add(*source.files.all())
+        _note_references(copy)
+
+
+def add_references(user: User, holder: Agent | Team, uploads: Sequence[UploadedFile]) -> list[Attachment]:
+    """A file replaces one of the same name. Each is read now, while there is someone to hear that it cannot be."""
+    holder = _editable(user, holder)
+    if not uploads:
+        raise ValidationError({"files": "Choose at least one file."})
+    check_uploads(uploads)
+    names = _names(uploads, set())
+    _check_count("files", holder.files.exclude(name__in=names).count() + len(names))
+    with _stored(uploads, names) as attachments:
+        if problems := list(filter(None, reader.THREADS.map(_problem, attachments))):
+            raise ValidationError({"files": problems})
+        with writing():
+            replaced = list(holder.files.filter(name__in=names))
+            holder.files.add(*Attachment.objects.bulk_create(attachments))
+            _release(holder, replaced)
+    return attachments
+
+
+def remove_reference(user: User, holder: Agent | Team, pk: int) -> None:
+    holder = _editable(user, holder)
+    with writing():
+        _release(holder, [access.one(holder.files.all(), pk)])
+
+
+def _editable(user: User, holder: Agent | Team) -> Agent | Team:
+    if isinstance(holder, Agent):
+        return access.editable(user, access.agents(user), holder.pk)
+    return access.editable(user, access.teams(user), holder.pk)
+
+
+def _problem(attachment: Attachment) -> str:
+    reading = reader.read(attachment.path, reader.Source(attachment.name))
+    cause = "It is an image, and only text can be searched." if reading.image else reading.problem
+    return cause and f"“{attachment.name}” cannot be a reference file. {cause}"
+
+
+def _release(holder: Agent | Team, attachments: list[Attachment]) -> None:
+    holder.files.remove(*attachments)
+    delete_unheld([attachment.pk for attachment in attachments])
+    _note_references(holder)
+
+
+def _note_references(holder: Agent | Team) -> None:
+    holder.has_reference_files = holder.files.exists()
+    holder.save(update_fields=["has_reference_files"])

@@ -1,0 +1,61 @@
+"""Reads a file once, in a subprocess with caps on time and memory, and keeps what it found beside the file."""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from pathlib import Path
+
+from .reading import MAX_MEMORY_BYTES, READ_SECONDS, READING_FILE, TEXT_FILE, Reading, Source
+
+THREADS = ThreadPoolExecutor(max(2, min(4, os.cpu_count() or 1)), thread_name_prefix="documents")
+"""Each waits on one subprocess, so their number bounds the memory that parsing can take."""
+
+_PROJECT_ROOT = Path(__file__).parents[3]
+_INHERITED = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "SYSTEMROOT")
+
+
+def _kept(path: Path) -> Reading | None:
+    try:
+        return Reading(**json.loads(path.with_name(READING_FILE).read_bytes()))
+    except FileNotFoundError:
+        return None
+
+
+def _parse(path: Path, source: Source) -> Reading:
+    """The limits' verdicts are not kept, because a busy machine may have caused them."""
+    if not path.exists():
+        return Reading(problem="It is no longer stored. Attach it again.")
+    try:
+        subprocess.run(
+            [sys.executable, "-m", f"{__package__}.child", str(path.resolve())],
+            input=json.dumps(asdict(source)).encode(),
+            cwd=_PROJECT_ROOT,
+            env={name: os.environ[name] for name in _INHERITED if name in os.environ},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            timeout=READ_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        return Reading(problem=f"Reading it takes over the limit of {READ_SECONDS} seconds. Split it into parts.")
+    too_large = f"Reading it takes over the limit of {MAX_MEMORY_BYTES // 2**20} MB of memory. Split it into parts."
+    return _kept(path) or Reading(problem=too_large)
+
+
+def read(path: Path, source: Source) -> Reading:
+    return _kept(path) or _parse(path, source)
+
+
+async def read_in_background(path: Path, source: Source) -> Reading:
+    """A file that was read before does not queue behind those being parsed."""
+    kept = await asyncio.to_thread(_kept, path)
+    return kept or await asyncio.get_running_loop().run_in_executor(THREADS, read, path, source)
+
+
+def text_of(path: Path, limit: int = -1) -> str:
+    """For a file whose reading counted some characters."""
+    with path.with_name(TEXT_FILE).open(encoding="utf-8") as text:
+        return text.read(limit)

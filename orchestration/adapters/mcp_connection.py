@@ -1,0 +1,198 @@
+"""One connection to an MCP server. Importing this imports the SDK."""
+
+import asyncio
+import json
+import os
+import shlex
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from http import HTTPStatus
+from typing import IO, Any, TextIO, cast
+
+import httpx2
+import mcp_types as types
+from mcp import Client, StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeoutError, SessionNotFoundError
+
+from orchestration.engine.errors import ToolError
+
+from .mcp_client import CALL_SECONDS, CONNECT_SECONDS, Endpoint, SessionLost, Unreachable
+
+IDLE_SECONDS = 600
+MAX_TOOLS = 500
+
+
+class Connection:
+    """The SDK's client must be entered and left by one task, so a task of its own holds it while runs share it."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._opened: asyncio.Future[Client | Unreachable] = asyncio.get_running_loop().create_future()
+        self._activity = asyncio.Event()
+        self._calls = 0
+        self._retired = False
+        self._output: Any = None
+        self._http_status = 200
+        self._holder = asyncio.create_task(self._hold())
+
+    @property
+    def closed(self) -> bool:
+        return self._holder.done()
+
+    @property
+    def usable(self) -> bool:
+        exited = self._output is not None and not self._output.statistics().open_send_streams
+        return not (self._retired or exited)
+
+    async def close(self) -> None:
+        if self._retired and not self._calls:
+            self._activity.set()
+        else:
+            self._holder.cancel()
+        await asyncio.wait([self._holder])
+
+    async def list_tools(self) -> list[dict[str, Any]]:
+        tools: list[types.Tool] = []
+        async with self._client() as client:
+            try:
+                async with asyncio.timeout(CONNECT_SECONDS):
+                    page = await client.list_tools()
+                    tools += page.tools
+                    while page.next_cursor and len(tools) <= MAX_TOOLS:
+                        page = await client.list_tools(cursor=page.next_cursor)
+                        tools += page.tools
+            except (MCPError, TimeoutError, ValueError) as error:
+                raise Unreachable("did not list its tools", self._endpoint.redacted(str(error))) from None
+        if len(tools) > MAX_TOOLS:
+            raise Unreachable(f"offers more than the limit of {MAX_TOOLS} tools")
+        return [_listed(tool) for tool in tools]
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> str:
+        async with self._client() as client:
+            try:
+                result = await client.call_tool(name, arguments, read_timeout_seconds=CALL_SECONDS)
+            except MCPError as error:
+                raise self._failed(error) from None
+        text = self._endpoint.redacted(_result_text(result), only_keys=True)
+        if result.is_error:
+            raise ToolError(text)
+        return text
+
+    def _failed(self, error: MCPError) -> ToolError:
+        """A server that has died, hung or lost the session gets a new connection for the next call."""
+        broken = isinstance(error, ConnectionClosedError | RequestTimeoutError | SessionNotFoundError)
+        self._retired |= broken or self._http_status >= 400
+        if isinstance(error, SessionNotFoundError):
+            return SessionLost("The MCP server keeps losing its session. The call did not run.")
+        if broken:
+            return ToolError("The MCP server stopped answering. The call may or may not have taken effect.")
+        return ToolError(f"The MCP server refused the call: {self._endpoint.redacted(error.message)}")
+
+    @asynccontextmanager
+    async def _client(self) -> AsyncIterator[Client]:
+        self._calls += 1
+        try:
+            opened = await asyncio.shield(self._opened)
+            if isinstance(opened, Unreachable):
+                raise opened
+            yield opened
+        finally:
+            self._calls -= 1
+            self._activity.set()
+
+    async def _hold(self) -> None:
+        failure = Unreachable("was shut down")
+        with tempfile.TemporaryFile() as log:
+            try:
+                async with (
+                    asyncio.timeout(CONNECT_SECONDS) as deadline,
+                    Client(self._transport(log), cache=None, validate_tool_results=False) as client,
+                ):
+                    deadline.reschedule(None)
+                    self._opened.set_result(client)
+                    await self._until_unwanted()
+            except Exception as error:
+                failure = self._explained(error, log)
+            finally:
+                self._retired = True
+                if not self._opened.done():
+                    self._opened.set_result(failure)
+
+    async def _until_unwanted(self) -> None:
+        while self._calls or self.usable:
+            self._activity.clear()
+            try:
+                await asyncio.wait_for(self._activity.wait(), IDLE_SECONDS)
+            except TimeoutError:
+                self._retired |= not self._calls
+
+    @asynccontextmanager
+    async def _transport(self, log: IO[bytes]) -> AsyncIterator[Any]:
+        target, secrets = self._endpoint.target, dict(self._endpoint.secrets)
+        if self._endpoint.transport == "stdio":
+            program, *arguments = shlex.split(target, posix=os.name != "nt")
+            # The SDK adds only PATH, HOME and a few like them to the environment given.
+            server = StdioServerParameters(command=program, args=arguments, env=secrets)
+            async with stdio_client(server, errlog=cast(TextIO, log)) as streams:
+                self._output = streams[0]
+                yield streams
+        else:
+            timeout = httpx2.Timeout(10, read=None)
+            hooks = {"response": [self._note_status]}
+            async with (
+                await asyncio.to_thread(
+                    httpx2.AsyncClient, headers=secrets, timeout=timeout, event_hooks=hooks
+                ) as http,
+                streamable_http_client(target, http_client=http, keep_open_on_network_error=True) as streams,
+            ):
+                yield streams
+
+    async def _note_status(self, response: httpx2.Response) -> None:
+        if response.request.method == "POST":
+            self._http_status = response.status_code
+
+    def _explained(self, error: BaseException, log: IO[bytes]) -> Unreachable:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        if isinstance(error, TimeoutError):
+            return Unreachable(f"did not answer within {CONNECT_SECONDS} seconds", self._last_words(log))
+        if self._endpoint.transport == "stdio":
+            if isinstance(error, OSError):
+                return Unreachable("could not be started", f"{error.strerror}. Give the program's full path.")
+            return Unreachable("exited, or does not speak MCP", self._last_words(log))
+        if self._http_status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+            return Unreachable(f"refused access (HTTP {self._http_status})", "Check the headers.")
+        if self._http_status >= 300:
+            return Unreachable(f"answered HTTP {self._http_status}", "Check the address, which often ends in /mcp.")
+        return Unreachable("could not be reached", self._endpoint.redacted(str(error.__cause__ or error)))
+
+    def _last_words(self, log: IO[bytes]) -> str:
+        log.seek(max(0, log.seek(0, os.SEEK_END) - 10_000))
+        printed = self._endpoint.redacted(log.read().decode(errors="replace")).strip()[-400:]
+        return printed and f"It printed: {printed}"
+
+
+def _listed(tool: types.Tool) -> dict[str, Any]:
+    return {
+        "name": tool.name,
+        "title": tool.title or tool.name,
+        "description": (tool.description or "").strip(),
+        "parameters": {"type": "object", "properties": {}, **tool.input_schema},
+    }
+
+
+def _block_text(block: types.ContentBlock) -> str:
+    match block:
+        case types.TextContent(text=text) | types.EmbeddedResource(resource=types.TextResourceContents(text=text)):
+            return text
+        case types.ResourceLink(name=name, uri=uri):
+            return f"{name}: {uri}"
+    return f"[The result holds {block.type} data, which cannot be shown.]"
+
+
+def _result_text(result: types.CallToolResult) -> str:
+    if not result.content and result.structured_content is not None:
+        return json.dumps(result.structured_content, ensure_ascii=False)
+    return "\n\n".join(map(_block_text, result.content)) or "The tool returned nothing."

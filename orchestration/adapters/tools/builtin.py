@@ -1,0 +1,57 @@
+"""What the built-in tools share: a description for people, one for models, and checked arguments."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from orchestration.engine.errors import ToolError
+from orchestration.engine.messages import ToolSpec
+from orchestration.engine.ports import Tool
+
+
+class Arguments(BaseModel):
+    # Small models often send 42 where "42" is wanted.
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+
+
+A = TypeVar("A", bound=Arguments)
+
+
+@dataclass(frozen=True)
+class Builtin(Generic[A]):
+    name: str
+    label: str
+    summary: str
+    instructions: str
+    arguments: type[A]
+    has_effects: bool = False
+    timeout: float = 60
+
+    def tool(self, work: Callable[[A], Awaitable[str]], note: str = "") -> Tool:
+        async def run(given: dict[str, Any]) -> str:
+            return await work(self._checked(given))
+
+        spec = ToolSpec(self.name, f"{self.instructions} {note}".strip(), self._parameters)
+        return Tool(spec, run, self.has_effects, self.timeout)
+
+    @cached_property
+    def _parameters(self) -> dict[str, Any]:
+        """Only the schema keywords that every provider accepts."""
+        schema = self.arguments.model_json_schema()
+        properties = {
+            name: {"type": field["type"], "description": field["description"]}
+            for name, field in schema["properties"].items()
+        }
+        return {"type": "object", "properties": properties, "required": schema.get("required", [])}
+
+    def _checked(self, given: dict[str, Any]) -> A:
+        try:
+            return self.arguments.model_validate({name: value for name, value in given.items() if value is not None})
+        except ValidationError as error:
+            faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+            raise ToolError(
+                f"Wrong arguments ({faults}). It takes: {', '.join(self.arguments.model_fields)}."
+            ) from None

@@ -1,0 +1,150 @@
+"""Reading and searching stored files, and checking a file that a member writes."""
+
+import asyncio
+import csv
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path, PurePath
+
+from pydantic import Field
+
+from orchestration.engine.errors import ToolError
+
+from ..documents import reader
+from .builtin import Arguments, Builtin
+from .passages import Passage, best_matches, page_of, split
+
+MAX_PASSAGES = 6
+MAX_WRITTEN_CHARACTERS = 2_000_000
+
+_NOT_TEXT = {".pdf", ".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx", ".png", ".jpg", ".jpeg", ".gif", ".zip"}
+_FORMULA = re.compile(r"\s*(?:=|[+@-](?![\d\s.,%$€£()-]*(?:[eE][+-]?\d+)?$))")
+
+
+class Part(Arguments):
+    name: str = Field("", description="The file's name. Leave out to list the files.")
+    offset: int = Field(0, ge=0, description="The character to start from. Leave out to start at the top.")
+
+
+class Keywords(Arguments):
+    query: str = Field(min_length=1, max_length=500, description="Words that the passage is likely to contain.")
+    name: str = Field("", description="A file's name, to search it alone. Leave out to search them all.")
+
+
+class NewFile(Arguments):
+    name: str = Field(min_length=1, description="With an extension, such as report.md or prices.csv.")
+    content: str = Field(max_length=MAX_WRITTEN_CHARACTERS, description="The whole text of the file.")
+
+
+READ_ATTACHMENT = Builtin(
+    "read_attachment",
+    "Read attachments",
+    "Reads attached and reference files part by part. Added by itself when a file needs it.",
+    "Read part of an attached or reference file, or list the files.",
+    Part,
+    timeout=2 * reader.READ_SECONDS,
+)
+SEARCH_ATTACHMENTS = Builtin(
+    "search_attachments",
+    "Search attachments",
+    "Finds passages in attached and reference files. Added by itself when a file needs it.",
+    "Find the passages of the attached and reference files that best match some keywords.",
+    Keywords,
+    timeout=2 * reader.READ_SECONDS,
+)
+WRITE_FILE = Builtin(
+    "write_file",
+    "Write a file",
+    "Saves text, such as a report or a CSV table, as a file for you to download.",
+    "Save a text file (Markdown, CSV, JSON, HTML, code) for the user. Gives a download link to put in your reply.",
+    NewFile,
+    has_effects=True,
+)
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    name: str
+    path: Path
+
+    async def reading(self) -> reader.Reading:
+        return await reader.read_in_background(self.path, reader.Source(self.name))
+
+
+def _named(files: Sequence[StoredFile], name: str) -> StoredFile:
+    """The newest file of that name, since a second upload is most often a correction."""
+    wanted = name.strip(" \"'“”")
+    exact = (file for file in reversed(files) if file.name == wanted)
+    loose = (file for file in reversed(files) if wanted.casefold() in (file.name.casefold(), _stem(file)))
+    if found := next(chain(exact, loose), None):
+        return found
+    raise ToolError(f"There is no file “{name}”. {_listing(files)}")
+
+
+def _stem(file: StoredFile) -> str:
+    return PurePath(file.name).stem.casefold()
+
+
+def _listing(files: Sequence[StoredFile]) -> str:
+    return "The files are:\n" + "\n".join(f"- {file.name}" for file in files) if files else "No file is attached."
+
+
+async def _require_text(file: StoredFile) -> None:
+    reading = await file.reading()
+    if not reading.characters:
+        raise ToolError(f"“{file.name}” cannot be read as text. {reading.problem or 'It is an image.'}")
+
+
+async def read_part(files: Sequence[StoredFile], arguments: Part) -> str:
+    if not arguments.name:
+        return _listing(files)
+    file = _named(files, arguments.name)
+    await _require_text(file)
+    return page_of(await asyncio.to_thread(reader.text_of, file.path), arguments.offset)
+
+
+def _matches(files: Sequence[StoredFile], query: str) -> list[Passage]:
+    passages = chain.from_iterable(split(file.name, reader.text_of(file.path)) for file in files)
+    return best_matches(passages, query, MAX_PASSAGES)
+
+
+def _cited(passage: Passage) -> str:
+    where = ", ".join(filter(None, (passage.file, passage.place, f"offset {passage.offset}")))
+    return f"--- {where} ---\n{passage.text.strip()}"
+
+
+async def search_files(files: Sequence[StoredFile], arguments: Keywords) -> str:
+    if arguments.name:
+        files = [_named(files, arguments.name)]
+        await _require_text(files[0])
+    readable = [file for file in files if (await file.reading()).characters]
+    found = await asyncio.to_thread(_matches, readable, arguments.query)
+    return "\n\n".join(map(_cited, found)) or f"Nothing matches. Try other words. {_listing(readable)}"
+
+
+def _without_formulas(table: str) -> str:
+    """A spreadsheet would run a cell such as =HYPERLINK(...), whichever delimiter its locale splits on."""
+    for delimiter in ",;\t":
+        rows = list(csv.reader(io.StringIO(table, newline=""), delimiter=delimiter))
+        if any(_FORMULA.match(cell) for row in rows for cell in row if len(row) > 1 or delimiter == ","):
+            rewritten = io.StringIO()
+            safe = ([f"'{cell}" if _FORMULA.match(cell) else cell for cell in row] for row in rows)
+            csv.writer(rewritten, delimiter=delimiter, lineterminator="\n").writerows(safe)
+            table = rewritten.getvalue()
+    return table
+
+
+def file_bytes(name: str, content: str) -> bytes:
+    suffix = PurePath(name).suffix.lower()
+    if suffix in _NOT_TEXT:
+        raise ToolError(f"Only text can be written, and a {suffix} file is not text. Use .md, .html, .csv or .txt.")
+    if suffix not in (".csv", ".tsv"):
+        return content.encode(errors="replace")
+    try:
+        # Excel takes a file for UTF-8 only when it starts with a byte order mark.
+        return _without_formulas(content).encode("utf-8" if content.isascii() else "utf-8-sig", errors="replace")
+    except csv.Error as error:
+        raise ToolError(f"That is not a valid table: {error}.") from None

@@ -1,0 +1,86 @@
+"""Paging through long text, and finding the parts of it that match a query."""
+
+import heapq
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from orchestration.engine.errors import ToolError
+
+PAGE_CHARACTERS = 20_000
+PASSAGE_CHARACTERS = 1_200
+MAX_TERMS = 20
+
+_PLACE = re.compile(r"^\[((?:Page|Sheet) .*)\]$", re.MULTILINE)
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+")
+_WORD = re.compile(r"[^\s!-/:-@\[-`{-~\u2010-\u2027\u3000-\u303f]+")
+_ENDING = re.compile("(?<=[a-z]{4})(?:ing|ed|ies|es|s|e|y)$")
+
+
+@dataclass(frozen=True)
+class Passage:
+    file: str
+    offset: int
+    place: str
+    """The page or sheet on which it starts."""
+    text: str
+
+
+def _end(text: str, start: int, size: int) -> int:
+    """Where a piece ends: after a line if one ends near enough, or else after a word."""
+    end = start + size
+    if end >= len(text):
+        return len(text)
+    return text.rfind("\n", end - size // 2, end) + 1 or text.rfind(" ", end - size // 2, end) + 1 or end
+
+
+def page_of(text: str, offset: int, size: int = PAGE_CHARACTERS) -> str:
+    if offset and offset >= len(text):
+        raise ToolError(f"That offset is past the end: the text has {len(text)} characters.")
+    end = _end(text, offset, size)
+    rest = f"\n[Characters {offset} to {end} of {len(text)}. Use offset {end} for more.]" if end < len(text) else ""
+    return text[offset:end] + rest
+
+
+def split(file: str, text: str) -> Iterator[Passage]:
+    start, place = 0, ""
+    while start < len(text):
+        end = _end(text, start, PASSAGE_CHARACTERS)
+        yield Passage(file, start, place, text[start:end])
+        start, place = end, [place, *_PLACE.findall(text, start, end)][-1]
+
+
+def _folded(text: str) -> str:
+    return text.lower() if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
+
+
+def _terms(query: str) -> dict[str, re.Pattern[str]]:
+    """Words match by their stems, and numbers whole. Scripts without spaces match by pairs of characters."""
+    terms = {}
+    for run in _UNSPACED.findall(query):
+        for pair in (run[start : start + 2] for start in range(max(1, len(run) - 1))):
+            terms[pair] = re.escape(pair)
+    for word in _WORD.findall(_UNSPACED.sub(" ", query)):
+        stem = _ENDING.sub("", word)
+        whole = len(stem) < 3 or stem[-1].isdigit()
+        terms[stem] = f"{re.escape(stem)}(?<![a-z0-9].{{{len(stem)}}})" + ("(?![a-z0-9])" if whole else "")
+    return {term: re.compile(pattern) for term, pattern in list(terms.items())[:MAX_TERMS]}
+
+
+def best_matches(passages: Iterable[Passage], query: str, count: int) -> list[Passage]:
+    """Ranked by BM25. Passages are of about one length, so that is not weighed."""
+    terms = _terms(_folded(query))
+    matches, total = [], 0
+    for passage in passages:
+        total += 1
+        text = _folded(passage.text)
+        if hits := {term: n for term, pattern in terms.items() if term in text and (n := len(pattern.findall(text)))}:
+            matches.append((passage, hits))
+    spread = Counter(term for _, hits in matches for term in hits)
+    rarity = {term: math.log(1 + (total - n + 0.5) / (n + 0.5)) for term, n in spread.items()}
+    best = heapq.nlargest(count, matches, key=lambda match: sum(rarity[t] * n / (n + 1.2) for t, n in match[1].items()))
+    return [passage for passage, _ in best]
