@@ -4,6 +4,7 @@ import django.core.validators
 import django.db.models.deletion
 import django.db.models.functions.text
 import django.utils.timezone
+import uuid
 from django.conf import settings
 from django.db import migrations, models
 
@@ -17,6 +18,39 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name='McpServer',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('updated_at', models.DateTimeField(auto_now=True)),
+                ('name', models.CharField(max_length=100, verbose_name='Name')),
+                ('slug', models.CharField(editable=False, help_text="Begins its tools' names for good.", max_length=30, unique=True)),
+                ('transport', models.CharField(choices=[('stdio', 'Command (stdio)'), ('http', 'Address (streamable HTTP)')], default='stdio', max_length=10, verbose_name='Connection')),
+                ('command', models.CharField(blank=True, max_length=2000, verbose_name='Command')),
+                ('url', models.CharField(blank=True, max_length=2000, verbose_name='Address')),
+                ('encrypted_secrets', models.TextField(blank=True, editable=False)),
+                ('secret_names', models.JSONField(default=list, editable=False)),
+                ('tools', models.JSONField(default=list, editable=False, help_text='As the server last listed them.')),
+            ],
+            options={
+                'ordering': ('name', 'pk'),
+            },
+        ),
+        migrations.CreateModel(
+            name='SearchService',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('updated_at', models.DateTimeField(auto_now=True)),
+                ('provider', models.CharField(choices=[('searxng', 'SearXNG'), ('brave', 'Brave Search')], default='searxng', max_length=20, verbose_name='Service')),
+                ('base_url', models.CharField(blank=True, max_length=500, verbose_name='Address')),
+                ('encrypted_api_key', models.TextField(blank=True, editable=False)),
+            ],
+            options={
+                'abstract': False,
+            },
+        ),
         migrations.CreateModel(
             name='Worker',
             fields=[
@@ -304,6 +338,23 @@ class Migration(migrations.Migration):
             model_name='conversation',
             name='team',
             field=models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='conversations', to='orchestration.team'),
+        ),
+        migrations.CreateModel(
+            name='Attachment',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=255)),
+                ('size', models.PositiveBigIntegerField()),
+                ('key', models.UUIDField(default=uuid.uuid4, editable=False, help_text='Names its folder; `name` never does.')),
+                ('written_by', models.CharField(blank=True, help_text='The member that wrote it, if not uploaded.', max_length=200)),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('agents', models.ManyToManyField(related_name='files', to='orchestration.agent')),
+                ('conversations', models.ManyToManyField(related_name='files', to='orchestration.conversation')),
+                ('teams', models.ManyToManyField(related_name='files', to='orchestration.team')),
+            ],
+            options={
+                'ordering': ('pk',),
+            },
         ),
         migrations.CreateModel(
             name='TeamVersion',
