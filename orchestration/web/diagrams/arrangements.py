@@ -7,9 +7,9 @@ from itertools import pairwise
 from .drawing import GAP, MARGIN, MIDDLE, ROW_HEIGHT, TILE_HEIGHT, WIDTH, Box, Drawing, Point, end
 from .lanes import lane_offsets
 
-COLUMN_WIDTH = 204
-HALF_WIDTH = 136
-LEFT, RIGHT = 84, WIDTH - 84
+COLUMN_WIDTH = 224
+HALF_WIDTH = 134
+LEFT, RIGHT = 80, WIDTH - 80
 MOST_ABREAST = 3
 LONGEST_COLUMN = 8
 
@@ -63,7 +63,7 @@ def fan_in(drawing: Drawing, boxes: list[Box]) -> None:
         return
     result = drawing.add(end("Result", boxes[-1].bottom.y + 18))
     for box in boxes:
-        side, x, arrival = (box.left, 3, result.left) if box.x < MIDDLE else (box.right, WIDTH - 3, result.right)
+        side, x, arrival = (box.left, 1, result.left) if box.x < MIDDLE else (box.right, WIDTH - 1, result.right)
         drawing.line(side, Point(x, side.y), Point(x, arrival.y), arrival)
 
 
@@ -136,7 +136,7 @@ def side_links(drawing: Drawing, boxes: list[Box], links: Iterable[tuple[int, in
         (downwards if target > source else upwards)[source].append(target)
     for sign, targets in ((1, downwards), (-1, upwards)):
         spans = {source: (min(source, *ends), max(source, *ends)) for source, ends in targets.items()}
-        for source, offset in lane_offsets(spans, room=42).items():
+        for source, offset in lane_offsets(spans, room=34).items():
             side, x = MIDDLE + sign * COLUMN_WIDTH / 2, MIDDLE + sign * (COLUMN_WIDTH / 2 + 22 + offset)
             start = boxes[source].centre.y + sign * 7
             for target in targets[source]:

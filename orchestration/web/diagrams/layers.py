@@ -9,9 +9,10 @@ from .drawing import MARGIN, MIDDLE, WIDTH, Box, Drawing, Label, Point
 from .lanes import lane_offsets
 
 MOST_ABREAST = 3
-WIDEST_BOX = 204
+WIDEST_BOX = 230
 GUTTER_ROOM = 18
 LABEL_ROOM = 30
+BEND = 10
 
 
 class Edge(NamedTuple):
@@ -136,17 +137,20 @@ class Layers:
         return self.across[edge.source] - 0.01 * self._is_long(edge)
 
     def _draw_trunk(self, drawing: Drawing, x: float, edges: list[Edge], arrivals: dict[Edge, Point]) -> None:
-        def beside(row: int) -> tuple[Point, Point]:
-            box = self.boxes[self.rows[row][0]]
-            return Point(x, box.y), Point(x, box.y + box.height)
-
-        first, last = self._span(edges)
-        dashed = edges[0].dashed
-        drawing.line(beside(first)[0], beside(last)[1], heads=0, dashed=dashed)
+        # Outer lanes turn off lower down, so that two trunks do not share a stretch.
+        drop = max(6, 14 - min(x, WIDTH - x) / 2)
+        dashed, joints = edges[0].dashed, []
         for source in dict.fromkeys(edge.source for edge in edges):
-            drawing.curve(self.boxes[source].bottom, beside(self.row_of[source] + 1)[0], heads=0, dashed=dashed)
+            start = self.boxes[source].bottom
+            y = start.y + drop
+            joints.append(Point(x, y + BEND))
+            drawing.line(start, Point(start.x, y), Point(x, y), joints[-1], radius=BEND, heads=0, dashed=dashed)
         for edge in {edge.target: edge for edge in edges}.values():
-            self._arrive(drawing, beside(self.row_of[edge.target] - 1)[1], edge, arrivals[edge])
+            port = arrivals[edge]
+            y = port.y - 32 + drop - LABEL_ROOM * bool(edge.label)
+            joints.append(Point(x, y - BEND))
+            drawing.line(joints[-1], Point(x, y), Point(port.x, y), port, radius=BEND, dashed=dashed)
+        drawing.line(min(joints), max(joints), heads=0, dashed=dashed)
 
     def _arrive(self, drawing: Drawing, start: Point, edge: Edge, port: Point) -> None:
         if edge.label:

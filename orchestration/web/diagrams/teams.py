@@ -26,17 +26,16 @@ def _names(members: Iterable[Member]) -> str:
 
 
 def _sequential(drawing: Drawing, team: Team, you: Box, boxes: Boxes) -> None:
-    order = {member.id: index for index, member in enumerate(team.members, 1)}
+    order = {member.id: index for index, member in enumerate(team.members)}
     addressed = team.member(team.user_routes_to) or team.members[0]
-    links, steps = [(0, order[addressed.id])], []
-    for index, member in enumerate(team.members, 1):
+    detours, steps = [], []
+    for index, member in enumerate(team.members):
         addressee = team.addressee(member)
-        boxes[member.id].caption = f"writes for {addressee.name if addressee else 'you'}"
-        steps.append(f"{member.name} {boxes[member.id].caption}")
-        if addressee:
-            links.append((index, order[addressee.id]))
+        boxes[member.id].caption = f"for {addressee.name if addressee else 'you'}"
+        steps.append(f"{member.name} writes {boxes[member.id].caption}")
+        if addressee and order[addressee.id] not in (index, index + 1):
+            detours.append((index, order[addressee.id]))
     arrangements.chain(drawing, you, list(boxes.values()))
-    detours = [(source - 1, target - 1) for source, target in links[1:] if target not in (source, source + 1)]
     if detours and len(boxes) <= arrangements.LONGEST_COLUMN:
         arrangements.side_links(drawing, list(boxes.values()), detours, dashed=True)
         drawing.note = "A dashed arrow shows whom a message is addressed to. "
