@@ -68,6 +68,13 @@ def attachments(user: User) -> QuerySet[Attachment]:
     return Attachment.objects.filter(held).distinct()
 
 
+def file_holder(user: User, kind: str, pk: int) -> Agent | Team:
+    """The agent or team whose reference files are meant."""
+    if kind == "agent":
+        return one(agents(user), pk)
+    return one(teams(user) if kind == "team" else Team.objects.none(), pk)
+
+
 def mcp_servers(user: User) -> QuerySet[McpServer]:
     require_admin(user)
     return McpServer.objects.all()

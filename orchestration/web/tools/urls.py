@@ -1,4 +1,17 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from . import files, views
 
 app_name = "tools"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("tools/", views.tool_list, name="list"),
+    path("tools/search/", views.edit_search, name="search"),
+    path("tools/search/delete/", views.delete_search, name="delete_search"),
+    path("tools/servers/new/", views.edit_server, name="new_server"),
+    path("tools/servers/<int:pk>/", views.edit_server, name="edit_server"),
+    path("tools/servers/<int:pk>/refresh/", views.refresh_server, name="refresh_server"),
+    path("tools/servers/<int:pk>/delete/", views.delete_server, name="delete_server"),
+    path("files/<int:pk>/", files.download, name="download"),
+    path("files/<str:kind>/<int:holder_pk>/", files.add_references, name="add_references"),
+    path("files/<str:kind>/<int:holder_pk>/<int:pk>/remove/", files.remove_reference, name="remove_reference"),
+]

@@ -1,0 +1,123 @@
+from datetime import datetime
+from typing import Literal
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from ninja import Field, Router, Schema, Status
+
+from orchestration import access
+from orchestration.actions import tools
+from orchestration.models import McpServer, SearchService
+from orchestration.queries.tools import ToolChoice, available_tools, server_tools
+
+from .common import ApiRequest, Body, paged
+
+router = Router(tags=["Tools"])
+
+
+class ToolOut(Schema):
+    name: str
+    label: str
+    description: str
+    group: str
+    asks_first: bool
+    unusable: str
+
+
+class ServerIn(Body):
+    name: str | None = None
+    transport: Literal["stdio", "http"] | None = None
+    command: str | None = Field(None, description="For stdio: a command line, which is run without a shell.")
+    url: str | None = Field(None, description="For http: the streamable HTTP endpoint.")
+    env: dict[str, str] | None = Field(None, description="For stdio. Needed again when the command changes.")
+    headers: dict[str, str] | None = Field(None, description="For http. Needed again when the address changes.")
+
+
+class ServerOut(Schema):
+    id: int
+    name: str
+    transport: str
+    command: str
+    url: str
+    secret_names: list[str]
+    tools: list[ToolOut]
+    updated_at: datetime
+
+    @staticmethod
+    def resolve_tools(server: McpServer) -> list[ToolChoice]:
+        return server_tools(server)
+
+
+class SearchIn(Body):
+    provider: Literal["searxng", "brave"]
+    base_url: str = Field("", description="May be left out for Brave Search.")
+    api_key: str | None = Field(None, description="Kept when left out, unless the address changes.")
+
+
+class SearchOut(Schema):
+    provider: str
+    base_url: str
+    has_api_key: bool
+
+    @staticmethod
+    def resolve_has_api_key(search: SearchService) -> bool:
+        return bool(search.encrypted_api_key)
+
+
+@router.get("/tools", response=list[ToolOut])
+@paged
+def list_tools(request: ApiRequest) -> list[ToolChoice]:
+    """The names that an agent's `tools` may hold."""
+    return available_tools()
+
+
+@router.get("/mcp-servers", response=list[ServerOut])
+@paged
+def list_servers(request: ApiRequest) -> QuerySet[McpServer]:
+    return access.mcp_servers(request.auth)
+
+
+@router.post("/mcp-servers", response={201: ServerOut})
+def create_server(request: ApiRequest, body: ServerIn) -> Status[McpServer]:
+    """Connects to the server, and saves it once it has listed its tools."""
+    return Status(201, tools.save_server(request.auth, body.model_dump()))
+
+
+@router.get("/mcp-servers/{int:server_id}", response=ServerOut)
+def read_server(request: ApiRequest, server_id: int) -> McpServer:
+    return access.one(access.mcp_servers(request.auth), server_id)
+
+
+@router.patch("/mcp-servers/{int:server_id}", response=ServerOut)
+def change_server(request: ApiRequest, server_id: int, body: ServerIn) -> McpServer:
+    return tools.save_server(request.auth, body.model_dump(), read_server(request, server_id))
+
+
+@router.post("/mcp-servers/{int:server_id}/refresh", response=ServerOut)
+def refresh_server(request: ApiRequest, server_id: int) -> McpServer:
+    return tools.refresh_server(request.auth, read_server(request, server_id))
+
+
+@router.delete("/mcp-servers/{int:server_id}", response={204: None})
+def delete_server(request: ApiRequest, server_id: int) -> Status[None]:
+    """Also takes its tools from every agent."""
+    tools.delete_server(request.auth, read_server(request, server_id))
+    return Status(204, None)
+
+
+@router.get("/search-service", response=SearchOut)
+def read_search_service(request: ApiRequest) -> SearchService:
+    access.require_admin(request.auth)
+    return get_object_or_404(SearchService)
+
+
+@router.put("/search-service", response=SearchOut)
+def set_search_service(request: ApiRequest, body: SearchIn) -> SearchService:
+    """Tries one search, and saves the service if that works."""
+    return tools.save_search(request.auth, body.model_dump())
+
+
+@router.delete("/search-service", response={204: None})
+def delete_search_service(request: ApiRequest) -> Status[None]:
+    tools.delete_search(request.auth)
+    return Status(204, None)

@@ -1,0 +1,34 @@
+from pathlib import PurePath
+
+from django.http import Http404, HttpResponse
+from django.utils.http import content_disposition_header
+
+from orchestration import access
+from orchestration.models import User
+
+_PICTURES = {
+    ".png": "image/png",
+    ".jpg": "image/jpeg",
+    ".jpeg": "image/jpeg",
+    ".gif": "image/gif",
+    ".webp": "image/webp",
+}
+
+
+def download(user: User, pk: int) -> HttpResponse:
+    """Whatever the file holds, a browser saves it and never runs it. A picture can still be shown in an <img>."""
+    attachment = access.one(access.attachments(user), pk)
+    try:
+        content = attachment.path.read_bytes()
+    except FileNotFoundError:
+        raise Http404("This file is no longer stored.") from None
+    return HttpResponse(
+        content,
+        headers={
+            "Content-Type": _PICTURES.get(PurePath(attachment.name).suffix.lower(), "application/octet-stream"),
+            "Content-Disposition": content_disposition_header(True, attachment.name),
+            "Content-Security-Policy": "default-src 'none'; sandbox",
+            "X-Content-Type-Options": "nosniff",
+            "Cache-Control": "private, no-cache",
+        },
+    )

@@ -1,0 +1,87 @@
+from typing import Any
+
+from django import forms
+
+from orchestration.adapters.tools.search import BRAVE_URL
+from orchestration.models import McpServer, SearchService
+
+_LITERAL = {"class": "mono", "autocomplete": "off", "autocapitalize": "off", "spellcheck": "false"}
+# A secret is never sent back to the page. When a form is refused, the browser keeps the element that holds it.
+_KEPT = {**_LITERAL, "hx-preserve": "true"}
+
+
+class SecretLines(forms.CharField):
+    """One name and value a line. Empty means that what is stored stays."""
+
+    def __init__(self, label: str, separator: str, example: str, help_text: str) -> None:
+        widget = forms.Textarea({**_KEPT, "rows": 2, "placeholder": example})
+        super().__init__(label=label, required=False, widget=widget, help_text=help_text, max_length=20_000)
+        self.separator, self.example = separator, example
+
+    def prepare_value(self, value: object) -> str:
+        return ""
+
+    def clean(self, value: object) -> dict[str, str] | None:
+        pairs = {}
+        for number, line in enumerate(super().clean(value).splitlines(), 1):
+            name, found, secret = line.partition(self.separator)
+            if found:
+                pairs[name.strip()] = _unquoted(secret.strip())
+            elif line.strip():
+                raise forms.ValidationError(f"Line {number} has no “{self.separator}”. Write it as {self.example}")
+        return pairs or None
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text
+
+
+def _text(label: str, example: str, help_text: str) -> forms.CharField:
+    widget = forms.TextInput({**_LITERAL, "placeholder": example})
+    return forms.CharField(label=label, required=False, widget=widget, help_text=help_text)
+
+
+class ServerForm(forms.Form):
+    name = forms.CharField(label="Name", help_text="People see it above its tools when they edit an agent.")
+    transport = forms.ChoiceField(choices=McpServer.TRANSPORTS)
+    command = _text(
+        "Command", "uvx mcp-server-time", "Run without a shell, with Teamsite's own access to this machine."
+    )
+    url = _text("Address", "https://example.com/mcp", "The server's streamable HTTP endpoint.")
+    env = SecretLines("Environment", "=", "API_TOKEN=…", "One a line. Stored encrypted and never shown again.")
+    headers = SecretLines(
+        "Headers", ":", "Authorization: Bearer …", "One a line. Stored encrypted and never shown again."
+    )
+    forget = forms.BooleanField(label="Remove the stored values", required=False)
+
+    def changes(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        secrets = "env" if data["transport"] == "stdio" else "headers"
+        plain = {name: data[name] for name in ("name", "transport", "command", "url")}
+        return {**plain, secrets: data[secrets] or ({} if data["forget"] else None)}
+
+
+class SearchForm(forms.Form):
+    provider = forms.ChoiceField(choices=SearchService.PROVIDERS)
+    base_url = _text("Address", "http://localhost:8080", "Its settings.yml must list json under search.formats.")
+    api_key = forms.CharField(
+        label="API key",
+        required=False,
+        widget=forms.PasswordInput({**_KEPT, "autocomplete": "new-password"}),
+        help_text="Stored encrypted and never shown again.",
+    )
+
+    def __init__(self, data: Any, stored: SearchService | None) -> None:
+        self.stored = stored or SearchService()
+        address = self.stored.base_url if self.stored.provider == "searxng" else ""
+        super().__init__(data, initial={"provider": self.stored.provider, "base_url": address})
+        if self.stored.encrypted_api_key:
+            self.fields["api_key"].widget.attrs["placeholder"] = "Leave empty to keep the stored key"
+
+    def changes(self) -> dict[str, Any]:
+        """The form asks SearXNG for an address alone, and Brave for a key alone."""
+        data = self.cleaned_data
+        if data["provider"] == "searxng":
+            return {**data, "api_key": ""}
+        address = self.stored.base_url if self.stored.provider == "brave" else BRAVE_URL
+        return {**data, "base_url": address, "api_key": data["api_key"] or None}

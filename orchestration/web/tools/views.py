@@ -1,0 +1,93 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.core.paginator import Paginator
+from django.forms.models import model_to_dict
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRedirect
+
+from orchestration import access
+from orchestration.actions import tools
+from orchestration.models import McpServer, SearchService
+from orchestration.queries.tools import agents_using, builtin_tools
+from orchestration.web.requests import SignedInRequest
+
+from .forms import SearchForm, ServerForm
+
+
+def tool_list(request: SignedInRequest) -> HttpResponse:
+    servers = Paginator(access.mcp_servers(request.user), 20).get_page(request.GET.get("page"))
+    context = {"servers": servers, "search": SearchService.objects.first(), "builtins": builtin_tools()}
+    return render(request, "tools/list.html", context)
+
+
+def _form_page(
+    request: SignedInRequest, template: str, context: dict[str, Any], save: Callable[[dict[str, Any]], str]
+) -> HttpResponse:
+    """`save` returns the news to show on the list."""
+    form = context["form"]
+    if form.is_valid():
+        try:
+            messages.success(request, save(form.changes()))
+        except ValidationError as error:
+            form.add_error(None, error)
+        else:
+            return (HttpResponseClientRedirect if request.htmx else redirect)(reverse("tools:list"))
+    return render(request, template, context, status=422 if form.is_bound else 200)
+
+
+def _connected(server: McpServer) -> str:
+    return f"“{server}” offers {len(server.tools)} tool{pluralize(server.tools)}. Pick from them in an agent's form."
+
+
+def edit_server(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
+    servers = access.mcp_servers(request.user)
+    server = None if pk is None else access.one(servers, pk)
+    context = {
+        "form": ServerForm(request.POST or None, initial=model_to_dict(server or McpServer())),
+        "server": server,
+        "agent_count": agents_using(server).count() if server else 0,
+    }
+    return _form_page(
+        request, "tools/server.html", context, lambda data: _connected(tools.save_server(request.user, data, server))
+    )
+
+
+@require_POST
+def refresh_server(request: SignedInRequest, pk: int) -> HttpResponse:
+    server = access.one(access.mcp_servers(request.user), pk)
+    try:
+        messages.success(request, _connected(tools.refresh_server(request.user, server)))
+    except ValidationError as error:
+        messages.error(request, f"“{server}”: {error.messages[0]}")
+    return redirect("tools:list")
+
+
+@require_POST
+def delete_server(request: SignedInRequest, pk: int) -> HttpResponse:
+    server = access.one(access.mcp_servers(request.user), pk)
+    tools.delete_server(request.user, server)
+    messages.success(request, f"Deleted “{server}”.")
+    return redirect("tools:list")
+
+
+def edit_search(request: SignedInRequest) -> HttpResponse:
+    access.require_admin(request.user)
+    stored = SearchService.objects.first()
+    context = {"form": SearchForm(request.POST or None, stored), "search": stored}
+    return _form_page(
+        request, "tools/search.html", context, lambda data: f"{tools.save_search(request.user, data)} is ready."
+    )
+
+
+@require_POST
+def delete_search(request: SignedInRequest) -> HttpResponse:
+    tools.delete_search(request.user)
+    messages.success(request, "Web search is off.")
+    return redirect("tools:list")
