@@ -4,6 +4,7 @@ import django.core.validators
 import django.db.models.deletion
 import django.db.models.functions.text
 import django.utils.timezone
+import orchestration.models.workflows
 import uuid
 from django.conf import settings
 from django.db import migrations, models
@@ -378,11 +379,11 @@ class Migration(migrations.Migration):
                 ('updated_at', models.DateTimeField(auto_now=True)),
                 ('shared', models.BooleanField(default=False, verbose_name='Share with everyone')),
                 ('name', models.CharField(max_length=200, verbose_name='Name')),
-                ('description', models.TextField(blank=True, max_length=5000, verbose_name='Description')),
+                ('description', models.TextField(blank=True, verbose_name='Description')),
                 ('published', models.BooleanField(default=False, verbose_name='Publish as an MCP tool')),
                 ('max_model_calls', models.PositiveIntegerField(blank=True, null=True, verbose_name='Max Model Calls')),
                 ('max_cost', models.FloatField(blank=True, null=True, verbose_name='Max Cost')),
-                ('version', models.PositiveIntegerField(default=0, editable=False, help_text='Goes up at each save.')),
+                ('revision', models.PositiveIntegerField(default=0, editable=False, help_text='Goes up at each save.')),
                 ('owner', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
             ],
             options={
@@ -406,9 +407,9 @@ class Migration(migrations.Migration):
                 ('after', models.JSONField(blank=True, default=list)),
                 ('question', models.TextField(blank=True)),
                 ('options', models.JSONField(blank=True, default=list)),
-                ('agent', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='workflow_nodes', to='orchestration.agent')),
+                ('agent', models.ForeignKey(blank=True, null=True, on_delete=orchestration.models.workflows.protect_while_usable, related_name='workflow_nodes', to='orchestration.agent')),
                 ('judge', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='workflow_nodes', to='orchestration.llmconfiguration')),
-                ('team', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='workflow_nodes', to='orchestration.team')),
+                ('team', models.ForeignKey(blank=True, null=True, on_delete=orchestration.models.workflows.protect_while_usable, related_name='workflow_nodes', to='orchestration.team')),
                 ('workflow', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='nodes', to='orchestration.workflow')),
             ],
             options={

@@ -87,11 +87,14 @@ class Team(Shareable):
         return self.spec_with([membership.as_member() for membership in self.roster()])
 
     def spec_with(self, members: list[spec.Member]) -> spec.Team:
+        return spec.Team(name=self.name, members=tuple(members), **self.spec_settings())
+
+    def spec_settings(self) -> dict[str, Any]:
         values: dict[str, Any] = {name: value for name in SETTINGS if (value := getattr(self, name)) not in (None, "")}
         for name in values.keys() & {"user_routes_to", "coordinator_agent_id"}:
             values[name] = str(values[name])
         values["handoff_rules"] = {str(sender): [str(to) for to in ids] for sender, ids in self.handoff_rules.items()}
-        return spec.Team(name=self.name, members=tuple(members), **values)
+        return values
 
 
 class Membership(models.Model):

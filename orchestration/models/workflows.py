@@ -2,6 +2,8 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import models
+from django.db.models import F, Q
+from django.db.models.deletion import Collector
 from django.urls import reverse
 
 from orchestration.engine import spec, workflow_spec
@@ -9,20 +11,27 @@ from orchestration.engine import spec, workflow_spec
 from .agents import Agent
 from .base import Shareable
 from .configurations import LLMConfiguration
-from .teams import Team
+from .teams import Team, roster_prefetch
 
 SPARE_MODEL_CALLS = 100
+CONTENT = ("name", "description", "max_model_calls", "max_cost")
+NODE_CONTENT = ("key", "kind", "name", "input", "after", "team_id", "agent_id", "question", "options", "judge_id")
 
 
 class Workflow(Shareable):
-    description = models.TextField("Description", blank=True, max_length=5000)
+    description = models.TextField("Description", blank=True)
     published = models.BooleanField("Publish as an MCP tool", default=False)
     max_model_calls = models.PositiveIntegerField("Max Model Calls", null=True, blank=True)
     max_cost = models.FloatField("Max Cost", null=True, blank=True)
-    version = models.PositiveIntegerField(default=0, editable=False, help_text="Goes up at each save.")
+    revision = models.PositiveIntegerField(default=0, editable=False, help_text="Goes up at each save.")
 
     def get_absolute_url(self) -> str:
         return reverse("workflows:edit", args=[self.pk])
+
+    def content(self) -> dict[str, Any]:
+        """What a copy keeps, in the API's field names."""
+        nodes = [node.content() for node in self.nodes.all()]
+        return {**{name: getattr(self, name) for name in CONTENT}, "nodes": nodes}
 
     def to_spec(self) -> workflow_spec.Workflow:
         """Raises `ValidationError` while a node's team or agent is no longer shared with the workflow's owner."""
@@ -38,15 +47,28 @@ class Workflow(Shareable):
 
     def usable_nodes(self) -> list["WorkflowNode"]:
         """With everything that they run, in a number of queries that does not grow with the workflow."""
-        found = self.nodes.select_related("agent__llm_configuration", "judge")
-        nodes = list(found.prefetch_related("team__memberships__agent__llm_configuration"))
+        teams = models.Prefetch("team", Team.objects.prefetch_related(roster_prefetch()))
+        nodes = list(self.nodes.select_related("agent__llm_configuration", "judge").prefetch_related(teams))
         for node in nodes:
-            if (used := node.team or node.agent) and not used.shared and used.owner_id != self.owner_id:
+            if node.kind in ("team", "agent") and not self._may_run(node.team or node.agent):
                 raise ValidationError(
                     f"The {node.kind} that “{node.name}” runs is no longer shared. "
                     f"Edit the workflow “{self.name}” and choose another, or ask its owner to share it again."
                 )
         return nodes
+
+    def _may_run(self, used: Shareable | None) -> bool:
+        return used is not None and (used.shared or used.owner_id == self.owner_id)
+
+
+def protect_while_usable(
+    collector: Collector, field: "models.Field[Any, Any]", nodes: "models.QuerySet[Any]", using: str
+) -> None:
+    """A workflow that may no longer run a team or an agent does not keep its owner from deleting it."""
+    usable = Q(**{f"{field.name}__shared": True}) | Q(**{f"{field.name}__owner": F("workflow__owner")})
+    if in_use := nodes.filter(usable):
+        models.PROTECT(collector, field, in_use, using)
+    models.SET_NULL(collector, field, nodes, using)
 
 
 class WorkflowNode(models.Model):
@@ -60,8 +82,8 @@ class WorkflowNode(models.Model):
     input = models.TextField(blank=True, help_text="Empty passes on the results of the nodes it follows.")
     after = models.JSONField(default=list, blank=True)
 
-    team = models.ForeignKey(Team, models.PROTECT, null=True, blank=True, related_name="workflow_nodes")
-    agent = models.ForeignKey(Agent, models.PROTECT, null=True, blank=True, related_name="workflow_nodes")
+    team = models.ForeignKey(Team, protect_while_usable, null=True, blank=True, related_name="workflow_nodes")
+    agent = models.ForeignKey(Agent, protect_while_usable, null=True, blank=True, related_name="workflow_nodes")
     question = models.TextField(blank=True)
     options = models.JSONField(default=list, blank=True)
     judge = models.ForeignKey(LLMConfiguration, models.PROTECT, null=True, blank=True, related_name="workflow_nodes")
@@ -72,6 +94,9 @@ class WorkflowNode(models.Model):
 
     def __str__(self) -> str:
         return f"{self.name} in {self.workflow}"
+
+    def content(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in NODE_CONTENT}
 
     def to_spec(self, stand_in: spec.Team | None = None) -> workflow_spec.Node:
         """With a stand-in for its team, it reads no members: enough to check or draw how the nodes join up."""
@@ -91,7 +116,7 @@ class WorkflowNode(models.Model):
         if self.agent:
             return spec.Team(name=self.agent.name, team_type="sequential", members=(self.agent.as_member(),))
         assert self.team
-        return self.team.spec_with([membership.as_member() for membership in self.team.memberships.all()])
+        return self.team.to_spec()
 
     def _judge(self) -> spec.Member | None:
         if not self.judge:
