@@ -1,0 +1,68 @@
+"""The fields of a workflow, as the form, files and the API give them."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, ValidatorFunctionWrapHandler, WrapValidator
+
+from orchestration.engine.limits import MAX_WORKFLOW_NODES
+
+from .inputs import Dollars, Id, Input, Name, OneOrMore, Text, ZeroOrMore, refusal
+from .team_inputs import REVISION
+
+MAX_OPTIONS = 20
+
+
+def _key(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validate(value)
+    except ValueError:
+        raise refusal("A key is 1 to 60 letters, digits, hyphens or underscores.") from None
+
+
+def _within_node_limit(nodes: Any) -> Any:
+    if isinstance(nodes, list) and len(nodes) > MAX_WORKFLOW_NODES:
+        raise refusal(
+            f"A workflow can have at most {MAX_WORKFLOW_NODES} nodes, and this has {len(nodes)}. Remove some."
+        )
+    return nodes
+
+
+Key = Annotated[str, Field(pattern=r"^[\w-]{1,60}$"), WrapValidator(_key)]
+
+
+class LinkInput(Input):
+    node: Key
+    option: Name | None = Field(None, description="Follow a Branch only when it takes the option with this label.")
+
+
+class OptionInput(Input):
+    label: Name
+    when: Text = Field("", description="Text that the input must contain, or with a judge a description.")
+
+
+class NodeInput(Input):
+    key: Key = Field(description="What links and `{{placeholders}}` call this node.")
+    kind: Literal["team", "agent", "approval", "branch"]
+    name: Name = Field("", description="Left out, it is the key.")
+    input: Text = Field("", description="A template. Empty passes on the results of the nodes that it follows.")
+    after: list[Annotated[LinkInput, BeforeValidator(lambda to: {"node": to} if isinstance(to, str) else to)]] = Field(
+        [], max_length=2 * MAX_WORKFLOW_NODES, description="What it follows. A key alone stands for `{node: key}`."
+    )
+    team_id: Id | None = None
+    agent_id: Id | None = None
+    question: Text = ""
+    options: list[OptionInput] = Field([], max_length=MAX_OPTIONS)
+    judge_id: Id | None = Field(None, description="The LLM configuration that chooses a Branch's option.")
+
+
+class WorkflowInput(Input):
+    name: Name = Field("", description="Required for a new workflow.")
+    nodes: Annotated[list[NodeInput], BeforeValidator(_within_node_limit)] = Field(
+        [], description="Required for a new workflow; in a change it replaces the whole list."
+    )
+    description: Text = ""
+    max_model_calls: OneOrMore | None = Field(None, description="Null is its nodes' own budgets added up, plus 100.")
+    max_cost: Dollars | None = None
+    shared: bool = False
+    published: bool = False
+    revision: ZeroOrMore | None = Field(None, description=REVISION)

@@ -1,0 +1,98 @@
+from datetime import datetime
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from ninja import Router, Schema, Status
+
+from orchestration import access
+from orchestration.actions import workflow_files, workflows
+from orchestration.actions.inputs import given
+from orchestration.actions.team_files import read_upload
+from orchestration.actions.workflow_inputs import LinkInput, OptionInput, WorkflowInput
+from orchestration.downloads import download
+from orchestration.models import Workflow
+
+from .common import ApiRequest, paged
+from .team_files import FILE_BODY
+
+router = Router(tags=["Workflows"])
+
+
+class NodeOut(Schema):
+    key: str
+    kind: str
+    name: str
+    input: str
+    after: list[LinkInput]
+    team_id: int | None
+    agent_id: int | None
+    question: str
+    options: list[OptionInput]
+    judge_id: int | None
+
+
+class WorkflowOut(Schema):
+    id: int
+    name: str
+    description: str
+    nodes: list[NodeOut]
+    max_model_calls: int | None
+    max_cost: float | None
+    shared: bool
+    published: bool
+    owner_id: int
+    revision: int
+    created_at: datetime
+    updated_at: datetime
+
+
+class ImportedWorkflow(WorkflowOut):
+    notes: list[str]
+
+
+@router.get("/workflows", response=list[WorkflowOut])
+@paged
+def list_workflows(request: ApiRequest) -> QuerySet[Workflow]:
+    return access.workflows(request.auth).order_by("pk").prefetch_related("nodes")
+
+
+@router.post("/workflows", response={201: WorkflowOut})
+def create_workflow(request: ApiRequest, body: WorkflowInput) -> Status[Workflow]:
+    """To run it, make a conversation with its `workflow_id` and send a message."""
+    return Status(201, workflows.save_workflow(request.auth, given(body)))
+
+
+@router.post("/workflows/import", response={201: ImportedWorkflow}, openapi_extra=FILE_BODY)
+def import_workflow(request: ApiRequest, keep_open_gates: bool = False) -> Status[dict[str, object]]:
+    """The body is a workflow file. Its teams and agents are created as in a team's import."""
+    imported = workflow_files.import_workflow(request.auth, read_upload(request), keep_open_gates=keep_open_gates)
+    return Status(201, {**WorkflowOut.from_orm(imported.workflow).model_dump(), "notes": imported.notes})
+
+
+@router.get("/workflows/{int:workflow_id}", response=WorkflowOut)
+def read_workflow(request: ApiRequest, workflow_id: int) -> Workflow:
+    return access.one(access.workflows(request.auth), workflow_id)
+
+
+@router.patch("/workflows/{int:workflow_id}", response=WorkflowOut)
+def change_workflow(request: ApiRequest, workflow_id: int, body: WorkflowInput) -> Workflow:
+    return workflows.save_workflow(request.auth, given(body), read_workflow(request, workflow_id))
+
+
+@router.delete("/workflows/{int:workflow_id}", response={204: None})
+def delete_workflow(request: ApiRequest, workflow_id: int) -> Status[None]:
+    """Its teams, agents and conversations stay."""
+    workflows.delete_workflow(request.auth, read_workflow(request, workflow_id))
+    return Status(204, None)
+
+
+@router.post("/workflows/{int:workflow_id}/duplicate", response={201: WorkflowOut})
+def duplicate_workflow(request: ApiRequest, workflow_id: int) -> Status[Workflow]:
+    return Status(201, workflows.duplicate_workflow(request.auth, read_workflow(request, workflow_id)))
+
+
+@router.get("/workflows/{int:workflow_id}/export")
+def export_workflow(request: ApiRequest, workflow_id: int) -> HttpResponse:
+    """The workflow file, with its teams and agents. It holds no keys, ids or addresses."""
+    workflow = read_workflow(request, workflow_id)
+    return download(workflow_files.export_workflow(workflow), workflow.name, "json")

@@ -1,0 +1,114 @@
+"""The workflow form and its live diagram."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from orchestration import access
+from orchestration.actions.errors import Conflict
+from orchestration.actions.inputs import parse
+from orchestration.actions.workflow_inputs import MAX_OPTIONS, WorkflowInput
+from orchestration.actions.workflow_nodes import outline, unsaved_nodes
+from orchestration.actions.workflows import save_workflow
+from orchestration.engine.limits import MAX_WORKFLOW_NODES
+from orchestration.models import Team, User, Workflow, WorkflowNode
+from orchestration.web.diagrams.drawing import Drawing
+from orchestration.web.diagrams.workflows import ICONS, draw_workflow
+from orchestration.web.requests import SignedInRequest
+
+from .forms import WorkflowForm, describe
+
+PURPOSES = {
+    "team": "Runs one of your teams, just as it runs alone",
+    "agent": "Asks one agent",
+    "approval": "Waits for you to approve, edit or reject",
+    "branch": "Chooses which way to go on",
+}
+KINDS = [
+    {"kind": kind, "label": label, "icon": ICONS[kind], "purpose": PURPOSES[kind]} for kind, label in WorkflowNode.KINDS
+]
+OVERWRITE = "Save again to replace that version with yours, or open it in a new tab to compare."
+
+
+def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
+    workflow = None if pk is None else access.one(access.workflows(request.user), pk)
+    if request.method == "POST":
+        return _save(request, workflow)
+    if workflow is None:
+        return _show(request, None, WorkflowForm())
+    drawing = _draw(list(workflow.nodes.select_related("team", "agent", "judge")))
+    if workflow.owner_id != request.user.pk:
+        return render(request, "workflows/shared.html", {"workflow": workflow, "drawing": drawing})
+    initial = workflow.content() | {name: getattr(workflow, name) for name in ("shared", "published", "revision")}
+    return _show(request, workflow, WorkflowForm(initial=initial), drawing=drawing)
+
+
+@require_POST
+def preview(request: SignedInRequest) -> HttpResponse:
+    """The diagram of the nodes as they stand in the form, or why there can be none."""
+    form = WorkflowForm(request.POST)
+    given = form.cleaned_data["nodes"] if form.is_valid() else []
+    try:
+        nodes = unsaved_nodes(request.user, parse(WorkflowInput, {"nodes": given}).nodes)
+        html = render_to_string("diagrams/diagram.html", {"drawing": _draw(nodes)}) if nodes else ""
+    except ValidationError as refusal:
+        return JsonResponse({"problem": describe(*next(iter(refusal.message_dict.items())))})
+    return JsonResponse({"diagram": html})
+
+
+def _save(request: SignedInRequest, workflow: Workflow | None) -> HttpResponse:
+    form = WorkflowForm(request.POST)
+    if not form.is_valid():
+        return _show(request, workflow, form, status=422)
+    try:
+        saved = save_workflow(request.user, form.cleaned_data, workflow)
+    except ValidationError as refusal:
+        form.show(refusal)
+        return _show(request, workflow, form, status=422)
+    except Conflict as conflict:
+        assert workflow
+        form = WorkflowForm({**request.POST.dict(), "revision": workflow.revision})
+        form.add_error(None, f"{conflict} {OVERWRITE}")
+        return _show(request, workflow, form, status=409)
+    if "run" in request.POST:
+        return redirect(reverse("chat:new", query={"workflow": saved.pk}))
+    messages.success(request, f"Saved “{saved}”.")
+    return redirect(saved)
+
+
+def _show(
+    request: SignedInRequest,
+    workflow: Workflow | None,
+    form: WorkflowForm,
+    drawing: Drawing | None = None,
+    status: int = 200,
+) -> HttpResponse:
+    setup = _choices(request.user) | {"errors": form.node_errors, "most": MAX_WORKFLOW_NODES, "options": MAX_OPTIONS}
+    context = {"workflow": workflow, "form": form, "drawing": drawing, "kinds": KINDS, "setup": setup}
+    context["notes"] = workflow and request.session.pop(f"workflow_notes_{workflow.pk}", None)
+    return render(request, "workflows/edit.html", context, status=status)
+
+
+def _choices(user: User) -> dict[str, Any]:
+    types = dict(Team.TYPES)
+    teams = access.teams(user).order_by("name", "pk").values_list("pk", "name", "team_type")
+    return {
+        "team_id": [{"id": pk, "name": name, "detail": types[team_type]} for pk, name, team_type in teams],
+        "agent_id": list(access.agents(user).order_by("name", "pk").values("id", "name")),
+        "judge_id": list(access.configurations(user).order_by("name", "pk").values("id", "name")),
+    }
+
+
+def _draw(nodes: list[WorkflowNode]) -> Drawing:
+    drawing = draw_workflow(outline(nodes))
+    empty = {node.key: node.kind for node in nodes if node.kind in ("team", "agent") and not (node.team or node.agent)}
+    for box in drawing.boxes:
+        if box.node in empty:
+            box.caption, box.idle = f"no {empty[box.node]} yet", True
+    return drawing

@@ -1,0 +1,180 @@
+// The workflow form. Its nodes travel as JSON in one hidden field.
+
+import { on, toast } from "./app.js";
+import { chosen, drawCard, drawHeading, kindLabel, setup } from "./workflow_cards.js";
+import { Graph } from "./workflow_graph.js";
+
+const PREVIEW_DELAY_MS = 150;
+const form = document.getElementById("workflow");
+const list = document.getElementById("nodes");
+const stored = document.getElementById("id_nodes");
+const graph = new Graph(JSON.parse(stored.value || "null") ?? []);
+const errors = new Map();
+for (const { position, text } of setup.errors) {
+  errors.set(graph.nodes[position], [errors.get(graph.nodes[position]), text].join(" ").trim());
+}
+let [open] = errors.keys();
+let previewTimer, previewRequest;
+
+const cardOf = (node) => list.children[graph.nodes.indexOf(node)];
+const nodeOf = (element) => graph.nodes[[...list.children].indexOf(element.closest(".node"))];
+const optionOf = (element) => open.options[element.closest(".node-option").dataset.at];
+const drawHeadings = () => graph.nodes.forEach((node, at) => drawHeading(list.children[at], node));
+const contents = () => new URLSearchParams(new FormData(form)).toString();
+
+function draw(focused, selector) {
+  list.replaceChildren(...graph.nodes.map((node) => drawCard(graph, node, { open: node === open, error: errors.get(node) })));
+  drawHeadings();
+  markOpenNode();
+  const card = cardOf(focused);
+  const wanted = card?.querySelector(selector);
+  (wanted?.disabled ? card.querySelector(".node-toggle") : wanted)?.focus();
+}
+
+function markOpenNode() {
+  for (const box of form.querySelectorAll("[data-node]")) box.classList.toggle("selected", box.dataset.node === open?.key);
+}
+
+async function preview() {
+  previewRequest?.abort();
+  previewRequest = new AbortController();
+  const body = new URLSearchParams({ nodes: stored.value, csrfmiddlewaretoken: form.csrfmiddlewaretoken.value });
+  try {
+    showPreview(await (await fetch(form.dataset.preview, { method: "POST", body, signal: previewRequest.signal })).json());
+  } catch (error) {
+    if (error.name !== "AbortError") showPreview({ problem: "The diagram is out of date: the server can’t be reached." });
+  }
+}
+
+function showPreview({ diagram, problem }) {
+  const alert = document.getElementById("problem");
+  alert.hidden = !problem;
+  alert.lastElementChild.textContent = problem ?? "";
+  if (!problem) document.getElementById("diagram").innerHTML = diagram;
+  markOpenNode();
+}
+
+function changed() {
+  stored.value = JSON.stringify(graph);
+  noteUnsaved();
+  clearTimeout(previewTimer);
+  previewTimer = setTimeout(preview, PREVIEW_DELAY_MS);
+}
+
+function noteUnsaved() {
+  form.toggleAttribute("data-unsaved", contents() !== saved);
+}
+
+function move(node, position, selector) {
+  graph.move(node, position);
+  draw(node, selector);
+}
+
+const ACTIONS = {
+  toggle(node) {
+    open = node === open ? undefined : node;
+    draw(node, ".node-toggle");
+  },
+  up: (node) => move(node, graph.nodes.indexOf(node) - 1, "[data-do=up]"),
+  down: (node) => move(node, graph.nodes.indexOf(node) + 1, "[data-do=down]"),
+  remove(node) {
+    const at = graph.nodes.indexOf(node);
+    graph.remove(node);
+    draw(graph.nodes[at] ?? graph.nodes.at(-1), ".node-toggle");
+    if (!graph.nodes.length) form.querySelector("[data-add]").focus();
+  },
+  unfollow(node, button) {
+    node.after.splice(button.value, 1);
+    draw(node, "#node-follows");
+  },
+  insert(node, button) {
+    const input = document.getElementById("node-input");
+    input.setRangeText(button.value, input.selectionStart, input.selectionEnd, "end");
+    input.focus();
+    node.input = input.value;
+  },
+  addOption(node) {
+    node.options.push({ label: `Option ${node.options.length + 1}`, when: "" });
+    draw(node, ".node-option:last-child input");
+    document.activeElement.select();
+  },
+  removeOption(node, button) {
+    graph.removeOption(node, optionOf(button));
+    draw(node, "[data-do=addOption]");
+  },
+};
+
+on("click", "#nodes [data-do]", (button) => {
+  ACTIONS[button.dataset.do](nodeOf(button), button);
+  changed();
+});
+
+on("click", "[data-add]", ({ dataset }) => {
+  if (graph.nodes.length >= setup.most) return toast(`A workflow can have at most ${setup.most} nodes.`, "warning");
+  open = graph.add(dataset.add, dataset.label);
+  draw(open, "[data-set]");
+  cardOf(open).scrollIntoView({ block: "nearest" });
+  changed();
+});
+
+on("click", "#diagram [data-node]", ({ dataset }) => {
+  open = graph.find(dataset.node);
+  draw(open, ".node-toggle");
+});
+
+on("input", "#nodes :is(input, textarea)", (field) => {
+  const { set, option } = field.dataset;
+  if (option) optionOf(field)[option] = field.value;
+  else open[set] = set === "name" ? field.value.trim() || kindLabel(open) : field.value;
+  drawHeadings();
+  changed();
+});
+
+on("change", "#node-name", (field) => {
+  graph.rekey(nodeOf(field) ?? open);
+  changed();
+});
+
+on("change", "#nodes select[data-set]", (select) => {
+  const unnamed = [kindLabel(open), chosen(open)?.name].includes(open.name);
+  open[select.dataset.set] = Number(select.value) || null;
+  if (unnamed && chosen(open)) {
+    open.name = chosen(open).name;
+    graph.rekey(open);
+  }
+  errors.delete(open);
+  draw(open, `#${select.id}`);
+  changed();
+});
+
+on("change", "#node-follows", (select) => {
+  open.after.push(select.selectedOptions[0].link);
+  draw(open, "#node-follows");
+  changed();
+});
+
+Sortable.create(list, {
+  handle: ".drag-handle",
+  animation: 150,
+  onUpdate({ oldIndex, newIndex }) {
+    move(graph.nodes[oldIndex], newIndex, ".node-toggle");
+    changed();
+  },
+});
+
+let submitting = false;
+form.addEventListener("input", noteUnsaved);
+form.addEventListener("submit", (event) => {
+  // A double click would save twice.
+  if (submitting) event.preventDefault();
+  submitting = true;
+  setTimeout(() => (submitting = false), 3000);
+});
+window.addEventListener("beforeunload", (event) => {
+  if (!submitting && "unsaved" in form.dataset) event.preventDefault();
+});
+
+stored.value = JSON.stringify(graph);
+const saved = "unsaved" in form.dataset ? null : contents();
+draw(open, "[data-set]");
+if (saved === null) preview();
