@@ -1,0 +1,72 @@
+"""Max Model Calls and Max Cost: reaching one pauses the run."""
+
+from collections.abc import Iterable
+
+from .errors import RunError, WrapUp
+from .events import InputRequested
+from .ports import Model
+from .scope import Scope
+from .spec import Budgeted, Member
+from .usage import Tokens, Usage
+
+
+class Budget:
+    """Consulted only before calls that are not recorded yet, so it counts all earlier ones up front."""
+
+    def __init__(self, scope: Scope, limits: Budgeted) -> None:
+        self._scope = scope
+        self._limits = limits
+        earlier = [usage for key, usage in scope.stretch.journal.earlier_calls if key.startswith(scope.key(""))]
+        self._calls = len(earlier)
+        self._cost = sum(usage.cost + usage.estimated_cost for usage in earlier)
+        self._allowed_calls = limits.max_model_calls
+        self._allowed_cost = limits.max_cost
+        self._grants = 0
+
+    def check(self) -> None:
+        """Return only if another call is allowed."""
+        while reached := self._reached():
+            key = self._scope.key(f"budget/{self._grants + 1}")
+            request = InputRequested(key=key, kind="budget", prompt=f"This run has reached {reached}.")
+            if self._scope.ask(request, self._as_much_again()).action == "wrap_up":
+                raise WrapUp
+            self._allowed_calls, self._allowed_cost = self._scope.steps[key]
+            self._grants += 1
+
+    def count_call(self) -> None:
+        """Counted when it starts, so that parallel calls cannot pass the limit together."""
+        self._calls += 1
+
+    def add_cost(self, usage: Usage) -> None:
+        self._cost += usage.cost + usage.estimated_cost
+
+    async def require_prices(self, members: Iterable[Member]) -> None:
+        if self._limits.max_cost is None:
+            return
+        for member in {member.model: member for member in members}.values():
+            model: Model | None = await self._scope.stretch.resources.model(member)
+            while model:
+                if model.cost(Tokens(input=1, output=1)) is None:
+                    raise RunError(
+                        f"Max Cost needs a price, and “{model.name}” (used by {member.name}) has none. "
+                        "Enter its prices on that LLM configuration, under Models, or clear Max Cost."
+                    )
+                model = model.fallback
+
+    @property
+    def _out_of_calls(self) -> bool:
+        return self._calls >= self._allowed_calls
+
+    @property
+    def _out_of_money(self) -> bool:
+        return self._allowed_cost is not None and self._cost >= self._allowed_cost
+
+    def _reached(self) -> str | None:
+        if self._out_of_money:
+            return f"Max Cost (${self._allowed_cost:.4g})"
+        return f"Max Model Calls ({self._allowed_calls})" if self._out_of_calls else None
+
+    def _as_much_again(self) -> list[float | None]:
+        calls = self._allowed_calls + (self._limits.max_model_calls if self._out_of_calls else 0)
+        cost = self._cost + (self._limits.max_cost or 0) if self._out_of_money else self._allowed_cost
+        return [calls, cost]

@@ -1,0 +1,102 @@
+"""Running one tool call: after approval where it needs one, and never twice unless the user says so."""
+
+import asyncio
+import logging
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any, Literal
+
+from .errors import ToolError
+from .events import InputRequested
+from .people import Answer
+from .ports import Tool
+from .scope import Scope
+from .spec import Member
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Result:
+    outcome: Literal["ok", "error", "denied"]
+    text: str
+    edited: dict[str, Any] | None = None
+    """The arguments that it ran with, if the user changed them."""
+    heard: str = ""
+
+
+@dataclass(frozen=True)
+class Gate:
+    scope: Scope
+    member: Member
+    name: str
+    tool: Tool
+    key: str
+
+    async def pass_through(self, requested: dict[str, Any]) -> Result:
+        asks_first = self.member.asks_first.get(self.name, self.tool.has_effects)
+        if not asks_first and not self.tool.has_effects:
+            return await self._run(requested)
+
+        arguments = requested
+        for attempt in count(1):
+            key, interrupted = f"{self.key}/approval/{attempt}", attempt > 1
+            if interrupted or key in self.scope.steps or (asks_first and self._allowed_key not in self.scope.steps):
+                answer = self._ask(key, arguments, interrupted=interrupted)
+                if answer.action == "deny":
+                    return _denial(answer, interrupted=interrupted)
+                arguments = arguments if answer.arguments is None else answer.arguments
+            # A mark with no result means that an earlier stretch ended while the tool ran.
+            if (mark := f"{self.key}/running/{attempt}") not in self.scope.steps:
+                self.scope.record(mark)
+                break
+        return replace(await self._run(arguments), edited=None if arguments == requested else arguments)
+
+    @property
+    def _allowed_key(self) -> str:
+        return f"allowed/{self.name}"
+
+    def _ask(self, key: str, arguments: dict[str, Any], *, interrupted: bool) -> Answer:
+        tool = self.tool.spec.name
+        prompt = (
+            f"{self.member.name}'s call to {tool} was interrupted, and may already have run. Run it again?"
+            if interrupted
+            else f"{self.member.name} wants to use {tool}."
+        )
+        answer = self.scope.ask(
+            InputRequested(
+                key=key,
+                kind="tool_approval",
+                prompt=prompt,
+                member=self.member.name,
+                tool=tool,
+                arguments=arguments,
+                uncertain=interrupted,
+            )
+        )
+        if answer.action == "approve" and answer.allow_for_run:
+            self.scope.record(self._allowed_key)
+        return answer
+
+    async def _run(self, arguments: dict[str, Any]) -> Result:
+        await self.scope.stretch.journal.flush()
+        try:
+            async with asyncio.timeout(self.tool.timeout):
+                return Result("ok", await self.tool.run(arguments))
+        except ToolError as error:
+            return Result("error", f"Error: {error}")
+        except TimeoutError:
+            return Result("error", f"Error: the tool gave no result within {self.tool.timeout:g} seconds.")
+        except Exception as error:
+            # Its message could hold arguments or secrets, so only its type goes further.
+            logger.error("The tool %s raised %s", self.name, type(error).__name__)
+            return Result("error", f"Error: the tool failed unexpectedly ({type(error).__name__}).")
+
+
+def _denial(answer: Answer, *, interrupted: bool) -> Result:
+    refusal = (
+        "The call was interrupted and may have run; the user chose not to run it again."
+        if interrupted
+        else "The user denied this call."
+    )
+    return Result("denied", f"{refusal} Their reason: {answer.text}" if answer.text.strip() else refusal)

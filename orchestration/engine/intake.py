@@ -1,0 +1,42 @@
+"""Taking in the user's messages, with their attachments."""
+
+from itertools import count
+
+from .events import Notice
+from .people import AttachmentRef, UserMessage
+from .ports import Attached
+from .scope import Scope, together
+from .transcript import Entry
+
+
+async def read_message(scope: Scope, message: UserMessage) -> Entry:
+    attached = await together(*(_read_attachment(scope, attachment) for attachment in message.attachments))
+    text = "\n\n".join(filter(None, [message.text, *(attachment.text for attachment in attached)]))
+    return Entry(kind="user", text=text, images=tuple(each.image for each in attached if each.image))
+
+
+async def _read_attachment(scope: Scope, attachment: AttachmentRef) -> Attached:
+    key = f"attachment/{attachment.id}"
+    if key not in scope.steps:
+        attached = await scope.stretch.resources.read(attachment)
+        problems = [Notice(key=key, text=attached.problem, level="warning")] if attached.problem else []
+        scope.record(key, attached.model_dump(mode="json"), *problems)
+    return Attached.model_validate(scope.steps[key])
+
+
+async def unread_messages(scope: Scope, key: str, already_read: int) -> list[UserMessage]:
+    if key not in scope.steps:
+        unread = (await scope.stretch.journal.messages())[already_read:]
+        scope.record(key, [message.model_dump(mode="json") for message in unread])
+        for number in range(already_read, already_read + len(unread)):
+            scope.record(_read_mark(number))
+    return [UserMessage.model_validate(message) for message in scope.steps[key]]
+
+
+def messages_read(scope: Scope) -> int:
+    """How many of the messages sent during the run have reached a team."""
+    return next(number for number in count() if _read_mark(number) not in scope.steps)
+
+
+def _read_mark(number: int) -> str:
+    return f"read/{number + 1}"

@@ -1,0 +1,96 @@
+"""The task ledger's life: written, reviewed, revised, edited and reset."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, Literal
+
+from ..events import InputRequested, PlanApproved, PlanCreated, PlanningStarted, Replanned
+from ..ledger import ProgressLedger, TaskLedger
+from ..run import Run
+from ..transcript import Entry
+from ..turn import start_key
+from .manager import Manager, Opening, Situation
+
+Cause = Literal["reset", "revision", "edit"]
+
+_CHANGES_WANTED = "The user has read the plan and asks for the changes above."
+
+
+class Planning:
+    def __init__(self, run: Run, manager: Manager) -> None:
+        self._run = run
+        self._manager = manager
+        self._lead = run.team.members[0]
+        self._current = Opening(facts="", plan="")
+        self._version = 0
+        self._work_starts_at = len(run.transcript)
+        self.reset_count = 0
+
+    def situation(self, key: str) -> Situation:
+        before, work = self._run.transcript[: self._work_starts_at], self._run.transcript[self._work_starts_at :]
+        background = [*self._run.history, *(entry for entry in before if entry.kind == "user")]
+        return Situation(self._run, key, background, work, self._current)
+
+    async def begin(self) -> None:
+        await self._write(self._manager.plan, None)
+        await self._review()
+
+    async def reset(self, trouble: str) -> None:
+        self.reset_count += 1
+        await self._write(lambda situation: self._manager.replan(situation, trouble), "reset")
+        self._work_starts_at = len(self._run.transcript)
+        await self._review()
+
+    def take_opening_ledger(self) -> ProgressLedger | None:
+        """The ledger that came with the plan in force, at most once."""
+        ledger, self._current = self._current.progress, self._current.model_copy(update={"progress": None})
+        return ledger
+
+    def take_edit(self, key: str) -> None:
+        if changes := self._run.forked_change("plan", key):
+            self._edit(changes)
+
+    async def _review(self) -> None:
+        team, scope = self._run.team, self._run.scope
+        if not team.enable_plan_review:
+            return
+        while not team.auto_approve_plans:
+            request = InputRequested(
+                key=f"{self._key()}/review",
+                kind="plan_review",
+                prompt=f"{self._lead.name} has a plan for you to review.",
+                member=self._lead.name,
+                text=self._current.plan,
+            )
+            answer = scope.ask(request)
+            if answer.action == "approve":
+                if answer.plan is not None and answer.plan.split() != self._current.plan.split():
+                    self._edit({"plan": answer.plan})
+                break
+            self._run.transcript.append(Entry(kind="user", text=answer.text))
+            await self._write(lambda situation: self._manager.replan(situation, _CHANGES_WANTED), "revision")
+        approved = PlanApproved(key=f"{self._key()}/approved", version=self._version, automatic=team.auto_approve_plans)
+        scope.record(approved.key, None, approved)
+
+    async def _write(self, write: Callable[[Situation], Awaitable[TaskLedger]], cause: Cause | None) -> None:
+        self._version += 1
+        key, scope = self._key(), self._run.scope
+        await self._run.take_in_messages(key)
+        scope.record(start_key(key), None, PlanningStarted(**self._about()))
+        self._adopt(scope.steps.get(key) or (await write(self.situation(key))).model_dump(mode="json"), cause)
+
+    def _edit(self, changes: dict[str, str]) -> None:
+        self._version += 1
+        edited = {"facts": self._current.facts, "plan": self._current.plan, **changes}
+        self._adopt(self._run.scope.steps.get(self._key()) or edited, "edit")
+
+    def _adopt(self, written: dict[str, Any], cause: Cause | None) -> None:
+        self._current = Opening.model_validate(written)
+        about = {**self._about(), "facts": self._current.facts, "plan": self._current.plan}
+        event = Replanned(**about, cause=cause, reset_count=self.reset_count) if cause else PlanCreated(**about)
+        self._run.scope.record(self._key(), written, event)
+
+    def _key(self) -> str:
+        return self._run.key(f"plan/{self._version}")
+
+    def _about(self) -> dict[str, Any]:
+        return {"key": self._key(), "member": self._lead.name, "member_id": self._lead.id, "version": self._version}

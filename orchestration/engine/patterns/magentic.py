@@ -1,0 +1,202 @@
+"""The Magentic loop. A manager supplies the judgement; the counting and the limits are here."""
+
+import asyncio
+from dataclasses import replace
+from typing import Any, Literal
+
+from ..errors import CallFailed, RunError, WrapUp
+from ..events import ProgressLedgerUpdated, RequestSent, StopReason
+from ..ledger import Assignment, ProgressLedger, Verdict
+from ..magentic.manager import Manager, Situation
+from ..magentic.planning import Planning
+from ..magentic.prompts import task_ledger_note
+from ..messages import Reply
+from ..reading import match_name
+from ..run import Ending, Run
+from ..scope import together
+from ..spec import Member
+from ..transcript import Entry, note, said_by
+from ..turn import Failed, Turn
+from .sequential import sequential
+
+Limit = Literal["round_limit", "reset_limit"]
+
+
+async def magentic(run: Run, manager: Manager) -> Ending:
+    if len(run.team.members) == 1:
+        return await sequential(run)
+    loop = _Loop(run, manager)
+    try:
+        return await loop.finish(await loop.work())
+    except WrapUp:
+        # The user asked for an answer from what there is, so this one call is outside the budget.
+        run.budgets = ()
+        return await loop.finish("budget")
+
+
+class _Loop:
+    def __init__(self, run: Run, manager: Manager) -> None:
+        self.run = run
+        self.manager = manager
+        self.lead, *self.workers = run.team.members
+        self.planning = Planning(run, manager)
+        self.round = self.stall_count = 0
+        self.ending: Ending | None = None
+
+    async def work(self) -> StopReason:
+        await self.planning.begin()
+        while self._rounds_left():
+            self.round += 1
+            key = self.run.key(f"round/{self.round}")
+            self.planning.take_edit(key)
+            chosen = self.run.redirected(key)
+            await self.run.get_ready(key)
+            if chosen:
+                instruction = "The user wants you to take the next step of the plan."
+                await self._delegate(key, [(chosen, instruction)])
+                continue
+
+            ledger = await self._assess(key)
+            if ledger and ledger.satisfied:
+                return "finished"
+            # The limit must be exceeded: with 2 allowed, the third stalled round resets.
+            if ledger and self.stall_count <= self.run.team.max_stall_count:
+                await self._delegate(key, self._assignments(key, ledger))
+            elif limit := await self._reset(key, ledger):
+                return limit
+        return "round_limit"
+
+    async def finish(self, stop_reason: StopReason) -> Ending:
+        async def speak(turn: Turn) -> Reply:
+            situation = replace(self.planning.situation(turn.key), stop_reason=stop_reason, draft=turn.draft)
+            return Reply(text=await self.manager.answer(situation), reasoning=str(turn.draft.thought))
+
+        if self.ending is None:
+            key = self.run.key("answer")
+            await self.run.get_ready(key, self.lead)
+            await self.run.play([Turn(self.run, self.lead, key, self.run.transcript[:1], final=True, speak=speak)])
+            self.ending = Ending(self.run.last_reply, stop_reason)
+        return self.ending
+
+    def _rounds_left(self) -> bool:
+        return self.run.team.max_round_count is None or self.round < self.run.team.max_round_count
+
+    async def _assess(self, round_key: str) -> ProgressLedger | None:
+        """This round's ledger. Once it says that the request is satisfied, the final answer starts beside it."""
+        scope, key = self.run.scope, f"{round_key}/assess"
+        situation = replace(self.planning.situation(key), round=self.round)
+        ready_made = self.planning.take_opening_ledger()
+        decided = asyncio.Event()
+
+        def satisfied(verdict: Verdict) -> None:
+            scope.record(f"{round_key}/satisfied", verdict.model_dump())
+            decided.set()
+
+        def early_verdict() -> Verdict | None:
+            recorded = scope.steps.get(f"{round_key}/satisfied")
+            return Verdict(**recorded) if recorded else None
+
+        async def judge() -> ProgressLedger | None:
+            try:
+                if key in scope.steps:
+                    ledger = scope.steps[key] and ProgressLedger.model_validate(scope.steps[key])
+                else:
+                    ledger = ready_made or await self.manager.assess(replace(situation, satisfied=satisfied))
+                    if verdict := early_verdict():
+                        ledger = (ledger or ProgressLedger(is_request_satisfied=verdict)).model_copy(
+                            update={"is_request_satisfied": verdict}
+                        )
+                self._count(key, ledger)
+                return ledger
+            finally:
+                decided.set()
+
+        async def answer_early() -> None:
+            if not early_verdict():
+                await decided.wait()
+            if early_verdict():
+                await self.finish("finished")
+
+        results: list[Any] = await together(judge(), answer_early())
+        return results[0]
+
+    def _count(self, key: str, ledger: ProgressLedger | None) -> None:
+        if ledger is None:
+            self.run.scope.record(key, None)
+            return
+        if not ledger.satisfied:
+            self.stall_count = self.stall_count + 1 if ledger.stalled else max(0, self.stall_count - 1)
+        updated = ProgressLedgerUpdated(
+            key=key,
+            member=self.lead.name,
+            member_id=self.lead.id,
+            round=self.round,
+            ledger=ledger,
+            stall_count=self.stall_count,
+            reset_count=self.planning.reset_count,
+        )
+        self.run.scope.record(key, ledger.model_dump(mode="json"), updated)
+
+    async def _reset(self, key: str, ledger: ProgressLedger | None) -> Limit | None:
+        if ledger is None:
+            trouble = "No progress ledger could be read."
+            self.run.scope.tell(f"{key}/unreadable", f"{self.lead.name} gave no progress ledger that could be read.")
+        else:
+            symptom = ledger.is_in_loop if ledger.is_in_loop.answer else ledger.is_progress_being_made
+            trouble = f"The team has stalled. {symptom.reason}".strip()
+        if not self._rounds_left():
+            return "round_limit"
+        if self.planning.reset_count >= self.run.team.max_reset_count:
+            return "reset_limit"
+        await self.planning.reset(trouble)
+        self.stall_count = 0
+        return None
+
+    def _assignments(self, key: str, ledger: ProgressLedger) -> list[tuple[Member, str]]:
+        first = Assignment(speaker=ledger.next_speaker.answer, instruction=ledger.instruction_or_question.answer)
+        names = [worker.name for worker in self.workers]
+        chosen: dict[int, str] = {}
+        for position, assignment in enumerate([first, *ledger.parallel_assignments]):
+            if len(chosen) == self.run.team.max_parallel_workers:
+                break
+            index = match_name(assignment.speaker, names)
+            if index is None:
+                outcome = "That assignment is left out." if position else f"{names[0]} takes the step instead."
+                text = f"{self.lead.name} named “{assignment.speaker[:80]}”, who is not a worker. {outcome}"
+                self.run.scope.tell(f"{key}/unknown/{position}", text)
+            if index is not None or not position:
+                chosen.setdefault(index or 0, assignment.instruction or "Take the next step of the plan.")
+        return [(self.workers[index], instruction) for index, instruction in chosen.items()]
+
+    async def _delegate(self, round_key: str, assignments: list[tuple[Member, str]]) -> None:
+        run, group = self.run, f"{round_key}/work"
+        await run.take_in_messages(group)
+        keys = [f"{group}/{number}" for number in range(1, len(assignments) + 1)]
+        for key, (worker, instruction) in zip(keys, assignments, strict=True):
+            sent = RequestSent(
+                key=f"{key}/request",
+                turn=key,
+                member=worker.name,
+                member_id=worker.id,
+                round=self.round,
+                instruction=instruction,
+            )
+            run.scope.record(sent.key, None, sent)
+            run.transcript.append(said_by(self.lead, f"To {worker.name}: {instruction}", only_for=worker.id))
+
+        context = _worker_view(self.planning.situation(group))
+        side_by_side = group if len(assignments) > 1 else None
+        turns = [
+            Turn(run, worker, key, context, side_by_side) for key, (worker, _) in zip(keys, assignments, strict=True)
+        ]
+        for outcome in await run.play(turns, tolerate=_lead_can_work_around):
+            if isinstance(outcome, Failed):
+                run.transcript.append(note(f"{outcome.member.name} failed: {outcome.error}", only_for=self.lead.id))
+
+
+def _worker_view(situation: Situation) -> list[Entry]:
+    return [*situation.background, task_ledger_note(situation.task_ledger), *situation.work]
+
+
+def _lead_can_work_around(error: RunError) -> bool:
+    return isinstance(error, CallFailed) and error.kind != "setup"

@@ -1,0 +1,90 @@
+from .. import schemas
+from ..briefing import roster
+from ..calling import Call
+from ..events import Notice, SpeakerSelected
+from ..messages import Reply
+from ..prompt import Prompt
+from ..reading import Unreadable, match_name, read_bool, read_object, read_text
+from ..run import Ending, Run
+from ..spec import Member
+from ..transcript import note
+from .group_chat import next_in_order
+
+_COORDINATOR = """\
+You coordinate a team that is working on the user's latest message. You never do the work yourself.
+The members:
+{roster}
+
+Choose the member whose role best fits what is still missing. Finish once the message is fully answered, or when \
+more turns would only repeat. The last reply is what the user gets, so finish only after one that stands on its own.
+Reply with JSON alone: {{"reason": one sentence, "finished": true or false, "next_speaker": a member's exact name, \
+or null when finished}}"""
+
+
+async def selector(run: Run) -> Ending:
+    for number in range(1, run.team.turns_per_message + 1):
+        key = run.key(f"turn/{number}")
+        speaker = run.redirected(key) or await _choose(run, f"{key}/choice")
+        if speaker is None:
+            return Ending(run.last_reply)
+        await run.take_turn(speaker, key)
+    return Ending(run.last_reply, "round_limit")
+
+
+async def _choose(run: Run, key: str) -> Member | None:
+    """The next speaker, or None to finish."""
+    await run.take_in_messages(key)
+    if key not in run.scope.steps:
+        reply = await Call(run.scope, run.budgets, key, run.team.members[0], _prompt(run), "coordinator").reply()
+        _record_choice(run, key, reply)
+    return run.team.member(run.scope.steps[key])
+
+
+def _prompt(run: Run) -> Prompt:
+    names = tuple(member.name for member in run.team.members)
+    shared = [entry for entry in run.context() if entry.only_for is None]
+    first_recent = len(shared) - run.team.selector_max_history_messages
+    entries = [entry for index, entry in enumerate(shared) if index >= first_recent or entry is run.transcript[0]]
+    ask = note("Who goes next?" if run.replies else "Nobody has answered that message yet. Who goes first?")
+    return Prompt(
+        "select",
+        "Coordinator",
+        _COORDINATOR.format(roster=roster(run.team.members)),
+        [*entries, ask],
+        keep=[*run.user_entries, ask],
+        schema=schemas.speaker_choice(names),
+        choices=names,
+        spoken=run.spoken,
+    )
+
+
+def _record_choice(run: Run, key: str, reply: Reply) -> None:
+    try:
+        speaker, reason = _read_choice(run, reply)
+    except Unreadable as problem:
+        speaker = next_in_order(run, run.team.members)
+        text = f"The coordinator could not decide: {problem}. {speaker.name} goes next, in member order."
+        selected = SpeakerSelected(key=key, member=speaker.name, member_id=speaker.id, reason="", fallback=True)
+        run.scope.record(key, speaker.id, Notice(key=key, text=text, level="warning"), selected)
+        return
+    if speaker is None:
+        run.scope.record(key, None, Notice(key=key, text=f"The coordinator ended the run. {reason}".strip()))
+    else:
+        selected = SpeakerSelected(key=key, member=speaker.name, member_id=speaker.id, reason=reason)
+        run.scope.record(key, speaker.id, selected)
+
+
+def _read_choice(run: Run, reply: Reply) -> tuple[Member | None, str]:
+    try:
+        choice = read_object(reply, "next_speaker", "finished")
+    except Unreadable:
+        choice = {"next_speaker": reply.text}
+    reason, name = read_text(choice.get("reason")), read_text(choice.get("next_speaker"))
+    if read_bool(choice.get("finished")):
+        if not run.replies:
+            raise Unreadable("it wanted to finish before anyone had spoken")
+        return None, reason
+    index = match_name(name, [member.name for member in run.team.members])
+    if index is None:
+        raise Unreadable(f"“{name[:80]}” is no one member's name" if name else "it named nobody")
+    return run.team.members[index], reason

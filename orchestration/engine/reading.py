@@ -1,0 +1,90 @@
+"""Reading what a model wrote: leniently, and never guessing between two meanings."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from itertools import islice
+from typing import Any
+
+from .messages import Reply
+
+_DECORATION = " \t\r\n\"'`*_“”‘’«»„[]().,:;!@"
+_MOST_OPENING_BRACES_TRIED = 20
+_LONGEST_REPAIRED = 20_000
+
+
+class Unreadable(ValueError):
+    """The message says what was wrong, in words that the model can act on."""
+
+
+def read_object(reply: Reply, *expected: str) -> dict[str, Any]:
+    """The JSON object in a reply that has one of the `expected` fields, despite prose, a fence or small slips."""
+
+    def fits(value: object) -> bool:
+        return isinstance(value, dict) and any(name in value for name in expected)
+
+    text = reply.text
+    starts = [brace.start() for brace in islice(re.finditer(r"\{", text), _MOST_OPENING_BRACES_TRIED)]
+    for start in starts:
+        if fits(value := whole_value(text, start)):
+            return dict(value)
+    if reply.cut_short:
+        raise Unreadable("it was cut off before the JSON ended")
+    if starts and len(text) <= _LONGEST_REPAIRED:
+        repaired = _repaired(text[starts[0] :])
+        for value in repaired if isinstance(repaired, list) else [repaired]:
+            if fits(value):
+                return dict(value)
+    raise Unreadable(f"it held no JSON object with {expected[0]}")
+
+
+def whole_value(text: str, start: int) -> Any:
+    """The complete JSON value that begins at `start`, or None."""
+    try:
+        return json.JSONDecoder(strict=False).raw_decode(text, start)[0]
+    except (ValueError, RecursionError):
+        return None
+
+
+def _repaired(text: str) -> Any:
+    import json_repair
+
+    try:
+        return json_repair.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def read_bool(value: object) -> bool | None:
+    if isinstance(value, str):
+        return {"true": True, "yes": True, "false": False, "no": False}.get(value.strip(_DECORATION).lower())
+    return value if isinstance(value, bool) else None
+
+
+def read_text(value: object) -> str:
+    """Text that a model may have written as a list or an object of lists."""
+    if isinstance(value, list):
+        return "\n".join(f"- {read_text(item)}" for item in value)
+    if isinstance(value, dict):
+        return "\n\n".join(f"{heading}\n{read_text(body)}" for heading, body in value.items())
+    return "" if value is None else storable(str(value)).strip()
+
+
+def storable(text: str) -> str:
+    """Without NULs and lone surrogates, which JSON escapes can carry and databases refuse."""
+    return text.replace("\0", "").encode(errors="replace").decode()
+
+
+def match_name(written: str, names: Sequence[str]) -> int | None:
+    """Which name is meant. An exact match wins; one that could be either of two is none."""
+    normalisers: list[Callable[[str], str]] = [str, _folded, lambda name: _folded(name).strip(_DECORATION)]
+    for normalise in normalisers:
+        wanted = normalise(written)
+        if wanted and (matches := [index for index, name in enumerate(names) if normalise(name) == wanted]):
+            return matches[0] if len(matches) == 1 else None
+    return None
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

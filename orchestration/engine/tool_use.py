@@ -1,0 +1,165 @@
+"""The tools on offer in one turn, and a result for every call made to them."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self
+
+from .briefing import short_role
+from .events import InputRequested, ToolCompleted, ToolRequested
+from .gates import Gate, Result
+from .limits import MAX_TOOL_RESULT_CHARACTERS
+from .messages import Message, Reply, ToolCall, ToolSpec
+from .ports import Tool
+from .reading import read_text, storable
+from .schemas import strict_object
+from .scope import together
+from .spec import ASK_USER, Member, Team
+
+if TYPE_CHECKING:
+    from .run import Run
+
+_ASK_USER = ToolSpec(
+    ASK_USER,
+    "Ask the user one question and wait for the answer. Use it only for what you cannot work out or assume.",
+    strict_object(question={"type": "string"}),
+)
+_NOTE = {"type": "object", "properties": {"note": {"type": "string", "description": "What they need to know."}}}
+_LAST_ROUND = "\n\nThat was your last tool call in this turn. Reply now with what you have."
+
+
+def hand_off_tools(team: Team, sender: Member) -> dict[str, Member]:
+    """Names are given across the whole team, so that a member's tool is called the same for every sender."""
+    if team.team_type != "handoff":
+        return {}
+    named: dict[str, Member] = {}
+    for position, member in enumerate(team.members, 1):
+        letters = unicodedata.normalize("NFKD", member.name).encode("ascii", "ignore").decode().lower()
+        name = "handoff_to_" + ("_".join(re.findall(r"[a-z0-9]+", letters))[:48] or f"member_{position}")
+        # No other name has a hyphen, so this one is distinct.
+        named[f"{name}-{position}" if name in named else name] = member
+    reachable = {member.id for member in team.reachable_from(sender)}
+    return {name: member for name, member in named.items() if member.id in reachable}
+
+
+@dataclass
+class ToolUse:
+    run: "Run"
+    member: Member
+    turn: str
+    tools: Mapping[str, Tool]
+    hand_offs: Mapping[str, Member]
+    heard: list[str] = field(default_factory=list)
+
+    @classmethod
+    async def prepare(cls, run: "Run", member: Member, turn: str) -> Self:
+        tools = await run.scope.stretch.resources.tools(member)
+        if missing := [name for name in member.tools if name != ASK_USER and name not in tools]:
+            text = f"{member.name} works without {', '.join(missing)}: not available. An admin can check under Tools."
+            run.scope.tell(run.key(f"missing-tools/{member.id}"), text)
+        return cls(run, member, turn, tools, hand_off_tools(run.team, member))
+
+    @property
+    def specs(self) -> tuple[ToolSpec, ...]:
+        hand_offs = (
+            ToolSpec(name, f"Put {member.name} in charge of the conversation. {short_role(member)}".strip(), _NOTE)
+            for name, member in self.hand_offs.items()
+        )
+        asking = [_ASK_USER] if ASK_USER in self.member.tools else []
+        return (*(tool.spec for tool in self.tools.values()), *asking, *hand_offs)
+
+    def hand_off_in(self, reply: Reply) -> tuple[Member, str] | None:
+        """The receiver and the note of the first valid hand-off."""
+        for call in reply.tool_calls:
+            if call.name in self.hand_offs and (arguments := _arguments(call)) is not None:
+                return self.hand_offs[call.name], read_text(arguments.get("note"))
+        return None
+
+    async def answer(self, key: str, reply: Reply, *, last: bool) -> list[Message]:
+        """The reply and its results, as the next request must carry them."""
+        # Beside a hand-off, the member's words are its turn's text rather than a preface.
+        preface = "" if self.hand_off_in(reply) else reply.text
+        calls = {f"{key}/tool/{number}": call for number, call in enumerate(reply.tool_calls, 1)}
+        results = await together(
+            *(self._result(key, call, "" if index else preface) for index, (key, call) in enumerate(calls.items()))
+        )
+        self.heard += [self.run.scope.steps[key]["heard"] for key in calls if self.run.scope.steps[key]["heard"]]
+        results[-1] += _LAST_ROUND if last else ""
+        parts = (reply.text,) if reply.text else ()
+        # Some providers refuse a request whose history holds arguments that are not JSON.
+        valid = tuple(
+            call if _is_valid(call) else call.model_copy(update={"arguments": "{}"}) for call in calls.values()
+        )
+        return [
+            Message("assistant", parts, tool_calls=valid, extras=reply.extras),
+            *(Message("tool", (text,), tool_call_id=call.id) for call, text in zip(valid, results, strict=True)),
+        ]
+
+    async def _result(self, key: str, call: ToolCall, preface: str) -> str:
+        scope, arguments = self.run.scope, _arguments(call)
+        if call.name in self.hand_offs and arguments is not None:
+            scope.record(key, {"text": "Handed off.", "heard": ""})
+        if key not in scope.steps:
+            about: dict[str, Any] = {
+                "key": key,
+                "turn": self.turn,
+                "member": self.member.name,
+                "member_id": self.member.id,
+                "tool": call.name,
+            }
+            scope.record(f"{key}/requested", None, ToolRequested(**about, arguments=call.arguments, preface=preface))
+            result = await self._run(key, call, arguments)
+            text = _within_limit(storable(result.text))
+            as_run = call.arguments if result.edited is None else json.dumps(result.edited, ensure_ascii=False)
+            completed = ToolCompleted(**about, arguments=as_run, result=text, outcome=result.outcome)
+            if result.edited is not None:
+                text = f"The user changed the arguments to {as_run}\n\n{text}"
+            scope.record(key, {"text": text, "heard": result.heard}, completed)
+        return str(scope.steps[key]["text"])
+
+    async def _run(self, key: str, call: ToolCall, arguments: dict[str, Any] | None) -> Result:
+        offered = [spec.name for spec in self.specs]
+        options = f"You can call: {', '.join(offered)}." if offered else "You have no tools; reply in text."
+        if call.name not in offered:
+            return Result("error", f"Error: there is no tool named {call.name!r}. {options}")
+        if arguments is None:
+            return Result("error", f"Error: the arguments were not a JSON object, so nothing ran. {options}")
+        if call.name == ASK_USER:
+            return self._ask_user(f"{key}/question", read_text(arguments.get("question") or list(arguments.values())))
+        name, tool = next((name, tool) for name, tool in self.tools.items() if tool.spec.name == call.name)
+        return await Gate(self.run.scope, self.member, name, tool, key).pass_through(arguments)
+
+    def _ask_user(self, key: str, question: str) -> Result:
+        if not question:
+            return Result("error", "Error: give the question to ask, as `question`.")
+        if automatic := self.run.automatic_answer(key):
+            return Result("ok", automatic.text)
+        answer = self.run.scope.ask(InputRequested(key=key, kind="question", prompt=question, member=self.member.name))
+        return Result(
+            "ok", answer.text, heard=f"{self.member.name} asked the user: {question}\nThe answer: {answer.text}"
+        )
+
+
+def _arguments(call: ToolCall) -> dict[str, Any] | None:
+    try:
+        arguments = json.loads(call.arguments.strip() or "{}")
+        # What cannot be stored and shown exactly cannot be approved either.
+        written = json.dumps(arguments, ensure_ascii=False, allow_nan=False)
+    except (ValueError, RecursionError):
+        return None
+    can_be_stored = written == storable(written) and not re.search(r"(?<!\\)(?:\\\\)*\\u0000", written)
+    return arguments if isinstance(arguments, dict) and can_be_stored else None
+
+
+def _is_valid(call: ToolCall) -> bool:
+    return bool(call.arguments.strip()) and _arguments(call) is not None
+
+
+def _within_limit(text: str) -> str:
+    if len(text) <= MAX_TOOL_RESULT_CHARACTERS:
+        return text or "(The tool returned nothing.)"
+    return (
+        f"{text[:MAX_TOOL_RESULT_CHARACTERS]}\n\n[Cut at {MAX_TOOL_RESULT_CHARACTERS:,} of {len(text):,} characters.]"
+    )
