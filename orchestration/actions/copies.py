@@ -7,6 +7,7 @@ from django.db.models import F
 
 from orchestration.models import Agent, Membership, Team
 
+from .attachments import copy_references
 from .inputs import MAX_NAME_CHARACTERS
 from .teams import POINTERS
 from .versions import record_versions
@@ -18,7 +19,10 @@ def copy_name(name: str) -> str:
 
 
 def copy_agent(original: Agent, owner_id: int, **changes: Any) -> Agent:
-    return Agent.objects.create(owner_id=owner_id, **original.content() | changes)
+    copy = Agent.objects.create(owner_id=owner_id, **original.content() | changes)
+    if original.has_reference_files:
+        copy_references(original, copy)
+    return copy
 
 
 def with_ids_replaced(data: Mapping[str, Any], ids: Mapping[str, int]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What changing and deleting have in common for agents and teams."""
+"""What changing and deleting have in common for agents, teams and workflows."""
 
 from collections.abc import Iterable
 from typing import TypeVar
@@ -6,13 +6,13 @@ from typing import TypeVar
 from django.db.models import Model, ProtectedError, QuerySet, RestrictedError
 
 from orchestration import access
-from orchestration.models import Agent, Team, User
+from orchestration.models import Agent, Team, User, Workflow
 from orchestration.models.base import Shareable
 from orchestration.runtime.database import writing
 
 from .errors import Conflict
 
-Revised = TypeVar("Revised", Agent, Team)
+Revised = TypeVar("Revised", Agent, Team, Workflow)
 
 NAMED_AT_MOST = 5
 
@@ -33,8 +33,8 @@ def delete_unless_used(user: User, visible: QuerySet[Revised], pk: int) -> None:
         except (ProtectedError, RestrictedError) as error:
             users = _holders(error.args[1], found)
             remedy = "Remove it there first."
-            if isinstance(found, Agent) and found.shared and any(each.owner_id != user.pk for each in users):
-                remedy = "Remove it from your own, and stop sharing it: other people's teams then keep a copy."
+            if found.shared and any(each.owner_id != user.pk for each in users):
+                remedy = "Stop sharing it and remove it from anything of your own, then delete it."
             raise Conflict(
                 f"“{found}” cannot be deleted, because it is used by {named(user, users)}. {remedy}"
             ) from None

@@ -77,10 +77,10 @@ def duplicate_team(user: User, team: Team) -> Team:
     return duplicate
 
 
-def restore_version(user: User, version: TeamVersion, revision: int | None = None) -> Team:
-    """Restoring adds a version, so it can be undone. It changes no agent that is shared or is in another team."""
+def restore_version(user: User, version: TeamVersion) -> Team:
+    """Restoring adds a version, so it can be undone. It changes no agent that is shared or is in use anywhere else."""
     with writing():
-        team = lock_for_change(user, access.teams(user), version.team_id, revision)
+        team = lock_for_change(user, access.teams(user), version.team_id)
         drafts = _drafts_to_restore(user, team, version.content["members"])
         try:
             summary = f"Restored version {version.number}"
@@ -103,7 +103,7 @@ def _drafts_to_restore(user: User, team: Team, members: list[dict[str, Any]]) ->
         agent = agents.get(member["agent_id"])
         content = _still_possible(member["agent"], configurations, tools | set(agent.tools if agent else ()))
         if agent is None or agent.content() != content:
-            in_use = agent is not None and (agent.shared or agent.pk in elsewhere)
+            in_use = agent is not None and (agent.shared or agent.pk in elsewhere or agent.workflow_nodes.exists())
             drafts[str(member["agent_id"])] = AgentDraft(content, agent, as_copy=in_use)
     return drafts
 

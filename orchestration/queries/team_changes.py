@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from typing import Any, Literal
 
 from orchestration.models import Agent, Team
-from orchestration.models.teams import CONTENT
+from orchestration.models.teams import CONTENT, SETTINGS, setting_default
 
 Content = Mapping[str, Any]
 Mark = Literal["same", "removed", "added"]
@@ -63,12 +63,25 @@ def changes_between(before: Content, after: Content, models: Mapping[int, str] |
     return changes
 
 
+def settings_in_words(content: Content) -> dict[str, tuple[str, str]]:
+    """The label and the value of each setting that is not at its default."""
+    changed = (name for name in SETTINGS if content[name] not in (None, "", setting_default(name)))
+    return {name: _line(name, content) for name in changed}
+
+
+def _names(content: Content) -> dict[str, str]:
+    return {str(member["agent_id"]): member["agent"]["name"] for member in content["members"]}
+
+
+def _line(name: str, content: Content) -> tuple[str, str]:
+    field: Any = Team._meta.get_field(name)
+    return str(field.verbose_name), _setting(name, content.get(name), dict(field.choices or ()), _names(content))
+
+
 def _described(content: Content, kept_ids: set[int], models: Mapping[int, str]) -> dict[object, tuple[str, str]]:
-    names = {str(member["agent_id"]): member["agent"]["name"] for member in content["members"]} | {"user": "You"}
-    lines: dict[object, tuple[str, str]] = {"members": ("Members", "\n".join(list(names.values())[:-1]))}
-    for name in CONTENT:
-        field: Any = Team._meta.get_field(name)
-        lines[name] = (str(field.verbose_name), _setting(name, content.get(name), dict(field.choices or ()), names))
+    names = _names(content)
+    lines: dict[object, tuple[str, str]] = {"members": ("Members", "\n".join(names.values()))}
+    lines.update((name, _line(name, content)) for name in CONTENT)
     for member in content["members"]:
         name = member["agent"]["name"]
         identity = member["agent_id"] if member["agent_id"] in kept_ids else name
@@ -101,5 +114,5 @@ def _member(member: Content, names: Mapping[str, str], models: Mapping[int, str]
         "Model": models.get(model, f"Configuration {model}") if model else "",
         "Kind": "" if agent["kind"] == "model" else dict(Agent.KINDS)[agent["kind"]],
         "Tools": "\n".join(tool + gates.get(tool, "") for tool in agent["tools"]),
-        "Writes for": names.get(str(member["routes_to"]), ""),
+        "Writes for": "You" if member["routes_to"] == "user" else names.get(str(member["routes_to"]), ""),
     }

@@ -1,0 +1,28 @@
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from django.db.models import Q, QuerySet
+
+from orchestration import access
+from orchestration.models import Membership, Team, User
+
+
+@dataclass
+class TeamCard:
+    team: Team
+    member_names: list[str] = field(default_factory=list)
+    simulated: bool = False
+
+
+def find_teams(user: User, words: str = "") -> QuerySet[Team]:
+    matching = Q(name__icontains=words) | Q(description__icontains=words) if words else Q()
+    return access.teams(user).filter(matching).select_related("owner").order_by("-updated_at", "-pk")
+
+
+def team_cards(teams: Iterable[Team]) -> list[TeamCard]:
+    cards = {team.pk: TeamCard(team) for team in teams}
+    members = Membership.objects.filter(team__in=cards)
+    for team_id, name, provider in members.values_list("team", "agent__name", "agent__llm_configuration__provider"):
+        cards[team_id].member_names.append(name)
+        cards[team_id].simulated |= provider == "rehearsal"
+    return list(cards.values())

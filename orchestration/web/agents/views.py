@@ -1,0 +1,75 @@
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from orchestration import access
+from orchestration.actions import agents
+from orchestration.actions.errors import Conflict
+from orchestration.models import Agent
+from orchestration.queries.agents import find_agents, team_counts
+from orchestration.web.requests import SignedInRequest
+
+from .editing import REFUSED, go_to, page_of, search_words
+from .forms import AgentForm
+
+PAGE_SIZE = 30
+TEAMS_SHOWN = 20
+
+
+def agent_list(request: SignedInRequest) -> HttpResponse:
+    words = search_words(request)
+    page = page_of(request, find_agents(request.user, words), PAGE_SIZE)
+    counts = team_counts(agent.pk for agent in page)
+    rows = [(agent, counts[agent.pk]) for agent in page]
+    return render(request, "agents/list.html", {"page": page, "rows": rows, "words": words})
+
+
+def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
+    agent = None if pk is None else access.one(access.agents(request.user), pk)
+    if request.method != "POST":
+        return _show(request, AgentForm(request.user, agent), agent)
+    form = AgentForm(request.user, agent, request.POST)
+    try:
+        saved = agents.save_agent(request.user, form.as_data(), agent)
+    except ValidationError as error:
+        form.show(error)
+        return _show(request, form, agent)
+    except Conflict as conflict:
+        form.catch_up(form.agent.revision)
+        return _show(request, form, agent, str(conflict))
+    messages.success(request, f"Saved “{saved}”.")
+    return go_to(request, saved.get_absolute_url() if agent else reverse("agents:list"))
+
+
+def _show(request: SignedInRequest, form: AgentForm, agent: Agent | None, conflict: str = "") -> HttpResponse:
+    teams = access.teams(request.user).filter(memberships__agent=agent).order_by("name") if agent else []
+    context = {
+        "form": form,
+        "agent": agent,
+        "conflict": conflict,
+        "teams": teams[:TEAMS_SHOWN],
+    }
+    template = "agents/view.html" if agent and agent.owner_id != request.user.pk else "agents/edit.html"
+    return render(request, template, context, status=REFUSED if form.is_bound else 200)
+
+
+@require_POST
+def duplicate(request: SignedInRequest, pk: int) -> HttpResponse:
+    copy = agents.duplicate_agent(request.user, access.one(access.agents(request.user), pk))
+    messages.success(request, "This is your own copy.")
+    return redirect(copy)
+
+
+@require_POST
+def delete(request: SignedInRequest, pk: int) -> HttpResponse:
+    agent = access.one(access.agents(request.user), pk)
+    try:
+        agents.delete_agent(request.user, agent)
+    except Conflict as conflict:
+        messages.error(request, str(conflict))
+        return redirect(agent)
+    messages.success(request, f"Deleted “{agent}”.")
+    return redirect("agents:list")

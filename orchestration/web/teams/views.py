@@ -1,0 +1,129 @@
+from collections.abc import Mapping
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from orchestration import access
+from orchestration.actions import team_drafts, teams
+from orchestration.actions.errors import Conflict
+from orchestration.engine.limits import MAX_MEMBERS
+from orchestration.models import Team
+from orchestration.queries.agents import find_agents
+from orchestration.queries.team_changes import settings_in_words
+from orchestration.queries.teams import find_teams, team_cards
+from orchestration.queries.tools import available_tools
+from orchestration.web.agents.editing import REFUSED, go_to, page_of, search_words
+from orchestration.web.requests import SignedInRequest
+
+from .editor import Editor
+from .forms import TeamForm
+from .preview import preview_of, preview_of_form
+from .rows import Row
+from .wording import APPLIES_TO, MODES, TYPE_CARDS
+
+PAGE_SIZE = 24
+AGENTS_OFFERED = 20
+
+
+def team_list(request: SignedInRequest) -> HttpResponse:
+    words = search_words(request)
+    page = page_of(request, find_teams(request.user, words), PAGE_SIZE)
+    return render(request, "teams/list.html", {"page": page, "cards": team_cards(page), "words": words})
+
+
+def new(request: SignedInRequest) -> HttpResponse:
+    if request.method == "POST":
+        return _save(request, Editor.posted(request.user, None, request.POST))
+    return show_draft(request, {"members": [{}, {}]})
+
+
+def show_draft(request: SignedInRequest, draft: Mapping[str, Any]) -> HttpResponse:
+    """The new-team page, filled in from a draft that nothing has saved. See `Editor.drafted`."""
+    return _show(request, Editor.drafted(request.user, draft))
+
+
+def edit(request: SignedInRequest, pk: int) -> HttpResponse:
+    if request.method == "POST":
+        team = access.editable(request.user, access.teams(request.user), pk)
+        return _save(request, Editor.posted(request.user, team, request.POST))
+    team = access.one(access.teams(request.user), pk)
+    return (
+        _show(request, Editor.saved(request.user, team)) if team.owner_id == request.user.pk else _view(request, team)
+    )
+
+
+def _save(request: SignedInRequest, editor: Editor) -> HttpResponse:
+    if (team := editor.save()) is None:
+        return _show(request, editor, REFUSED)
+    if request.POST.get("then") == "chat":
+        return go_to(request, reverse("chat:new", query={"team": team.pk}))
+    messages.success(request, f"Saved “{team}”.")
+    return go_to(request, team.get_absolute_url())
+
+
+def _show(request: SignedInRequest, editor: Editor, status: int = 200) -> HttpResponse:
+    context = {
+        "editor": editor,
+        "team": editor.team,
+        "form": editor.form,
+        "preview": preview_of_form(editor),
+        "refused": status == REFUSED,
+        "types": [(value, label, TYPE_CARDS[value]) for value, label in Team.TYPES],
+        "modes": [(value, label, MODES[value]) for value, label in Team.MODES],
+        "applies_to": APPLIES_TO,
+        "tools": available_tools(),
+        "max_members": MAX_MEMBERS,
+    }
+    return render(request, "teams/edit.html", context, status=status)
+
+
+def _view(request: SignedInRequest, team: Team) -> HttpResponse:
+    settings = settings_in_words(team.content())
+    context = {
+        "team": team,
+        "roster": team.roster(),
+        "preview": preview_of(team.to_spec()),
+        "settings": [line for name, line in settings.items() if team.team_type in APPLIES_TO.get(name, TYPE_CARDS)],
+    }
+    return render(request, "teams/view.html", context)
+
+
+@require_POST
+def preview(request: SignedInRequest) -> HttpResponse:
+    editor = Editor.posted(request.user, None, request.POST)
+    return render(request, "teams/preview.html", {"preview": preview_of_form(editor), "form": editor.form})
+
+
+def agent_choices(request: SignedInRequest) -> HttpResponse:
+    words = search_words(request)
+    page = page_of(request, find_agents(request.user, words), AGENTS_OFFERED)
+    return render(request, "teams/agent_choices.html", {"page": page, "words": words})
+
+
+def agent_row(request: SignedInRequest, pk: int) -> HttpResponse:
+    row = Row.of_agent(access.one(access.agents(request.user), pk))
+    editor = Editor(request.user, None, TeamForm(Team()), [row])
+    return render(request, "teams/member.html", {"row": row, "editor": editor})
+
+
+@require_POST
+def duplicate(request: SignedInRequest, pk: int) -> HttpResponse:
+    copy = team_drafts.duplicate_team(request.user, access.one(access.teams(request.user), pk))
+    messages.success(request, "This is your own copy.")
+    return redirect(copy)
+
+
+@require_POST
+def delete(request: SignedInRequest, pk: int) -> HttpResponse:
+    team = access.one(access.teams(request.user), pk)
+    try:
+        teams.delete_team(request.user, team)
+    except Conflict as conflict:
+        messages.error(request, str(conflict))
+        return redirect(team)
+    messages.success(request, f"Deleted “{team}”. Its agents and conversations are still here.")
+    return redirect("teams:list")

@@ -1,0 +1,99 @@
+// Sequential routes and Handoff rules. Hidden fields hold only what the user has set; the rest follows the order.
+import { on } from "./app.js";
+import { editor } from "./editor.js";
+import { changed, field, members } from "./team_members.js";
+
+const USER = { key: "user", name: "User" };
+const stored = (name) => editor().elements[name];
+const routeFields = () => [stored("user_routes_to"), ...members().map(({ row }) => field(row, "routes_to"))];
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+function fill(select, store, choices, following) {
+  const set = choices.some(({ key }) => key === store.value);
+  select.replaceChildren(...choices.map(({ key, name }) => new Option(name, key)));
+  select.value = set ? store.value : following?.key;
+  select.dataset.store = store.name;
+  return select;
+}
+
+function route(sender, store, choices, following) {
+  const id = `route-${sender.key}`;
+  const label = element("label", { htmlFor: id, className: "truncate" }, `${sender.name} →`);
+  return [label, fill(element("select", { id }), store, choices, following)];
+}
+
+function showRoutes(team) {
+  const lines = team.map((member, at) => {
+    const others = team.filter((other) => other !== member);
+    return route(member, field(member.row, "routes_to"), [...others, USER], team[at + 1] ?? USER);
+  });
+  const first = team.length ? route(USER, stored("user_routes_to"), team, team[0]) : [];
+  document.getElementById("routes").replaceChildren(...first, ...lines.flat());
+}
+
+function rules() {
+  try {
+    return JSON.parse(stored("handoff_rules").value);
+  } catch {
+    return {};
+  }
+}
+
+function gridRow(sender, team, allowed) {
+  const cells = team.map((receiver) => {
+    if (receiver === sender) return element("td", { className: "self" });
+    const checked = !allowed || allowed.some((key) => String(key) === receiver.key);
+    const ariaLabel = `${sender.name} may hand off to ${receiver.name}`;
+    return element("td", {}, element("label", {}, element("input", { type: "checkbox", value: receiver.key, checked, ariaLabel })));
+  });
+  const row = element("tr", {}, element("th", { scope: "row", title: sender.name }, sender.name), ...cells);
+  row.dataset.sender = sender.key;
+  return row;
+}
+
+function showHandoffs(team) {
+  fill(document.getElementById("starting-member"), stored("coordinator_agent_id"), team, team[0]);
+  const allowed = rules();
+  const receivers = team.map(({ name }) => element("th", { scope: "col", title: name }, name));
+  const head = element("thead", {}, element("tr", {}, element("th", { scope: "col" }, "From ↓  To →"), ...receivers));
+  const body = element("tbody", {}, ...team.map((sender) => gridRow(sender, team, allowed[sender.key])));
+  const tooFew = element("p", { className: "help" }, "Name two members, and their rules show here.");
+  document.getElementById("handoff-grid").replaceChildren(team.length > 1 ? element("table", { className: "table" }, head, body) : tooFew);
+}
+
+let drawn = "";
+export function showRules(teamType, afresh = false) {
+  const team = members();
+  editor().querySelector("[data-follow-order]").hidden = teamType !== "sequential" || !routeFields().some(({ value }) => value);
+  // Only when the roster has changed: redrawing would take the focus from the control in use.
+  const roster = JSON.stringify([teamType, team.map(({ key, name }) => [key, name])]);
+  if (roster === drawn && !afresh) return;
+  drawn = roster;
+  if (teamType === "sequential") showRoutes(team);
+  if (teamType === "handoff") showHandoffs(team);
+}
+
+on("change", "select[data-store]", (select) => {
+  stored(select.dataset.store).value = select.value;
+  changed();
+});
+
+on("click", "[data-follow-order]", () => {
+  for (const store of routeFields()) store.value = "";
+  showRules("sequential", true);
+  document.querySelector("#routes select").focus();
+  changed();
+});
+
+on("change", "#handoff-grid tr", (row) => {
+  const boxes = [...row.querySelectorAll("input")];
+  const ticked = boxes.filter(({ checked }) => checked).map(({ value }) => value);
+  const everyone = ticked.length === boxes.length;
+  stored("handoff_rules").value = JSON.stringify({ ...rules(), [row.dataset.sender]: everyone ? undefined : ticked });
+  changed();
+});

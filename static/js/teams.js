@@ -1,0 +1,72 @@
+// The team form: shows what applies to the chosen type, and keeps the preview beside it up to date.
+import { on } from "./app.js";
+import { editor } from "./editor.js";
+import { changed, makeSortable, showRows } from "./team_members.js";
+import { showRules } from "./team_rules.js";
+
+const PREVIEW_DELAY = 150;
+const NOT_PREVIEWED = /^(description|sample_tasks|auto_response)$/;
+const appliesTo = JSON.parse(document.getElementById("applies-to").textContent);
+const teamType = () => editor().elements.team_type.value;
+
+function showSettings() {
+  const form = editor();
+  // A wrong value shows under any type, or it could not be mended.
+  const show = (part, applies) => (part.hidden = !applies && !part.querySelector(".errorlist"));
+  for (const part of form.querySelectorAll("[data-types]")) show(part, part.dataset.types.split(" ").includes(teamType()));
+  for (const part of form.querySelectorAll("#team-settings [data-field]")) {
+    const wanted = part.dataset.field !== "auto_approve_plans" || form.elements.enable_plan_review.checked;
+    show(part, wanted && appliesTo[part.dataset.field].includes(teamType()));
+  }
+}
+
+function previewed() {
+  const fields = [...new FormData(editor())].filter(([name]) => !NOT_PREVIEWED.test(name));
+  // Of a system message, the preview only needs to know that there is one.
+  const brief = ([name, value]) => [name, name.endsWith("-system_message") ? value.trim().slice(0, 1) : value.slice(0, 1000)];
+  return new URLSearchParams(fields.map((each) => (each[0] === "handoff_rules" ? each : brief(each))));
+}
+
+let timer, request;
+let shown = String(previewed());
+async function showPreview() {
+  const body = previewed();
+  if (String(body) === shown) return;
+  shown = String(body);
+  request?.abort();
+  request = new AbortController();
+  const panel = document.getElementById("preview");
+  try {
+    const response = await fetch(editor().dataset.preview, { method: "POST", body, signal: request.signal, redirect: "error" });
+    if (response.ok) panel.innerHTML = await response.text();
+    panel.classList.toggle("stale", !response.ok);
+  } catch ({ name }) {
+    if (name !== "AbortError") panel.classList.add("stale");
+  }
+}
+
+function show(afresh) {
+  showSettings();
+  showRows(teamType());
+  showRules(teamType(), afresh);
+}
+
+function start() {
+  makeSortable();
+  show(true);
+}
+
+start();
+on("htmx:afterSwap", "#editor", start);
+on("htmx:afterSwap", "#agent-choices", () => showRows(teamType()));
+on("input", "#editor", () => {
+  show(false);
+  clearTimeout(timer);
+  timer = setTimeout(showPreview, PREVIEW_DELAY);
+});
+
+on("click", "[data-classic]", () => {
+  editor().elements.planning.value = "thorough";
+  editor().elements.max_parallel_workers.value = "1";
+  changed();
+});
