@@ -1,9 +1,50 @@
 import os
 import sys
 
+USAGE = """\
+Teamsite: build teams of AI agents in the browser, chat with them, and watch every turn.
+
+Usage: teamsite COMMAND [OPTIONS]
+
+Every day
+  serve           Start Teamsite at http://127.0.0.1:8000
+  run             Give a team one message, from the terminal
+  token           Print a new API token
+
+Looking after it
+  backup          Save everything to one file, even while Teamsite runs
+  restore         Bring a backup back
+  reset-password  Print a link that lets someone choose a new password
+  rotate-key      Put the stored API keys under a new secret key
+  worker          Run a worker, when TEAMSITE_REDIS_URL is set
+
+`teamsite COMMAND --help` gives a command's options, and `teamsite help --commands` lists Django's commands too."""
+
 
 def main() -> None:
+    command, *options = sys.argv[1:] or ["help"]
+    if command in ("help", "--help", "-h") and not options:
+        print(USAGE)
+    elif command in ("version", "--version"):
+        from importlib.metadata import version
+
+        print(f"Teamsite {version('teamsite')}")
+    elif command == "help" and not options[0].startswith("-"):
+        _run(options[0], ["--help"])
+    else:
+        _run(command, options)
+
+
+def _run(command: str, options: list[str]) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "teamsite.settings"
+    from django.conf import settings
+    from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line
 
-    execute_from_command_line(["teamsite", *sys.argv[1:]])
+    try:
+        settings.DATA_DIR  # noqa: B018 (the first use loads the settings)
+    except ImproperlyConfigured as problem:
+        sys.exit(str(problem))
+    except OSError as problem:
+        sys.exit(f"Teamsite cannot use its data folder. Set TEAMSITE_DATA_DIR to one that it may write to.\n{problem}")
+    execute_from_command_line(["teamsite", command.replace("-", "_"), *options])

@@ -1,9 +1,12 @@
 """Turns environment variables into settings."""
 
+import logging
 import os
 import secrets
 import tempfile
 from contextlib import suppress
+from importlib import metadata
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
@@ -15,8 +18,8 @@ KEY_FILE = "secret-key"
 DATABASE_FILE = "teamsite.sqlite3"
 
 env = environ.Env()
-if Path(".env").is_file():
-    env.read_env(".env")
+if (_env_file := Path(env.str("TEAMSITE_ENV_FILE", ".env"))).is_file():
+    env.read_env(_env_file)
 
 
 def new_secret_key() -> str:
@@ -61,11 +64,43 @@ def host_pattern(host: str) -> str:
     return f"[{host}]" if ":" in host else host
 
 
+def url_with_scheme(variable: str, *schemes: str) -> str:
+    url = env.str(variable, "")
+    if url and url.partition("://")[0] not in schemes:
+        raise ImproperlyConfigured(f"{variable} must start with {' or '.join(f'{each}://' for each in schemes)}.")
+    return url
+
+
+def log_level() -> str:
+    level = env.str("TEAMSITE_LOG_LEVEL", "").upper() or "INFO"
+    if level not in logging.getLevelNamesMapping():
+        raise ImproperlyConfigured("TEAMSITE_LOG_LEVEL must be DEBUG, INFO, WARNING or ERROR.")
+    return level
+
+
+def allowed_networks() -> list[str]:
+    try:
+        return [
+            str(ip_network(each.strip(), strict=False)) for each in env.list("TEAMSITE_ALLOWED_NETWORKS", default=[])
+        ]
+    except ValueError as problem:
+        raise ImproperlyConfigured(
+            f"TEAMSITE_ALLOWED_NETWORKS must list networks like 10.1.0.0/16: {problem}."
+        ) from None
+
+
+def tracing() -> bool:
+    wanted = bool(env.str("OTEL_EXPORTER_OTLP_ENDPOINT", "") or env.str("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", ""))
+    if wanted and not any(metadata.distributions(name="opentelemetry-exporter-otlp-proto-http")):
+        # Only a warning, since the variable may be meant for other programs.
+        logging.getLogger(__name__).warning('Tracing is off until you install its packages: pip install ".[tracing]"')
+        return False
+    return wanted
+
+
 def database(url: str, data_dir: Path) -> dict[str, Any]:
     if url.startswith(("postgres://", "postgresql://")):
         return _postgresql(url)
-    if url and not url.startswith("sqlite:///"):
-        raise ImproperlyConfigured("TEAMSITE_DATABASE_URL must start with postgresql:// or sqlite:///.")
     return {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": environ.Env.db_url_config(url)["NAME"] if url else data_dir / DATABASE_FILE,

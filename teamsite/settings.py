@@ -1,4 +1,4 @@
-from ipaddress import ip_network
+import os
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -15,13 +15,14 @@ ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 DATA_DIR = Path(env.str("TEAMSITE_DATA_DIR", "") or user_data_path("teamsite")).expanduser().resolve()
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 MEDIA_ROOT = DATA_DIR / "files"
-ALLOWED_NETWORKS = [str(ip_network(text.strip(), False)) for text in env.list("TEAMSITE_ALLOWED_NETWORKS", default=[])]
-REDIS_URL = env.str("TEAMSITE_REDIS_URL", "")
+ALLOWED_NETWORKS = environment.allowed_networks()
+REDIS_URL = environment.url_with_scheme("TEAMSITE_REDIS_URL", "redis", "rediss")
 
-_given_key = env.str("TEAMSITE_SECRET_KEY", "")
+# Not through `env`, which takes a value that starts with $ for the name of another variable.
+_given_key = os.environ.get("TEAMSITE_SECRET_KEY", "")
 SECRET_KEY_FILE = None if _given_key else DATA_DIR / environment.KEY_FILE
 SECRET_KEY, *SECRET_KEY_FALLBACKS = [_given_key] if _given_key else environment.stored_secret_keys(DATA_DIR)
-SECRET_KEY_FALLBACKS += filter(None, [env.str("TEAMSITE_OLD_SECRET_KEY", "")])
+SECRET_KEY_FALLBACKS += filter(None, [os.environ.get("TEAMSITE_OLD_SECRET_KEY", "")])
 
 DEBUG = False
 ROOT_URLCONF = "teamsite.urls"
@@ -47,14 +48,14 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "csp.middleware.CSPMiddleware",
+    "teamsite.middleware.ContentSecurityPolicy",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "django.contrib.sessions.middleware.SessionMiddleware",
-    "django.middleware.common.CommonMiddleware",
+    "teamsite.middleware.Sessions",
+    "teamsite.middleware.Common",
     "django.middleware.csrf.CsrfViewMiddleware",
-    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "teamsite.middleware.Authentication",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
-    "django.contrib.messages.middleware.MessageMiddleware",
+    "teamsite.middleware.Messages",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
 ]
@@ -82,7 +83,8 @@ STORAGES = {
     "staticfiles": {"BACKEND": "teamsite.assets.FingerprintedStorage"},
 }
 
-DATABASES = {"default": environment.database(env.str("TEAMSITE_DATABASE_URL", ""), DATA_DIR)}
+_database_url = environment.url_with_scheme("TEAMSITE_DATABASE_URL", "postgresql", "postgres", "sqlite")
+DATABASES = {"default": environment.database(_database_url, DATA_DIR)}
 
 if REDIS_URL:
     _layer = {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [REDIS_URL]}}
@@ -90,7 +92,7 @@ if REDIS_URL:
 else:
     CHANNEL_LAYERS = {"default": {"BACKEND": "orchestration.runtime.local_layer.LocalChannelLayer"}}
 
-if _email_url := env.str("TEAMSITE_EMAIL_URL", ""):
+if _email_url := environment.url_with_scheme("TEAMSITE_EMAIL_URL", "smtp", "smtp+tls", "smtp+ssl", "consolemail"):
     globals().update(env.email_url_config(_email_url))
 EMAIL_ENABLED = bool(_email_url)
 EMAIL_TIMEOUT = 15
@@ -99,7 +101,7 @@ DEFAULT_FROM_EMAIL = env.str("TEAMSITE_EMAIL_FROM", "") or f"Teamsite <teamsite@
 if OIDC_ISSUER:
     INSTALLED_APPS += ["allauth.socialaccount", "allauth.socialaccount.providers.openid_connect"]
 
-TRACING = bool(env.str("OTEL_EXPORTER_OTLP_ENDPOINT", "") or env.str("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", ""))
+TRACING = environment.tracing()
 TRACING_SERVICE_NAME = env.str("OTEL_SERVICE_NAME", "") or "teamsite"
 
 LOGGING = {
@@ -110,7 +112,7 @@ LOGGING = {
     # Libraries stay at WARNING whatever the level, since below it some of them log whole requests.
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
-        "orchestration": {"level": env.str("TEAMSITE_LOG_LEVEL", "").upper() or "INFO"},
+        "orchestration": {"level": environment.log_level()},
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},
     },

@@ -9,7 +9,7 @@ for name in [name for name in os.environ if name.startswith("TEAMSITE_") and not
     del os.environ[name]
 os.environ["TEAMSITE_DATA_DIR"] = tempfile.mkdtemp(prefix="teamsite-test-")
 os.environ["TEAMSITE_DATABASE_URL"] = os.environ.get("TEAMSITE_TEST_DATABASE_URL", "")
-os.environ["TEAMSITE_REDIS_URL"] = ""
+os.environ["TEAMSITE_ENV_FILE"] = os.devnull
 atexit.register(shutil.rmtree, os.environ["TEAMSITE_DATA_DIR"], ignore_errors=True)
 
 from teamsite.settings import *  # noqa: E402, F403

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 from django.core.management import CommandError, call_command
 from django.db import OperationalError, connection
@@ -38,8 +39,9 @@ def _migrate() -> None:
 def _one_process_at_a_time() -> Iterator[None]:
     """Each lock goes with its connection, so a process that dies leaves none behind."""
     if connection.vendor == "sqlite":
-        path = f"{connection.settings_dict['NAME']}-starting"
-        with closing(sqlite3.connect(path, timeout=_LOCK_WAIT_SECONDS)) as lock:
+        path = Path(connection.settings_dict["NAME"])
+        path.touch(mode=0o600)
+        with closing(sqlite3.connect(f"{path}-starting", timeout=_LOCK_WAIT_SECONDS)) as lock:
             lock.execute("BEGIN EXCLUSIVE")
             yield
         return

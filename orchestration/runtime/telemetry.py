@@ -10,10 +10,12 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
+from django.utils.crypto import salted_hmac
 
 from orchestration.engine.ports import CallRecord
 
 if TYPE_CHECKING:
+    from opentelemetry.context import Context
     from opentelemetry.trace import Tracer
 
 current_run: ContextVar[int | None] = ContextVar("current_run", default=None)
@@ -67,6 +69,16 @@ def _attributes(run_id: int, call: CallRecord) -> dict[str, Any]:
     return attributes
 
 
+def _trace_of(run_id: int) -> "Context":
+    """Derived from the run's id, so that its spans share a trace whichever workers it passes through."""
+    from opentelemetry import trace
+
+    digest = salted_hmac("teamsite.trace", str(run_id), algorithm="sha256").digest()
+    ids = int.from_bytes(digest[:16]), int.from_bytes(digest[16:24])
+    parent = trace.SpanContext(*ids, is_remote=True, trace_flags=trace.TraceFlags(trace.TraceFlags.SAMPLED))
+    return trace.set_span_in_context(trace.NonRecordingSpan(parent))
+
+
 def trace_call(run_id: int, call: CallRecord) -> None:
     """Export one finished attempt as a span, in the background."""
     if not settings.TRACING:
@@ -75,6 +87,7 @@ def trace_call(run_id: int, call: CallRecord) -> None:
 
     span = _tracer().start_span(
         f"chat {call.model_name}",
+        context=_trace_of(run_id),
         kind=SpanKind.CLIENT,
         attributes=_attributes(run_id, call),
         start_time=int(call.started_at * 1e9),

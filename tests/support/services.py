@@ -140,6 +140,13 @@ def postgresql():
         yield server.start()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("django_db") or {"db", "transactional_db"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.database)
+
+
 def run_on_postgresql(command):
     try:
         with closing(PostgreSQL()) as server:

@@ -5,4 +5,5 @@ from . import views
 app_name = "operations"
 urlpatterns = [
     path("healthz", views.health, name="health"),
+    path("status/", views.status, name="status"),
 ]

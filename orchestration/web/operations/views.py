@@ -1,8 +1,16 @@
+import shutil
+from importlib.metadata import version
+
+from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.db import connection
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 
+from orchestration import access
+from orchestration.queries import status as queries
 from orchestration.runtime.database import UNREACHABLE
+from orchestration.web.requests import SignedInRequest
 
 
 @login_not_required
@@ -13,3 +21,38 @@ def health(request: HttpRequest) -> HttpResponse:
     except UNREACHABLE:
         return HttpResponse("The database cannot be reached.\n", "text/plain", status=503)
     return HttpResponse("ok\n", "text/plain")
+
+
+def _redis_answers() -> bool:
+    import redis
+
+    try:
+        with redis.Redis.from_url(settings.REDIS_URL, socket_timeout=1, socket_connect_timeout=1) as client:
+            return bool(client.ping())
+    except redis.RedisError:
+        return False
+
+
+def status(request: SignedInRequest) -> HttpResponse:
+    access.require_admin(request.user)
+    context = {
+        "workers": queries.workers_with_load(),
+        "counts": queries.unfinished_counts(),
+        "oldest_queued": queries.oldest_queued(),
+        "oldest_waiting": queries.oldest_waiting(),
+        "uses_redis": bool(settings.REDIS_URL),
+        "redis_is_down": bool(settings.REDIS_URL) and not _redis_answers(),
+    }
+    if request.htmx:
+        return render(request, "operations/live.html", context)
+    installation = {
+        "Version": version("teamsite"),
+        "Address": settings.PUBLIC_URL,
+        "Database": connection.display_name,
+        "Queue": "Redis" if settings.REDIS_URL else "Built in",
+        "Data folder": f"{settings.DATA_DIR} ({shutil.disk_usage(settings.DATA_DIR).free / 1e9:,.1f} GB free)",
+        "Email": "On" if settings.EMAIL_ENABLED else "Off",
+        "Single sign-on": settings.OIDC_ISSUER or "Off",
+        "Tracing": "On" if settings.TRACING else "Off",
+    }
+    return render(request, "operations/status.html", {**context, "installation": installation})

@@ -1,0 +1,18 @@
+FROM python:3.11-slim AS build
+RUN python -m venv /opt/teamsite
+WORKDIR /source
+COPY requirements.txt ./
+RUN /opt/teamsite/bin/pip install --no-cache-dir --requirement requirements.txt
+COPY . .
+RUN /opt/teamsite/bin/pip install --no-cache-dir --constraint requirements.txt ".[tracing]"
+
+FROM python:3.11-slim
+RUN useradd --uid 1000 --create-home teamsite && install -d -o teamsite -g teamsite -m 700 /data
+COPY --from=build /opt/teamsite /opt/teamsite
+ENV PATH=/opt/teamsite/bin:$PATH TEAMSITE_DATA_DIR=/data PYTHONUNBUFFERED=1
+USER teamsite
+WORKDIR /data
+VOLUME /data
+EXPOSE 8000
+HEALTHCHECK --interval=10s --start-period=60s CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000, timeout=5); c.request('GET', '/healthz'); assert c.getresponse().status == 200"]
+CMD ["teamsite", "serve", "--host", "0.0.0.0"]

@@ -1,0 +1,55 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# uv is many times quicker, but only pip knows a mirror or a certificate named in pip's own settings.
+install_packages = $(BIN)/uv pip install --quiet --python $(BIN)/python $(1) || $(BIN)/python -m pip install --quiet $(1)
+PYTEST := $(BIN)/pytest --numprocesses 3 --dist worksteal --quiet
+
+.PHONY: run install test lint suite suite-on-postgresql wheel-check requirements
+
+run: install
+	$(BIN)/teamsite serve $(ARGS)
+
+install: .venv/installed
+
+test: lint suite suite-on-postgresql wheel-check
+
+lint: .venv/installed-for-tests
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/djlint templates --lint
+	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
+
+suite: .venv/installed-for-tests
+	.ci/install-services
+	$(PYTEST)
+
+suite-on-postgresql: .venv/installed-for-tests
+	$(BIN)/python -m tests.support.services $(PYTEST) -m database
+
+wheel-check: .venv/installed-for-tests
+	$(BIN)/pytest --quiet tests/operations/check_wheel.py
+
+# Pins what pyproject.toml declares, keeping the present pins unless given ARGS=--upgrade.
+requirements: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --custom-compile-command "make requirements" \
+		--no-annotate pyproject.toml --output-file requirements.txt $(ARGS)
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --custom-compile-command "make requirements" \
+		--no-annotate pyproject.toml --extra dev --extra tracing --constraint requirements.txt \
+		--output-file requirements-dev.txt $(ARGS)
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Teamsite needs Python 3.11 or later. Name one, as in: make run PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+
+.venv/installed: requirements.txt pyproject.toml | $(BIN)/uv
+	@echo Installing Teamsite into .venv
+	@$(call install_packages,--requirement requirements.txt --editable .)
+	@touch $@
+
+.venv/installed-for-tests: requirements-dev.txt .venv/installed
+	@echo Installing the test tools
+	@$(call install_packages,--requirement requirements-dev.txt)
+	@touch $@

@@ -1,0 +1,33 @@
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, CommandParser
+
+from orchestration.management import archive
+from teamsite.environment import KEY_FILE, stored_secret_keys
+
+
+class Command(BaseCommand):
+    help = "Bring back a backup. Teamsite must be stopped."
+    requires_system_checks = ()
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("source", type=Path, help="a file made by `teamsite backup`")
+        parser.add_argument("--replace", action="store_true", help="set the present data aside to make room")
+
+    def handle(self, *args: Any, source: Path, replace: bool, **options: Any) -> None:
+        if archive.database_in_use():
+            raise CommandError("Teamsite is running on this data folder. Stop it, then restore.")
+        if archive.database_path().exists() and not replace:
+            raise CommandError(f"{settings.DATA_DIR} already holds data. Add --replace to set it aside and restore.")
+        try:
+            aside = archive.restore_backup(source)
+        except OSError as problem:
+            raise CommandError(f"Could not restore {source}: {problem}") from None
+        self.stdout.write(f"Restored into {settings.DATA_DIR}.")
+        if aside:
+            self.stdout.write(f"What was there before is in {aside}.")
+        if not settings.SECRET_KEY_FILE and stored_secret_keys(settings.DATA_DIR)[0] != settings.SECRET_KEY:
+            key_file = settings.DATA_DIR / KEY_FILE
+            self.stdout.write(f"The backup needs its own key, now in {key_file}. Unset TEAMSITE_SECRET_KEY.")
