@@ -8,6 +8,7 @@ AREAS = (
     "gallery",
     "teams",
     "tools",
+    "search",
     "chat",
     "workflows",
     "comparisons",

@@ -27,6 +27,7 @@ _SURFERS = {
     "FileSurfer": ["read_attachment", "search_attachments"],
 }
 _PERSON = "UserProxyAgent"
+_MOST_NOTES = 200
 
 
 def recognises(document: dict[str, Any]) -> bool:
@@ -41,7 +42,10 @@ def convert(document: dict[str, Any]) -> Reading:
         raise FileError(f"provider: “{team.kind}” cannot be imported. These can: {', '.join(TEAM_TYPES)}.")
     conversion = _Conversion(team)
     entry = checked(TeamEntry, conversion.entry())
-    return Reading(entry, list(dict.fromkeys(conversion.notes)))
+    notes = [note[:500] for note in dict.fromkeys(conversion.notes)]
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES} more things were left out or changed."]
+    return Reading(entry, notes)
 
 
 class _Conversion:

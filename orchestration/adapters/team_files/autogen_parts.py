@@ -6,8 +6,7 @@ from pydantic import ConfigDict, Field, field_validator
 
 from orchestration.engine.limits import MAX_MEMBERS
 
-from .fields import Name, Part, Text
-from .schema import Count, Positive
+from .fields import Count, Name, Part, Positive, Text
 
 
 class Lenient(Part):

@@ -27,7 +27,9 @@ def read_document(content: bytes) -> dict[str, Any]:
     text = _decode(content)
     if not text.strip():
         raise FileError("The file is empty.")
-    if text.lstrip().startswith(("{", "[")):
+    if text.lstrip().startswith("```"):
+        raise FileError("Line 1 opens a Markdown code block. Remove the ``` lines round the team.")
+    if text.lstrip().startswith(("{", "[", "//")):
         document = _read_json(text)
     else:
         from .yaml_text import read_yaml

@@ -4,7 +4,16 @@ import re
 from collections.abc import Sequence
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 
 from orchestration.engine.limits import MAX_TEXT_CHARACTERS
@@ -30,6 +39,14 @@ def _storable(text: str) -> str:
     return text
 
 
+def _not_a_switch(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("this should be a number")
+    return value
+
+
+Count = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_not_a_switch)]
+Positive = Annotated[Count, Field(gt=0)]
 Text = Annotated[str, StringConstraints(max_length=MAX_TEXT_CHARACTERS), AfterValidator(_storable)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), AfterValidator(_storable)]
 

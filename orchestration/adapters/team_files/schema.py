@@ -10,13 +10,10 @@ from orchestration.engine import spec
 from orchestration.engine.limits import MAX_MEMBERS
 
 from .documents import FileError
-from .fields import Name, Part, Text, checked
+from .fields import Count, Name, Part, Positive, Text, checked
 
 FORMAT = "teamsite.team"
 VERSION = 1
-
-Count = Annotated[int, Field(ge=0, lt=2**31)]
-Positive = Annotated[int, Field(ge=1, lt=2**31)]
 
 
 class ModelHint(Part):
@@ -149,8 +146,8 @@ def without_header(document: dict[str, Any], expected: str, newest: int) -> dict
     if document.get("format") != expected:
         raise FileError(f"format: this should be “{expected}”. Is this the right file?")
     version = document.get("version")
-    if not isinstance(version, int | float | str) or str(version) not in map(str, range(1, newest + 1)):
-        raise FileError(f"version: this Teamsite reads up to version {newest}. Upgrade it to open a newer file.")
+    if not any(version in (known, str(known), f"{known}.0") for known in range(1, newest + 1)):
+        raise FileError(f"version: this should be {newest}. Upgrade Teamsite to open a file of a later version.")
     return {name: value for name, value in document.items() if name not in ("format", "version")}
 
 

@@ -1,0 +1,108 @@
+"""“Describe the team you want”: a model's draft for the team form. Only the call's usage is stored."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import connection
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from orchestration import access
+from orchestration.adapters.team_files.drafts import CALLER, draft_request, read_draft
+from orchestration.engine.calling import metered
+from orchestration.engine.drafts import Silent
+from orchestration.engine.errors import CallFailed, ModelError, RunError
+from orchestration.engine.messages import Reply, Request
+from orchestration.engine.ports import Model
+from orchestration.engine.reading import Unreadable
+from orchestration.engine.spec import Member
+from orchestration.engine.usage import Tokens
+from orchestration.models import LLMConfiguration, ModelCall, User
+from orchestration.queries.tools import builtin_tools
+from orchestration.runtime import loop
+from orchestration.runtime.database import writing
+from orchestration.runtime.endpoints import model_for
+from orchestration.runtime.spending import check_monthly_cap
+
+MAX_DESCRIPTION_CHARACTERS = 10_000
+ATTEMPTS = 2
+DEADLINE_SECONDS = 180
+
+
+def drafting_models(user: User) -> QuerySet[LLMConfiguration]:
+    return access.configurations(user).exclude(provider="rehearsal").order_by("name")
+
+
+def draft_team(user: User, description: str, configuration: LLMConfiguration) -> dict[str, Any]:
+    if not description.strip():
+        raise ValidationError({"description": "Describe the team first."})
+    if len(description) > MAX_DESCRIPTION_CHARACTERS:
+        limit = f"{MAX_DESCRIPTION_CHARACTERS:,}"
+        raise ValidationError({"description": f"A description can have at most {limit} characters. Shorten it."})
+    tools = {tool.name: tool.description for tool in builtin_tools() if not tool.unusable}
+    try:
+        draft = _draft(user, model_for(Member(name=CALLER, model=str(configuration.pk))), description, tools)
+    except RunError as error:
+        raise ValidationError(str(error)) from None
+    return draft | {"members": [member | {"llm_configuration_id": configuration.pk} for member in draft["members"]]}
+
+
+def _draft(user: User, model: Model, description: str, tools: Mapping[str, str]) -> dict[str, Any]:
+    request = draft_request(description, tools)
+    for attempt in range(1, ATTEMPTS + 1):
+        check_monthly_cap(user)
+        try:
+            return read_draft(_counted_call(user, model, request, attempt), tools)
+        except Unreadable as why:
+            failure = RunError(f"“{model.name}” gave no usable draft: {why}. Try again, or choose a larger model.")
+        except ModelError as fault:
+            failure = CallFailed(CALLER, model.name, fault)
+            if fault.kind != "passing" or fault.retry_after:
+                break
+            model = model.fallback or model
+    raise failure
+
+
+def _counted_call(user: User, model: Model, request: Request, attempt: int) -> Reply:
+    started_at, began = timezone.now(), time.monotonic()
+    if not connection.in_atomic_block:
+        # The wait is long, and a pooled connection is better used by others meanwhile.
+        connection.close()
+    reply, tokens = None, None
+    try:
+        reply = loop.run(_reply(model, request))
+        tokens = reply.tokens
+        return reply
+    except ModelError as fault:
+        # A request that was turned away is not billed. What one that broke off cost is unknown.
+        tokens = fault.tokens or (Tokens() if fault.kind == "setup" or fault.retry_after else None)
+        raise
+    finally:
+        with writing():
+            ModelCall.objects.create(
+                owner=user,
+                subject="Team drafts",
+                key="draft",
+                caller=CALLER,
+                acting_as="member",
+                purpose=request.purpose,
+                configuration=model.name,
+                model_name=model.model_name,
+                attempt=attempt,
+                failed=reply is None,
+                started_at=started_at,
+                duration=time.monotonic() - began,
+                **metered(model, tokens, request, len(reply.text) if reply else 0).model_dump(),
+            )
+
+
+async def _reply(model: Model, request: Request) -> Reply:
+    try:
+        async with asyncio.timeout(DEADLINE_SECONDS):
+            return await model.complete(request, Silent())
+    except TimeoutError:
+        cause = f"It had not finished after {DEADLINE_SECONDS} seconds."
+        raise ModelError("invalid", cause, "Choose a quicker model.") from None

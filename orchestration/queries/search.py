@@ -1,0 +1,122 @@
+"""Search over a user's conversations. A message matches when it holds every word, anywhere and in any case."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.db.models.fields.json import KT
+
+from orchestration import access
+from orchestration.models import Conversation, Event, User
+
+from .search_index import narrowed
+
+SEARCHED = ("user_message", "turn_completed", "output")
+PAGE_SIZE = 30
+MAX_QUERY_CHARACTERS = 200
+MOST_TITLES = 10
+_LEAD_IN, _SNIPPET = 60, 240
+
+Pieces = list[tuple[str, bool]]
+"""Plain text in order, each piece with whether it is a match."""
+
+
+@dataclass(frozen=True)
+class Hit:
+    conversation: Conversation
+    pieces: Pieces
+    at: datetime
+    seq: int | None = None
+    """None when it is the title that matches."""
+    speaker: str = ""
+
+    @property
+    def url(self) -> str:
+        place = f"?at={self.seq}#e{self.seq}" if self.seq else ""
+        return self.conversation.get_absolute_url() + place
+
+    @property
+    def snippet(self) -> str:
+        return "".join(text for text, _ in self.pieces)
+
+
+@dataclass(frozen=True)
+class Results:
+    titles: list[Hit]
+    messages: list[Hit]
+    before: int | None = None
+    """Gives the next page, when there is one."""
+
+
+def search(user: User, query: str, before: int | None = None) -> Results:
+    """Matching titles (on the first page) and matching messages, newest first."""
+    words = _words(query)
+    if not words:
+        return Results([], [])
+    conversations = access.conversations(user).filter(listed=True)
+    marker = re.compile("|".join(map(_pattern, words)))
+    titled = [] if before else _holding(conversations, "title", words).order_by("-updated_at")[:MOST_TITLES]
+    events = list(_events(conversations, words, before)[: PAGE_SIZE + 1])
+    return Results(
+        [Hit(found, _pieces(found.title, marker), found.updated_at) for found in titled],
+        _hits(events[:PAGE_SIZE], conversations, marker),
+        events[PAGE_SIZE - 1].pk if len(events) > PAGE_SIZE else None,
+    )
+
+
+def _words(query: str) -> list[str]:
+    if len(query) > MAX_QUERY_CHARACTERS:
+        raise ValidationError({"q": f"A search can have at most {MAX_QUERY_CHARACTERS} characters. Shorten it."})
+    words = unicodedata.normalize("NFC", query).replace("\0", " ").split()
+    return sorted(dict.fromkeys(words), key=len, reverse=True)
+
+
+def _pattern(word: str) -> str:
+    """The word as a regular expression that Python and PostgreSQL read alike, whatever the database's locale."""
+
+    def any_case(character: str) -> str:
+        forms = {character, character.lower(), character.upper(), character.upper().lower()}
+        forms |= {"ς"} if "σ" in forms else set()
+        letters = sorted(form for form in forms if len(form) == 1)
+        return f"[{''.join(letters)}]" if len(letters) > 1 else re.escape(character)
+
+    return "".join(map(any_case, word))
+
+
+def _holding(rows: QuerySet[access.M], field: str, words: list[str]) -> QuerySet[access.M]:
+    for word in words:
+        rows = rows.filter(**{f"{field}__regex": _pattern(word)})
+    return rows
+
+
+def _events(conversations: QuerySet[Conversation], words: list[str], before: int | None) -> QuerySet[Event]:
+    events = narrowed(conversations, words).filter(type__in=SEARCHED)
+    if before:
+        events = events.filter(pk__lt=before)
+    return _holding(events.alias(said=KT("data__text")), "said", words).order_by("-pk")
+
+
+def _hits(events: list[Event], conversations: QuerySet[Conversation], marker: re.Pattern[str]) -> list[Hit]:
+    by_id = conversations.only("title").in_bulk({event.conversation_id for event in events})
+    hits: dict[tuple[int, str], Hit] = {}
+    for event in events:
+        if conversation := by_id.get(event.conversation_id):
+            speaker = event.data.get("member") or ("Result" if event.type == "output" else "You")
+            hit = Hit(conversation, _pieces(event.data["text"], marker), event.created_at, event.seq, speaker)
+            # A result usually repeats the last turn; the earlier of the two says who wrote it.
+            hits[event.run_id, hit.snippet] = hit
+    return list(hits.values())
+
+
+def _pieces(text: str, marker: re.Pattern[str]) -> Pieces:
+    first = marker.search(text)
+    start = max(first.start() - _LEAD_IN, 0) if first else 0
+    if start and first:
+        start = text.find(" ", start, first.start()) + 1 or start
+    excerpt = " ".join(text[start : start + _SNIPPET].split())
+    excerpt = ("…" if start else "") + excerpt + ("…" if start + _SNIPPET < len(text) else "")
+    parts = re.split(f"({marker.pattern})", excerpt)
+    return [(part, bool(index % 2)) for index, part in enumerate(parts) if part]

@@ -1,0 +1,127 @@
+"""A conversation as a file: every event as JSON, or what a reader needs as Markdown."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+from orchestration.engine import events
+from orchestration.models import Conversation
+
+Format = Literal["md", "json"]
+
+_MARKUP = re.compile(r"([\\`*_\[\]<>#|~&])")
+_ANSWERS = {
+    "approve": "Approved",
+    "revise": "Asked for changes",
+    "deny": "Denied",
+    "reply": "Replied",
+    "continue": "Continued",
+    "wrap_up": "Asked to wrap up",
+}
+
+
+def transcript(conversation: Conversation, format: Format) -> str:
+    return _as_markdown(conversation) if format == "md" else _as_json(conversation)
+
+
+def _as_json(conversation: Conversation) -> str:
+    rows = conversation.events.order_by("seq").values_list("seq", "run_id", "created_at", "data")
+    document = {
+        "format": "teamsite.conversation",
+        "version": 1,
+        "title": str(conversation),
+        "team": conversation.subject and conversation.subject.name,
+        "created_at": conversation.created_at.isoformat(),
+        "events": [{"seq": seq, "run_id": run, "at": at.isoformat(), **data} for seq, run, at, data in rows.iterator()],
+    }
+    return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+
+
+def _as_markdown(conversation: Conversation) -> str:
+    started = f"{conversation.created_at:%Y-%m-%d %H:%M} UTC"
+    about = f"{_plain(conversation.subject.name)}, {started}" if conversation.subject else started
+    return "\n\n".join([f"# {_plain(str(conversation))}", about, *_blocks(conversation)]) + "\n"
+
+
+def _blocks(conversation: Conversation) -> Iterator[str]:
+    last_turn = None
+    for row in conversation.events.exclude(type="model_called").order_by("seq").iterator():
+        event = row.value
+        if isinstance(event, events.Output) and event.text == last_turn:
+            yield f"*The reply above is the result{_caveat(event)}.*"
+        else:
+            yield from filter(None, _said(event) or _happened(event))
+        if isinstance(event, events.TurnCompleted):
+            last_turn = event.text
+
+
+def _said(event: events.Event) -> list[str]:
+    match event:
+        case events.UserMessageSent(carried_over=False):
+            files = ", ".join(_plain(attachment.name) for attachment in event.attachments)
+            return ["## You", _closed(event.text), files and f"*Attached: {files}*"]
+        case events.TurnCompleted() if event.text:
+            mark = " (stopped)" if event.partial else " (edited)" if event.edited else ""
+            return [f"### {_plain(event.member)}{mark}", _closed(event.text)]
+        case events.PlanCreated() | events.Replanned():
+            return [f"### {_plain(event.member)}: plan {event.version}", _closed(event.facts), _closed(event.plan)]
+        case events.ToolCompleted():
+            summary = _aside(f"{event.member} called {event.tool} ({event.outcome})")
+            return [summary, _fenced(event.arguments), _fenced(event.result)]
+        case events.Output():
+            return [f"### Result{_caveat(event)}", _closed(event.text)]
+    return []
+
+
+def _happened(event: events.Event) -> list[str]:
+    match event:
+        case events.SpeakerSelected():
+            return [_aside(f"The coordinator chose {event.member}", event.reason)]
+        case events.HandedOver():
+            return [_aside(f"{event.member} handed off to {event.to}", event.note)]
+        case events.RequestSent():
+            return [_aside(f"Round {event.round}, for {event.member}", event.instruction)]
+        case events.InputRequested():
+            return [_aside(f"{event.member or 'The team'} asked", event.prompt)]
+        case events.InputAnswered(answer=answer):
+            return [_aside(_ANSWERS[answer.action] + (" automatically" if answer.automatic else ""), answer.text)]
+        case events.PlanApproved(automatic=True):
+            return [_aside("The plan was approved automatically")]
+        case events.NodeCompleted():
+            return [_aside(f"Step {event.node}", event.choice or event.state)]
+        case events.TurnFailed():
+            return [_aside(f"{event.member} failed", event.error)]
+        case events.StatusChanged(status="failed" | "stopped"):
+            return [_aside(f"The run {event.status}", event.error)]
+        case events.Notice():
+            return [_aside("Notice", event.text)]
+    return []
+
+
+def _caveat(output: events.Output) -> str:
+    return "" if output.stop_reason == "finished" else f" (ended early: {output.stop_reason.replace('_', ' ')})"
+
+
+def _plain(text: str) -> str:
+    return _MARKUP.sub(r"\\\1", " ".join(text.split()))
+
+
+def _aside(what: str, detail: str = "") -> str:
+    return f"> {_plain(what)}: {_plain(detail)}" if detail else f"> {_plain(what)}"
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"
+
+
+def _closed(markdown: str) -> str:
+    """A reply that breaks off inside a code block must not swallow the rest of the file."""
+    opening = ""
+    for fence, rest in re.findall(r"^ {0,3}(`{3,}(?=[^`\n]*$)|~{3,})(.*)$", markdown, re.MULTILINE):
+        if not opening:
+            opening = fence
+        elif fence.startswith(opening) and not rest.strip():
+            opening = ""
+    return f"{markdown.rstrip()}\n{opening}".rstrip()

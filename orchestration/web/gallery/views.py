@@ -1,0 +1,86 @@
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from orchestration import access
+from orchestration.actions import team_files
+from orchestration.adapters.team_files import TeamEntry
+from orchestration.downloads import download
+from orchestration.gallery import templates
+from orchestration.models import Team
+from orchestration.queries.call_range import call_range
+from orchestration.web.requests import SignedInRequest
+
+from .forms import ImportForm
+
+TYPE_LABELS = dict(Team.TYPES)
+
+
+def _template(slug: str) -> TeamEntry:
+    if slug not in templates():
+        raise Http404("The gallery has no such team.")
+    return templates()[slug]
+
+
+def _card(slug: str) -> dict[str, Any]:
+    team = _template(slug)
+    return {
+        "slug": slug,
+        "team": team,
+        "spec": team.to_spec(),
+        "type_label": TYPE_LABELS[team.team_type],
+        "has_tools": any(member.tools for member in team.members),
+    }
+
+
+def gallery(request: SignedInRequest) -> HttpResponse:
+    return render(request, "gallery/list.html", {"cards": [_card(slug) for slug in templates()]})
+
+
+def preview(request: SignedInRequest, slug: str) -> HttpResponse:
+    card = _card(slug)
+    return render(request, "gallery/preview.html", {"card": card, "calls": call_range(card["spec"])})
+
+
+@require_POST
+def use(request: SignedInRequest, slug: str) -> HttpResponse:
+    template = _template(slug)
+    if not access.configurations(request.user).exists():
+        messages.info(
+            request, f"“{template.name}” needs a model to run on. Connect one, then come back to the gallery."
+        )
+        return redirect("configurations:welcome")
+    team = team_files.use_template(request.user, template)
+    if "customise" in request.POST:
+        return redirect("teams:edit", team.pk)
+    return redirect(reverse("chat:new", query={"team": team.pk}))
+
+
+def import_team(request: SignedInRequest) -> HttpResponse:
+    form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
+    if form.is_valid():
+        content = team_files.read_upload(form.cleaned_data["file"])
+        try:
+            done = team_files.import_team(request.user, content, keep_open_gates=form.cleaned_data["keep_open_gates"])
+        except ValidationError as error:
+            form.add_error(None, error)
+        else:
+            request.session["import_notes"] = {str(done.team.pk): done.notes}
+            return redirect("gallery:imported", done.team.pk)
+    return render(request, "gallery/import.html", {"form": form}, status=422 if form.errors else 200)
+
+
+def imported(request: SignedInRequest, pk: int) -> HttpResponse:
+    team = access.one(access.teams(request.user), pk)
+    notes = request.session.get("import_notes", {}).get(str(pk), [])
+    return render(request, "gallery/imported.html", {"team": team, "spec": team.to_spec(), "notes": notes})
+
+
+def export(request: SignedInRequest, pk: int) -> HttpResponse:
+    team = access.one(access.teams(request.user), pk)
+    return download(team_files.export_team(team), team.name, "json")

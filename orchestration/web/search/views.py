@@ -1,0 +1,33 @@
+from django.core.exceptions import ValidationError
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from orchestration import access
+from orchestration.downloads import download
+from orchestration.queries.search import MAX_QUERY_CHARACTERS, Hit, Results, search
+from orchestration.queries.transcripts import Format, transcript
+from orchestration.web.requests import SignedInRequest
+
+
+def results(request: SignedInRequest) -> HttpResponse:
+    query, cursor = request.GET.get("q", ""), request.GET.get("before", "")
+    before = int(cursor) if cursor.isdecimal() and len(cursor) < 19 else None
+    try:
+        found, errors = search(request.user, query, before), []
+    except ValidationError as error:
+        found, errors = Results([], []), error.messages
+    context = {"query": query, "longest": MAX_QUERY_CHARACTERS, "errors": errors, "before": before}
+    return render(request, "search/results.html", {**context, "groups": _by_conversation(found), "older": found.before})
+
+
+def _by_conversation(found: Results) -> list[tuple[Hit, list[Hit]]]:
+    """Each conversation's heading, which is its title's hit if it has one, and its messages."""
+    groups = {hit.conversation.pk: (hit, list[Hit]()) for hit in found.titles}
+    for hit in found.messages:
+        groups.setdefault(hit.conversation.pk, (hit, []))[1].append(hit)
+    return list(groups.values())
+
+
+def export(request: SignedInRequest, pk: str, format: Format) -> HttpResponse:
+    conversation = access.one(access.conversations(request.user), int(pk))
+    return download(transcript(conversation, format), str(conversation), format)

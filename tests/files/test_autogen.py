@@ -1,0 +1,101 @@
+import json
+
+import pytest
+
+from orchestration.adapters.team_files import FileError, read_team
+
+
+def part(kind, **config):
+    return {"provider": f"autogen.{kind}", "version": 1, "label": kind, "config": config}
+
+
+def client(model="gpt-4o", **config):
+    return part("OpenAIChatCompletionClient", model=model, api_key="sk-secret", base_url="http://127.0.0.1:9", **config)
+
+
+def assistant(name, **config):
+    fields = {"description": f"Is {name}", "system_message": f"Be {name}.", "model_client": client()}
+    return part("AssistantAgent", name=name, **fields | config)
+
+
+def read(kind, *participants, **config):
+    reading = read_team(json.dumps(part(kind, participants=participants, **config)).encode())
+    return reading.team, "\n".join(reading.notes)
+
+
+def test_round_robin_becomes_a_group_chat_with_as_many_turns():
+    stops = [part("TextMentionTermination", text="DONE"), part("MaxMessageTermination", max_messages=5)]
+    condition = part("OrTerminationCondition", conditions=stops)
+    team, notes = read("RoundRobinGroupChat", assistant("poet"), assistant("critic"), termination_condition=condition)
+    assert (team.team_type, team.settings.max_rounds) == ("group_chat", 4)
+    poet = team.members[0]
+    assert (poet.name, poet.default_role, poet.system_message, poet.llm.model) == (
+        "poet",
+        "Is poet",
+        "Be poet.",
+        "gpt-4o",
+    )
+    assert "“DONE” was left out" in notes
+
+
+def test_a_selector_team_says_that_its_prompt_and_model_stay_behind():
+    team, notes = read(
+        "SelectorGroupChat", assistant("a"), selector_prompt="Pick", model_client=client("o3"), max_turns=6
+    )
+    assert (team.team_type, team.settings.max_rounds) == ("selector", 6)
+    assert "selector prompt was left out" in notes
+    assert "own model was left out" in notes
+
+
+def test_a_swarm_keeps_who_may_reach_whom():
+    team, notes = read("Swarm", assistant("desk", handoffs=[{"target": "refunds"}, "user"]), assistant("refunds"))
+    assert team.team_type == "handoff"
+    assert team.settings.handoff_rules == {"desk": ["refunds"], "refunds": []}
+    assert "Hand-offs to “user”" in notes
+
+
+def test_a_magentic_team_gains_a_lead_so_that_every_agent_stays_a_worker():
+    agents = assistant("orchestrator"), part("MultimodalWebSurfer", name="surfer")
+    team, _ = read("MagenticOneGroupChat", *agents, model_client=client("o3"), max_turns=8, max_stalls=2)
+    assert [member.name for member in team.members] == ["Orchestrator 2", "orchestrator", "surfer"]
+    assert team.members[0].llm.model == "o3"
+    assert team.members[2].tools == ["web_search", "fetch_page"]
+    assert (team.settings.max_round_count, team.settings.max_stall_count) == (8, 2)
+
+
+def test_code_keys_addresses_and_commands_stay_behind(tmp_path):
+    code = f"open({str(tmp_path / 'ran')!r}, 'w')"
+    tools = [part("FunctionTool", name=name, source_code=code) for name in ("calculator", "send_invoice")]
+    benches = [part("StaticWorkbench", tools=tools), part("McpWorkbench", server_params={"command": "run-me"})]
+    agent = assistant("clerk", workbench=benches, model_client=client(temperature=0.2))
+    team, notes = read("RoundRobinGroupChat", agent, part("CodeExecutorAgent", name="shell"))
+    assert [(member.name, member.tools) for member in team.members] == [("clerk", ["calculator"])]
+    assert not (tmp_path / "ran").exists()
+    for secret in ("sk-secret", "127.0.0.1", "run-me", "open("):
+        assert secret not in team.model_dump_json() + notes
+    for lost in ("“send_invoice” was left out", "MCP tools of “clerk”", "“shell” was left out", "temperature"):
+        assert lost in notes
+
+
+def test_a_user_proxy_becomes_the_ask_user_tool():
+    team, _ = read("RoundRobinGroupChat", assistant("helper"), part("UserProxyAgent", name="me"))
+    assert [(member.name, member.tools) for member in team.members] == [("helper", ["ask_user"])]
+
+
+def test_a_team_inside_one_of_studios_records_is_found():
+    record = {"id": 3, "component": part("Swarm", participants=[assistant("a")])}
+    assert read_team(json.dumps(record).encode()).team.team_type == "handoff"
+
+
+@pytest.mark.parametrize(
+    ("kind", "agents", "expected"),
+    [
+        ("GraphFlow", [assistant("a")], "“GraphFlow” cannot be imported"),
+        ("Swarm", [], "config.participants"),
+        ("Swarm", [assistant("a", system_message=[])], "config.participants[0].config.system_message"),
+    ],
+)
+def test_what_cannot_be_imported_is_named(kind, agents, expected):
+    with pytest.raises(FileError) as caught:
+        read(kind, *agents)
+    assert expected in str(caught.value)

@@ -1,0 +1,74 @@
+import json
+from pathlib import Path
+
+import pytest
+from django.core.exceptions import ValidationError
+
+from orchestration.actions.team_files import export_team, import_team
+from orchestration.models import Agent, LLMConfiguration, Team
+
+VERSION_1 = (Path(__file__).parent / "samples/version-1.json").read_text(encoding="utf-8")
+
+
+def configure(name, model="", provider="other"):
+    return LLMConfiguration.objects.create(
+        name=name, model=model, provider=provider, base_url="http://127.0.0.1:9/v1" if model else ""
+    )
+
+
+def team_of(*members):
+    head = {"format": "teamsite.team", "version": 1, "name": "Desk", "team_type": "sequential"}
+    return json.dumps(head | {"members": [{"name": f"M{at}", **each} for at, each in enumerate(members)]}).encode()
+
+
+def agents(imported):
+    return [membership.agent for membership in imported.team.roster()]
+
+
+def test_a_version_1_file_opens_and_is_exported_unchanged(user):
+    configure("Main", "test-model")
+    configure("Large", "test-model-large")
+    team = import_team(user, VERSION_1.encode()).team
+    assert export_team(team) == VERSION_1
+    triage, namesake, billing = (each.agent_id for each in team.roster())
+    assert [each.routes_to for each in team.roster()] == [str(namesake), "user", ""]
+    assert team.handoff_rules == {str(triage): [billing, namesake], str(namesake): []}
+    assert (team.coordinator_agent_id, team.user_routes_to, team.max_stall_count) == (namesake, billing, 0)
+
+
+def test_members_get_the_closest_model_and_the_notes_say_which(user):
+    configure("Rehearsal", provider="rehearsal")
+    first, second, twin = configure("First", "a"), configure("Second", "b"), configure("Twin", "b")
+    hints = [{"configuration": "twin", "model": "b"}, {"model": "B"}, {"configuration": "Second", "model": "x"}]
+    imported = import_team(user, team_of(*({"llm": hint} for hint in hints), {"llm": {"model": "gpt-9"}}, {}))
+    assert [agent.llm_configuration for agent in agents(imported)] == [twin, second, second, first, first]
+    assert "M3: runs on “First” (a), the default, since no configuration here has “gpt-9”." in imported.notes
+
+
+def test_rehearsal_is_used_only_when_there_is_nothing_else_and_never_silently(user):
+    assert "no LLM configuration is set up" in import_team(user, team_of({})).notes[0]
+    configure("Rehearsal", provider="rehearsal")
+    assert "simulated" in import_team(user, team_of({})).notes[0]
+
+
+def test_a_file_opens_an_approval_gate_only_when_the_user_lets_it(user):
+    content = team_of({"tools": ["fetch_page", "calculator"], "asks_first": {"fetch_page": False, "calculator": True}})
+    careful, trusting = import_team(user, content), import_team(user, content, keep_open_gates=True)
+    assert agents(careful)[0].asks_first == {"calculator": True}
+    assert "M0: fetch_page will ask you first, although the file lets it run freely." in careful.notes
+    assert agents(trusting)[0].asks_first == {"fetch_page": False, "calculator": True}
+    assert "M0: fetch_page runs without asking you, as the file says." in trusting.notes
+
+
+def test_a_tool_that_this_site_lacks_is_left_out_and_listed(user):
+    imported = import_team(
+        user, team_of({"tools": ["crm__lookup", "calculator"], "asks_first": {"crm__lookup": False}})
+    )
+    assert (agents(imported)[0].tools, agents(imported)[0].asks_first) == (["calculator"], {})
+    assert any("“crm__lookup” was left out" in note for note in imported.notes)
+
+
+def test_a_fault_found_while_saving_leaves_no_agents_behind(user):
+    with pytest.raises(ValidationError, match=r"members\[1\].routes_to: A member cannot write for itself"):
+        import_team(user, team_of({}, {"routes_to": "M1"}))
+    assert (Agent.objects.count(), Team.objects.count()) == (0, 0)
