@@ -33,8 +33,9 @@ class Connection:
         self._activity = asyncio.Event()
         self._calls = 0
         self._retired = False
+        self._closing = False
         self._output: Any = None
-        self._http_status = 200
+        self._http_status = 0
         self._holder = asyncio.create_task(self._hold())
 
     @property
@@ -47,9 +48,9 @@ class Connection:
         return not (self._retired or exited)
 
     async def close(self) -> None:
-        if self._retired and not self._calls:
-            self._activity.set()
-        else:
+        self._retired = self._closing = True
+        self._activity.set()
+        if not self._opened.done():
             self._holder.cancel()
         await asyncio.wait([self._holder])
 
@@ -121,10 +122,11 @@ class Connection:
                     self._opened.set_result(failure)
 
     async def _until_unwanted(self) -> None:
-        while self._calls or self.usable:
+        while self.usable or (self._calls and not self._closing):
             self._activity.clear()
             try:
-                await asyncio.wait_for(self._activity.wait(), IDLE_SECONDS)
+                async with asyncio.timeout(IDLE_SECONDS):
+                    await self._activity.wait()
             except TimeoutError:
                 self._retired |= not self._calls
 
@@ -166,6 +168,8 @@ class Connection:
             return Unreachable(f"refused access (HTTP {self._http_status})", "Check the headers.")
         if self._http_status >= 300:
             return Unreachable(f"answered HTTP {self._http_status}", "Check the address, which often ends in /mcp.")
+        if self._http_status:
+            return Unreachable("does not speak MCP over streamable HTTP", "Check the address.")
         return Unreachable("could not be reached", self._endpoint.redacted(str(error.__cause__ or error)))
 
     def _last_words(self, log: IO[bytes]) -> str:

@@ -43,7 +43,7 @@ async def read_attachment(run: Run, ref: AttachmentRef) -> Attached:
             f" It has {reading.characters:,} characters, and only its opening is shown."
             " Use search_attachments to find passages in it, and read_attachment to read it part by part."
         )
-    problem = reading.caveat and f"“{ref.name}” was read in part. {reading.caveat}"
+    problem = reading.caveat and f"“{ref.name}”: {reading.caveat}"
     return Attached(text=f"{heading}\n<file>\n{text}\n</file>", problem=problem)
 
 

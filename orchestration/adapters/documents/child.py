@@ -9,7 +9,6 @@ from pathlib import Path
 
 from .formats import extract
 from .reading import (
-    CORRUPT,
     MAX_CHARACTERS,
     MAX_MEMORY_BYTES,
     READ_SECONDS,
@@ -43,12 +42,6 @@ def _read(path: Path, source: Source) -> Reading:
         found = extract(path.read_bytes(), source)
     except Unreadable as problem:
         return Reading(problem=str(problem))
-    except MemoryError:
-        raise
-    except ImportError as error:
-        return Reading(problem=f"A package that reads it is missing ({error}). An admin must install Teamsite again.")
-    except Exception:
-        return Reading(problem=CORRUPT)
     if found.image:
         name = f"image.{found.image_format}"
         _keep(path.with_name(name), found.image)

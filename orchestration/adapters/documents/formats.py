@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from dataclasses import replace
 from pathlib import PurePath
 
 from . import images, pdf, sheets, text, word
@@ -16,6 +17,17 @@ _NEVER_TEXT = {".pdf", ".docx", ".xlsx", ".png", ".jpg", ".jpeg", ".gif", ".webp
 
 
 def extract(data: bytes, source: Source) -> Extracted:
+    try:
+        return _by_kind(data, source)
+    except (Unreadable, MemoryError):
+        raise
+    except ImportError as error:
+        raise Unreadable(f"A package that reads it is missing ({error}). An admin must install it.") from None
+    except Exception:
+        raise Unreadable(CORRUPT) from None
+
+
+def _by_kind(data: bytes, source: Source) -> Extracted:
     suffix = PurePath(source.name).suffix.lower()
     if not data:
         raise Unreadable("It is empty.")
@@ -33,7 +45,8 @@ def extract(data: bytes, source: Source) -> Extracted:
         return text.web_page(data, source)
     if suffix in _NEVER_TEXT and not source.url:
         raise Unreadable(CORRUPT)
-    return Extracted(text.decoded(data, source.charset))
+    content = text.decoded(data, source.charset)
+    return replace(content, text=text.unescaped(content.text)) if suffix in (".json", ".jsonl") else content
 
 
 def _zipped(data: bytes) -> Extracted:

@@ -27,7 +27,7 @@ class Reading:
     problem: str = ""
     """Why it cannot be read, and what to do."""
     caveat: str = ""
-    """What is missing from the text."""
+    """What is missing from the text, or may be wrong in it."""
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,9 @@ def extract_values(data: bytes) -> Extracted:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
     except PasswordError:
         raise Unreadable(ENCRYPTED) from None
-    sheets = ((name, workbook.get_sheet_by_name(name).to_python()) for name in workbook.sheet_names)
+    sheets = (
+        (name, workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()) for name in workbook.sheet_names
+    )
     tables = (_table(name, ([_written(value) for value in row] for row in rows)) for name, rows in sheets)
     return Extracted("\n".join(filter(None, tables)))
 

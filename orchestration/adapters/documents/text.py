@@ -1,22 +1,38 @@
+import json
+import re
+
 from .reading import Extracted, Source, Unreadable
 
 UNKNOWN_KIND = "It is not a kind of file that can be read. Use text, Markdown, CSV, JSON, PDF, Word, Excel or an image."
 
+# The other one-byte code pages are left out: in a short file, "£5" and "crème" pass for Polish or Russian.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932", "cp949", "gb18030", "big5"]
+_JSON_ESCAPES = re.compile(r"\\\\|((?:\\u(?!00[0-9])[0-9a-fA-F]{4})+)")
 
-def decoded(data: bytes, charset: str = "") -> str:
+
+def decoded(data: bytes, charset: str = "") -> Extracted:
     import chardet
 
-    encoding = charset or chardet.detect(data, max_bytes=len(data), prefer_superset=True)["encoding"]
+    # The escape character of a log's colour codes would make it pass for binary.
+    sample = data.replace(b"\x1b", b" ")
+    encoding = charset or chardet.detect(sample, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
     if not encoding:
         raise Unreadable(UNKNOWN_KIND)
-    return data.decode(encoding, errors="replace")
+    certain = charset or encoding.lower().startswith("utf") or data.isascii()
+    caveat = "" if certain else f"It was read as {encoding}. If any letters look wrong, save it as UTF-8."
+    return Extracted(data.decode(encoding, errors="replace"), caveat=caveat)
+
+
+def unescaped(json_text: str) -> str:
+    """Many programs write every letter beyond ASCII as an escape, which no search would find."""
+    return _JSON_ESCAPES.sub(lambda found: json.loads(f'"{found[1]}"') if found[1] else found[0], json_text)
 
 
 def web_page(data: bytes, source: Source) -> Extracted:
     """The main content as Markdown, without menus and footers."""
     import trafilatura
 
-    page = trafilatura.load_html(decoded(data, source.charset))
+    page = trafilatura.load_html(decoded(data, source.charset).text if source.charset else data)
     title = "" if page is None else " ".join(page.findtext(".//title", "").split())
     content = trafilatura.extract(page, source.url, output_format="markdown", include_links=True, favor_recall=True)
     if not content:

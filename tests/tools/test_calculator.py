@@ -1,0 +1,94 @@
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from orchestration.adapters.tools.calculator import CALCULATOR, calculate, evaluate
+from orchestration.adapters.tools.clock import CURRENT_TIME, tell_time
+from orchestration.engine.errors import ToolError
+
+
+@pytest.mark.parametrize(
+    ("expression", "result"),
+    [
+        ("2 + 3 * 4", "14"),
+        ("0.1 + 0.2 - 0.3", "0"),
+        ("1 + 2^3^2", "513"),
+        ("2**100", "1267650600228229401496703205376"),
+        ("1 / 3", "0.333333333333333"),
+        ("6 × 7 − 4 ÷ 2", "40"),
+        ("round(2.675, 2)", "2.68"),
+        ("round(-2.5)", "-3"),
+        ("sqrt(2)^2", "2"),
+        ("mean([1, 2, 6])", "3"),
+        ("comb(52, 5)", "2598960"),
+        ("round(1000 * (1 + 0.05 / 365)^3650, 2)", "1648.66"),
+    ],
+)
+def test_arithmetic(expression, result):
+    assert evaluate(expression) == result
+
+
+@pytest.mark.parametrize(
+    ("expression", "cause"),
+    [
+        ("1 / 0", "divides by zero"),
+        ("9^9^9", "too large"),
+        ("10^999 * 10^999", "too large"),
+        ("1e999", "too large"),
+        ("round(1, 10^9)", "too large"),
+        ("factorial(10^9)", "up to"),
+        ("sqrt(-1)", "not defined"),
+        ("1,234 + 5", "thousands separators"),
+        ("20% of 50", "not an arithmetic expression"),
+        ("print(1)", "cannot work out"),
+        ("(1).real", "cannot work out"),
+        ("'a' * 3", "cannot work out"),
+        ("1+" * 1000 + "1", "over 2,000 characters"),
+        ("-" * 1900 + "1", "too many steps"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_what_cannot_be_worked_out_is_refused_with_the_cause(expression, cause):
+    with pytest.raises(ToolError, match=cause):
+        evaluate(expression)
+
+
+sums = st.recursive(
+    st.integers(-(10**9), 10**9).map(str),
+    lambda inner: st.builds("({} {} {})".format, inner, st.sampled_from("+-*"), inner),
+    max_leaves=10,
+)
+
+
+@settings(derandomize=True, max_examples=50, deadline=None, database=None)
+@given(sums, st.integers(1, 10**9))
+def test_dividing_and_multiplying_back_loses_nothing(expression, divisor):
+    assert evaluate(f"{expression} / {divisor} * {divisor}") == evaluate(expression)
+
+
+@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@given(st.lists(st.sampled_from([*"0129.+-*/%^(),e\0", "round(", "comb(", "log(", "max(", "999", "[", "]"])))
+def test_any_input_gives_a_short_number_or_a_refusal(pieces):
+    with suppress(ToolError):
+        assert len(evaluate("".join(pieces))) <= 1002
+
+
+async def test_wrong_arguments_are_named():
+    with pytest.raises(ToolError, match=r"formula: Extra inputs.*It takes: expression"):
+        await CALCULATOR.tool(calculate).run({"formula": "1+1"})
+
+
+async def test_the_clock_tells_the_time_in_a_zone():
+    before = datetime.now(UTC).replace(microsecond=0)
+    _, moment, _ = (await CURRENT_TIME.tool(tell_time).run({"timezone": "Asia/Kolkata"})).split()
+    assert moment.endswith("+05:30")
+    assert before <= datetime.fromisoformat(moment) <= datetime.now(UTC)
+
+
+@pytest.mark.parametrize("zone", ["Mars/Olympus", "Europe", "../x"])
+async def test_an_unknown_zone_is_refused(zone):
+    with pytest.raises(ToolError, match="IANA name"):
+        await CURRENT_TIME.tool(tell_time).run({"timezone": zone})

@@ -1,0 +1,98 @@
+import asyncio
+import json
+import shlex
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import psutil
+import pytest
+
+from orchestration.adapters.mcp_client import Endpoint, Unreachable, call_tool, close_connections, list_tools
+from orchestration.engine.errors import ToolError
+from tests.support.services import free_port, wait_until
+
+from .servers import TIME_SERVER, WORKSHOP
+
+pytestmark = pytest.mark.usefixtures("closing_tools")
+
+
+@contextmanager
+def workshop_at(port):
+    def listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with subprocess.Popen([*shlex.split(WORKSHOP), str(port)]) as process:
+        try:
+            wait_until(listening, "the MCP server", timeout=60)
+            yield process
+        finally:
+            process.kill()
+
+
+async def test_the_real_time_server_converts_a_time_and_reports_a_fault():
+    clock = Endpoint("stdio", TIME_SERVER)
+    noon = {"source_timezone": "UTC", "time": "12:00", "target_timezone": "Asia/Tokyo"}
+    assert "T21:00:00+09:00" in json.loads(await call_tool(clock, "convert_time", noon))["target"]["datetime"]
+    with pytest.raises(ToolError, match="Mars"):
+        await call_tool(clock, "get_current_time", {"timezone": "Mars"})
+
+
+async def test_calls_share_one_process_with_a_minimal_environment_until_shutdown(monkeypatch):
+    monkeypatch.setenv("TEAMSITE_SECRET_KEY", "not-for-servers")
+    workshop = Endpoint("stdio", WORKSHOP, (("FOLDER", "/srv/shared"), ("API_TOKEN", "token-1234")))
+    hanging = asyncio.create_task(call_tool(workshop, "hang", {}))
+    [pid] = set(await asyncio.gather(*(call_tool(workshop, "pid", {}) for _ in range(5))))
+    hanging.cancel()
+    with pytest.raises(ToolError, match="The shelf is empty"):
+        await call_tool(workshop, "complain", {})
+    environment = await call_tool(workshop, "environment", {})
+    assert {"FOLDER=/srv/shared", "API_TOKEN=[hidden]"} <= set(environment.splitlines())
+    assert "TEAMSITE" not in environment
+    assert await call_tool(workshop, "pid", {}) == pid
+    await close_connections()
+    assert not psutil.pid_exists(int(pid))
+
+
+async def test_a_server_that_dies_is_started_again_and_no_call_is_repeated():
+    workshop = Endpoint("stdio", WORKSHOP)
+    with pytest.raises(ToolError, match="may or may not have taken effect"):
+        await call_tool(workshop, "crash", {})
+    pid = int(await call_tool(workshop, "pid", {}))
+    psutil.Process(pid).kill()
+    await asyncio.to_thread(wait_until, lambda: not psutil.pid_exists(pid), "the server to go")
+    assert await call_tool(workshop, "count", {}) == "1"
+
+
+async def test_an_http_server_gets_the_headers_and_may_restart_between_calls():
+    port = free_port()
+    workshop = Endpoint("http", f"http://127.0.0.1:{port}/mcp", (("X-Office", "north"),))
+    with workshop_at(port):
+        assert await call_tool(workshop, "header", {"name": "x-office"}) == "north"
+    with workshop_at(port) as restarted:
+        assert await call_tool(workshop, "pid", {}) == str(restarted.pid)
+
+
+async def test_a_server_that_exits_shows_an_admin_its_last_words_without_its_key():
+    script = "import os, sys; sys.exit('Bad key ' + os.environ['KEY'])"
+    with pytest.raises(Unreachable) as failure:
+        await list_tools(Endpoint("stdio", shlex.join([sys.executable, "-c", script]), (("KEY", "sk-123456"),)))
+    assert failure.value.for_admins == "The server exited, or does not speak MCP. It printed: Bad key [hidden]"
+    assert "Bad key" not in str(failure.value)
+
+
+@pytest.mark.parametrize(
+    ("page", "advice"),
+    [
+        ({"status": 401}, "Check the headers"),
+        ({"status": 404}, "ends in /mcp"),
+        ({"body": "<h1>Welcome</h1>"}, "does not speak MCP"),
+        ({"body": None}, "could not be reached"),
+    ],
+)
+async def test_an_address_that_is_no_mcp_server_says_what_to_check(website, page, advice):
+    with pytest.raises(Unreachable) as failure:
+        await list_tools(Endpoint("http", website.put("/", **page)))
+    assert advice in failure.value.for_admins

@@ -1,0 +1,54 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from orchestration.adapters.tools.files import file_bytes
+from orchestration.adapters.tools.passages import best_matches, split
+from orchestration.engine.errors import ToolError
+
+FILLER = "The company reports on the year and thanks the staff.\n" * 60
+
+
+@settings(derandomize=True, max_examples=40, deadline=None, database=None)
+@given(st.text("ab \n", max_size=20), st.integers(0, 500))
+def test_passages_cover_the_text_and_know_their_offsets(piece, repeats):
+    text = piece * repeats
+    passages = list(split("file", text))
+    assert "".join(passage.text for passage in passages) == text
+    assert all(text.startswith(passage.text, passage.offset) for passage in passages)
+
+
+@pytest.mark.parametrize(
+    ("query", "sentence"),
+    [
+        ("what are the refund policies of the company?", "Our policy: refunds take ten days."),
+        ("zurich", "The office in Zürich closes."),
+        ("invoice 17", "Invoice 17 is overdue."),
+        ("返金の期限", "ご返金の期限は十日です。"),
+        ("ВОЗВРАТ", "Возврат занимает десять дней."),
+    ],
+)
+def test_the_best_passage_comes_first_with_its_page(query, sentence):
+    text = f"[Page 1]\n{FILLER}Invoice 170 and invoice 217 are paid.\n[Page 2]\n{FILLER}{sentence}\n{FILLER}"
+    [best] = best_matches(split("report.pdf", text), query, 1)
+    assert sentence in best.text
+    assert best.place == "Page 2"
+
+
+@pytest.mark.parametrize(
+    ("table", "written"),
+    [
+        ("a,b\n=1+1,-5\n@x,+1.5e3\n", "a,b\n'=1+1,-5\n'@x,+1.5e3\n"),
+        ("a;b\nx;=1+1\n", "a;b\nx;'=1+1\n"),
+        ('"a",b\r\n-1,-\r\n', '"a",b\r\n-1,-\r\n'),
+        ('a,b\n"wait; - then go",2\n', 'a,b\n"wait; - then go",2\n'),
+        ("città\n", "\ufeffcittà\n"),
+    ],
+)
+def test_a_written_table_holds_no_formulas_and_opens_in_excel(table, written):
+    assert file_bytes("table.csv", table).decode() == written
+
+
+def test_text_is_not_passed_off_as_a_pdf():
+    with pytest.raises(ToolError, match=r"Use \.md"):
+        file_bytes("report.PDF", "Hello")
