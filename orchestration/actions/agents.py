@@ -8,7 +8,7 @@ from orchestration.queries.team_check import name_key
 from orchestration.queries.tools import available_tools
 from orchestration.runtime.database import writing
 
-from .copies import copy_agent, copy_name, leave_copies_with_others
+from .copies import copy_agent, copy_name, leave_copies_with
 from .editing import delete_unless_used, lock_for_change, named
 from .inputs import given, parse, refuse
 from .team_inputs import AgentInput
@@ -24,12 +24,13 @@ def save_agent(
     """
     values = parse(AgentInput, data)
     with writing():
+        teams = _lock_teams_of(agent, along_with) if agent else []
         agent = lock_for_change(user, access.agents(user), agent.pk, values.revision) if agent else Agent(owner=user)
         if agent.shared and "shared" in values.model_fields_set and not values.shared:
-            leave_copies_with_others(agent)
+            leave_copies_with(agent, [team for team in teams if team.owner_id != user.pk])
+            teams = [team for team in teams if team.owner_id == user.pk]
         tools_before = set(agent.tools)
         _apply(user, agent, values)
-        teams = _teams_of(agent, along_with)
         refuse(_own_faults(user, agent, tools_before) | _team_faults(user, agent, teams))
         agent.revision += 1
         agent.save()
@@ -59,9 +60,10 @@ def _apply(user: User, agent: Agent, values: AgentInput) -> None:
         agent.asks_first = {tool: asks for tool, asks in agent.asks_first.items() if tool in agent.tools}
 
 
-def _teams_of(agent: Agent, but: Team | None) -> list[Team]:
-    teams = Team.objects.filter(memberships__agent=agent).order_by("pk") if agent.pk else ()
-    return [team for team in teams if team != but]
+def _lock_teams_of(agent: Agent, but: Team | None) -> list[Team]:
+    """Teams are locked before agents, as in saving a team, so that the two do not wait for each other."""
+    teams = Team.objects.filter(pk__in=Membership.objects.filter(agent=agent).values("team"))
+    return [team for team in teams.select_for_update().order_by("pk") if team != but]
 
 
 def _own_faults(user: User, agent: Agent, tools_before: set[str]) -> dict[str, str]:

@@ -41,9 +41,8 @@ def with_ids_replaced(data: Mapping[str, Any], ids: Mapping[str, int]) -> dict[s
     return replaced
 
 
-def leave_copies_with_others(agent: Agent) -> None:
+def leave_copies_with(agent: Agent, teams: list[Team]) -> None:
     """Before an agent turns private: other people's teams go on working, and see none of its later changes."""
-    teams = list(Team.objects.filter(memberships__agent=agent).exclude(owner=agent.owner_id))
     copies = {owner_id: copy_agent(agent, owner_id) for owner_id in {team.owner_id for team in teams}}
     for team in teams:
         _swap_member(team, agent, copies[team.owner_id])

@@ -73,7 +73,7 @@ class Team(Shareable):
         return reverse("teams:edit", args=[self.pk])
 
     def roster(self) -> list["Membership"]:
-        """The memberships in order, with their agents. It costs no query after `prefetch_related(roster_prefetch())`."""
+        """The memberships in order, with their agents. No query after `prefetch_related(roster_prefetch())`."""
         if "memberships" in getattr(self, "_prefetched_objects_cache", {}):
             return list(self.memberships.all())
         return list(self.memberships.select_related("agent__llm_configuration"))

@@ -58,6 +58,6 @@ def _magentic(team: Team) -> CallRange:
     if (rounds := team.max_round_count) is None:
         return CallRange(opening + 1, None)
     at_once = min(workers, team.max_parallel_workers)
-    # A reset takes two calls in the place of a round's workers, and the last round has none.
-    resets = min(team.max_reset_count, rounds - 1) if at_once == 1 else 0
+    # A reset takes two calls in the place of a round's workers. It follows a run of stalled rounds, and is never last.
+    resets = min(team.max_reset_count, (rounds - 1) // (team.max_stall_count + 1)) if at_once == 1 else 0
     return CallRange(opening + 1, opening + (rounds - 1) + rounds * at_once + resets + 1)

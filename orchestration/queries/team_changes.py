@@ -25,7 +25,7 @@ class Change:
     @property
     def pieces(self) -> list[tuple[Mark, str]]:
         """The two texts merged, word by word if they are short and otherwise line by line."""
-        for pattern in (r"\S+\s*|\s+", r"[^\n]+\n*|\n+"):
+        for pattern in (r"\S+ *|\s+", r"[^\n]+\n*|\n+"):
             old, new = re.findall(pattern, self.before), re.findall(pattern, self.after)
             start = _common_length(old, new)
             end = _common_length(old[start:][::-1], new[start:][::-1])
@@ -53,7 +53,9 @@ def changes_between(before: Content, after: Content, models: Mapping[int, str] |
     """`models` gives the names of LLM configurations. A member is followed by its agent id, or else by its name."""
     old_ids = {member["agent_id"] for member in before["members"]}
     kept_ids = old_ids & {member["agent_id"] for member in after["members"]}
-    old, new = (_described(content, kept_ids, models or {}) for content in (before, after))
+    # Rules use the newer names on both sides, so that a renaming shows once.
+    names = _names(before) | _names(after)
+    old, new = (_described(content, kept_ids, names, models or {}) for content in (before, after))
     changes = []
     for key in new | old:
         label = (new.get(key) or old[key])[0]
@@ -66,22 +68,23 @@ def changes_between(before: Content, after: Content, models: Mapping[int, str] |
 def settings_in_words(content: Content) -> dict[str, tuple[str, str]]:
     """The label and the value of each setting that is not at its default."""
     changed = (name for name in SETTINGS if content[name] not in (None, "", setting_default(name)))
-    return {name: _line(name, content) for name in changed}
+    return {name: _line(name, content, _names(content)) for name in changed}
 
 
 def _names(content: Content) -> dict[str, str]:
     return {str(member["agent_id"]): member["agent"]["name"] for member in content["members"]}
 
 
-def _line(name: str, content: Content) -> tuple[str, str]:
+def _line(name: str, content: Content, names: Mapping[str, str]) -> tuple[str, str]:
     field: Any = Team._meta.get_field(name)
-    return str(field.verbose_name), _setting(name, content.get(name), dict(field.choices or ()), _names(content))
+    return str(field.verbose_name), _setting(name, content.get(name), dict(field.choices or ()), names)
 
 
-def _described(content: Content, kept_ids: set[int], models: Mapping[int, str]) -> dict[object, tuple[str, str]]:
-    names = _names(content)
-    lines: dict[object, tuple[str, str]] = {"members": ("Members", "\n".join(names.values()))}
-    lines.update((name, _line(name, content)) for name in CONTENT)
+def _described(
+    content: Content, kept_ids: set[int], names: Mapping[str, str], models: Mapping[int, str]
+) -> dict[object, tuple[str, str]]:
+    lines: dict[object, tuple[str, str]] = {"members": ("Members", "\n".join(_names(content).values()))}
+    lines.update((name, _line(name, content, names)) for name in CONTENT)
     for member in content["members"]:
         name = member["agent"]["name"]
         identity = member["agent_id"] if member["agent_id"] in kept_ids else name
@@ -92,7 +95,7 @@ def _described(content: Content, kept_ids: set[int], models: Mapping[int, str]) 
 
 def _setting(name: str, value: Any, choices: Mapping[str, str], names: Mapping[str, str]) -> str:
     if value is None:
-        return ""
+        return "Default"
     if name == "handoff_rules":
         reach = {sender: ", ".join(names[str(to)] for to in ids) or "nobody" for sender, ids in value.items()}
         return "\n".join(f"{names[sender]} → {reach[sender]}" for sender in names if sender in reach)

@@ -13,9 +13,20 @@ function element(tag, properties, ...children) {
   return made;
 }
 
+/** Marks an element as showing a member's name, which `rename` then keeps up to date. */
+function naming({ key, name }, shown) {
+  shown.dataset.nameOf = key;
+  shown.textContent = name;
+  return shown;
+}
+
+function rename({ key, name }) {
+  for (const shown of editor().querySelectorAll(`[data-name-of="${key}"]`)) shown.textContent = name;
+}
+
 function fill(select, store, choices, following) {
   const set = choices.some(({ key }) => key === store.value);
-  select.replaceChildren(...choices.map(({ key, name }) => new Option(name, key)));
+  select.replaceChildren(...choices.map((choice) => naming(choice, new Option("", choice.key))));
   select.value = set ? store.value : following?.key;
   select.dataset.store = store.name;
   return select;
@@ -23,7 +34,7 @@ function fill(select, store, choices, following) {
 
 function route(sender, store, choices, following) {
   const id = `route-${sender.key}`;
-  const label = element("label", { htmlFor: id, className: "truncate" }, `${sender.name} →`);
+  const label = element("label", { htmlFor: id, className: "truncate" }, naming(sender, element("span", {})), " →");
   return [label, fill(element("select", { id }), store, choices, following)];
 }
 
@@ -48,10 +59,11 @@ function gridRow(sender, team, allowed) {
   const cells = team.map((receiver) => {
     if (receiver === sender) return element("td", { className: "self" });
     const checked = !allowed || allowed.some((key) => String(key) === receiver.key);
-    const ariaLabel = `${sender.name} may hand off to ${receiver.name}`;
-    return element("td", {}, element("label", {}, element("input", { type: "checkbox", value: receiver.key, checked, ariaLabel })));
+    const box = element("input", { type: "checkbox", value: receiver.key, checked });
+    box.setAttribute("aria-labelledby", `from-${sender.key} may-hand-off to-${receiver.key}`);
+    return element("td", {}, element("label", {}, box));
   });
-  const row = element("tr", {}, element("th", { scope: "row", title: sender.name }, sender.name), ...cells);
+  const row = element("tr", {}, naming(sender, element("th", { scope: "row", id: `from-${sender.key}` })), ...cells);
   row.dataset.sender = sender.key;
   return row;
 }
@@ -59,23 +71,23 @@ function gridRow(sender, team, allowed) {
 function showHandoffs(team) {
   fill(document.getElementById("starting-member"), stored("coordinator_agent_id"), team, team[0]);
   const allowed = rules();
-  const receivers = team.map(({ name }) => element("th", { scope: "col", title: name }, name));
+  const receivers = team.map((each) => naming(each, element("th", { scope: "col", id: `to-${each.key}` })));
   const head = element("thead", {}, element("tr", {}, element("th", { scope: "col" }, "From ↓  To →"), ...receivers));
   const body = element("tbody", {}, ...team.map((sender) => gridRow(sender, team, allowed[sender.key])));
   const tooFew = element("p", { className: "help" }, "Name two members, and their rules show here.");
   document.getElementById("handoff-grid").replaceChildren(team.length > 1 ? element("table", { className: "table" }, head, body) : tooFew);
 }
 
-let drawn = "";
+let drawn = { order: "", team: [] };
 export function showRules(teamType, afresh = false) {
   const team = members();
   editor().querySelector("[data-follow-order]").hidden = teamType !== "sequential" || !routeFields().some(({ value }) => value);
-  // Only when the roster has changed: redrawing would take the focus from the control in use.
-  const roster = JSON.stringify([teamType, team.map(({ key, name }) => [key, name])]);
-  if (roster === drawn && !afresh) return;
-  drawn = roster;
-  if (teamType === "sequential") showRoutes(team);
-  if (teamType === "handoff") showHandoffs(team);
+  // Only a new order is drawn again: that is slow for fifty members, and takes the focus from the control in use.
+  const order = [teamType, ...team.map(({ key }) => key)].join();
+  if (order === drawn.order && !afresh) team.filter(({ name }, at) => name !== drawn.team[at].name).forEach(rename);
+  else if (teamType === "sequential") showRoutes(team);
+  else if (teamType === "handoff") showHandoffs(team);
+  drawn = { order, team };
 }
 
 on("change", "select[data-store]", (select) => {

@@ -27,6 +27,14 @@ function previewed() {
   return new URLSearchParams(fields.map((each) => (each[0] === "handoff_rules" ? each : brief(each))));
 }
 
+/** For narrow screens, where the team check is below the form. */
+function showFindings() {
+  const count = document.querySelectorAll("#preview [data-finding]").length;
+  const link = editor().querySelector("[data-findings]");
+  link.hidden = !count;
+  link.lastElementChild.textContent = `${count} to check`;
+}
+
 let timer, request;
 let shown = String(previewed());
 async function showPreview() {
@@ -40,6 +48,7 @@ async function showPreview() {
     const response = await fetch(editor().dataset.preview, { method: "POST", body, signal: request.signal, redirect: "error" });
     if (response.ok) panel.innerHTML = await response.text();
     panel.classList.toggle("stale", !response.ok);
+    showFindings();
   } catch ({ name }) {
     if (name !== "AbortError") panel.classList.add("stale");
   }
@@ -54,6 +63,7 @@ function show(afresh) {
 function start() {
   makeSortable();
   show(true);
+  showFindings();
 }
 
 start();

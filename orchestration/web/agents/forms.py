@@ -20,14 +20,14 @@ class ToolRow:
 
 
 class AgentForm(CarryingForm):
-    name = text_field("Name", "What its teammates call it.", placeholder="Researcher")
+    name = text_field("Name", "What its teammates call it.", placeholder="Such as Researcher")
     kind = text_field("Kind")
     default_role = text_field(
         "Default Role",
         "What it is best at, in a sentence. Teammates, coordinators and leads choose by it; a team can replace it.",
         forms.Textarea,
         rows=2,
-        placeholder="Finds the facts that a question needs, and says where each one came from.",
+        placeholder="Such as: finds the facts that a question needs, and says where each one came from.",
     )
     system_message = text_field(
         "System message", "Its own instructions: how to work, and what a good reply looks like.", forms.Textarea, rows=8

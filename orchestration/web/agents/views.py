@@ -8,6 +8,7 @@ from django.views.decorators.http import require_POST
 from orchestration import access
 from orchestration.actions import agents
 from orchestration.actions.errors import Conflict
+from orchestration.adapters.providers.copilot_extra import INSTALL_HINT, copilot_installed
 from orchestration.models import Agent
 from orchestration.queries.agents import find_agents, team_counts
 from orchestration.web.requests import SignedInRequest
@@ -51,6 +52,7 @@ def _show(request: SignedInRequest, form: AgentForm, agent: Agent | None, confli
         "agent": agent,
         "conflict": conflict,
         "teams": teams[:TEAMS_SHOWN],
+        "copilot_hint": "" if copilot_installed() else INSTALL_HINT,
     }
     template = "agents/view.html" if agent and agent.owner_id != request.user.pk else "agents/edit.html"
     return render(request, template, context, status=REFUSED if form.is_bound else 200)

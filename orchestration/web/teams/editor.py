@@ -58,17 +58,17 @@ class Editor:
     def drafted(cls, user: User, draft: Mapping[str, Any]) -> Self:
         """`draft` has the API's fields, but its members are whole agents, which rules call by `key` or else by name."""
         members = draft["members"]
-        keys = {str(each.get("key") or each.get("name")): f"new-{at}" for at, each in enumerate(members)}
+        keys = {str(each.get("key") or each.get("name") or at): f"new-{at}" for at, each in enumerate(members)}
         keys.setdefault("user", "user")
         team = Team(**{name: draft[name] for name in CONTENT if draft.get(name) is not None})
         for name in POINTERS:
-            setattr(team, name, keys.get(str(draft.get(name))))
+            setattr(team, name, keys.get(str(draft.get(name) or "")))
         team.handoff_rules = {keys.get(key): [keys.get(each) for each in to] for key, to in team.handoff_rules.items()}
         editor = cls(user, None, TeamForm(team), [], unsaved=bool(team.name))
         for at, each in enumerate(members):
             texts = {name: each.get(name) or "" for name in ("name", "role", "system_message")}
             model = str(each.get("llm_configuration_id") or editor.blank_row.model)
-            routes_to = keys.get(each.get("routes_to") or "", "")
+            routes_to = keys.get(str(each.get("routes_to") or ""), "")
             editor.rows.append(Row(f"new-{at}", model=model, tools=each.get("tools", []), routes_to=routes_to, **texts))
         return editor
 

@@ -11,7 +11,7 @@ from orchestration.models import Team
 from orchestration.models.teams import CONTENT, SETTINGS, setting_default
 from orchestration.web.agents.editing import CarryingForm, switch, text_field
 
-from .wording import AS_THE_MODE_SAYS, HELP, PLACEHOLDERS
+from .wording import AS_THE_MODE_SAYS, HELP, UNSET
 
 SELECTS = {
     "planning": Team.PLANNING,
@@ -34,13 +34,13 @@ def _setting_field(name: str) -> forms.Field:
     if isinstance(column, models.TextField):
         return text_field(label, help_text, forms.Textarea, rows=2, placeholder=default)
     # Not type="number", which sends nothing when what was typed is no number.
-    return text_field(label, help_text, inputmode="decimal", placeholder=PLACEHOLDERS.get(name, default))
+    return text_field(label, help_text, inputmode="decimal", placeholder=f"Default: {UNSET.get(name, default)}")
 
 
 class TeamForm(CarryingForm):
     """Everything but the members. Where it points at one, it holds the key of that member's row."""
 
-    name = text_field("Team name", placeholder="Launch brief")
+    name = text_field("Team name", placeholder="Such as Launch brief")
     description = text_field(
         "Description", "What the team is for. Programs that use it as a tool read this too.", forms.Textarea, rows=2
     )

@@ -11,32 +11,28 @@ class TypeCard:
 
 
 TYPE_CARDS = {
-    "sequential": TypeCard(
-        "Fixed steps, each building on the last: draft, edit, proofread.", "Each speaks once, from top to bottom."
-    ),
+    "sequential": TypeCard("Fixed steps in a row: draft, edit, proofread.", "Each speaks once, from top to bottom."),
     "concurrent": TypeCard(
-        "Independent opinions on one question, all at once.", "All start together. Replies are listed in this order."
+        "Independent opinions, all at once.", "All start together. Replies are listed in this order."
     ),
-    "group_chat": TypeCard(
-        "A discussion in which everyone takes turns: write, critique, revise.", "They take turns from top to bottom."
-    ),
+    "group_chat": TypeCard("Everyone in turn: write, critique, revise.", "They take turns from top to bottom."),
     "selector": TypeCard(
-        "A discussion in which a coordinator picks who is needed next.",
+        "A panel: a coordinator picks who is needed.",
         "The coordinator chooses by role, using the first member's model.",
     ),
     "handoff": TypeCard(
-        "Triage: one member at a time talks to you, or passes you on.",
+        "Triage: one answers you or passes you on.",
         "They choose whom to hand off to by role. The first starts, unless you pick another below.",
     ),
     "magentic": TypeCard(
-        "Open-ended work: a lead plans, delegates and checks progress.",
+        "Open-ended: a lead plans and delegates.",
         "The first member leads, and assigns work to the rest by role.",
     ),
 }
 
 MODES = {
-    "supervised": "Works straight through, and waits when it needs you.",
-    "autonomous": "Answers its own questions with the Automatic Response.",
+    "supervised": "Waits for you only when it needs you.",
+    "autonomous": "Carries on by itself when it needs you.",
     "collaborative": "Pauses between turns, so that you can steer.",
 }
 
@@ -74,5 +70,5 @@ HELP = {
     "max_cost": "In US dollars a run; each model needs a price. Empty means none.",
 }
 
-PLACEHOLDERS = {"max_rounds": "Automatic", "max_round_count": "Unlimited", "max_cost": "None"}
+UNSET = {"max_rounds": "automatic", "max_round_count": "unlimited", "max_cost": "none"}
 AS_THE_MODE_SAYS = ("", "As the mode says")
