@@ -1,12 +1,13 @@
 """Connections go only to servers started here. Other addresses are checked through `may_connect` alone."""
 
 import gzip
+import socket
 from functools import partial
 from pathlib import Path
 
 import pytest
 
-from orchestration.adapters.public_http import may_connect
+from orchestration.adapters.public_http import may_connect, public_session
 from orchestration.adapters.tools.fetch import FETCH_PAGE, MAX_PAGE_BYTES, fetch_page
 from orchestration.engine.errors import ToolError
 
@@ -98,6 +99,12 @@ async def test_a_long_page_comes_in_parts(website):
     address = website.put("/log", "".join(f"line {number:04}\n" for number in range(3000)), "text/plain")
     assert (await fetch(address)).endswith("line 1999\n\n[Characters 0 to 20000 of 29999. Use offset 20000 for more.]")
     assert (await fetch(address, offset=20000)).startswith(f"{address}\n\nline 2000")
+
+
+async def test_a_server_that_never_answers_is_given_up_on():
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(TimeoutError):
+        async with public_session(["127.0.0.1/32"], timeout=0.1) as session:
+            await session.get(f"http://127.0.0.1:{silent.getsockname()[1]}/")
 
 
 async def test_size_is_capped_after_decompression(website):

@@ -1,6 +1,8 @@
 import io
+import time
+from itertools import takewhile
 
-from .reading import ENCRYPTED, Extracted, Unreadable
+from .reading import ENCRYPTED, READ_SECONDS, Extracted, Unreadable
 
 
 def extract(data: bytes) -> Extracted:
@@ -10,7 +12,9 @@ def extract(data: bytes) -> Extracted:
     # Many PDFs are encrypted only to restrict editing, and open with an empty password.
     if document.is_encrypted and not document.decrypt(""):
         raise Unreadable(ENCRYPTED)
-    pages = {number: page.extract_text().strip() for number, page in enumerate(document.pages, 1)}
+    deadline = time.monotonic() + READ_SECONDS * 0.75
+    in_time = takewhile(lambda _: time.monotonic() < deadline, document.pages)
+    pages = {number: page.extract_text().strip() for number, page in enumerate(in_time, 1)}
     if not any(pages.values()):
         raise Unreadable(
             "It has no text, so it is probably scanned. Run it through OCR, or attach its pages as images."
@@ -19,7 +23,10 @@ def extract(data: bytes) -> Extracted:
     fields = (document.get_fields() or {}).items()
     if filled := [f"{name}: {field.value}" for name, field in fields if field.value and field.field_type != "/Sig"]:
         text += "\n\n[Form fields]\n" + "\n".join(filled)
-    return Extracted(text, caveat=_caveat([number for number, content in pages.items() if not content]))
+    caveat = _caveat([number for number, content in pages.items() if not content])
+    if len(pages) < len(document.pages):
+        caveat += f" There was time for only the first {len(pages)} of its {len(document.pages)} pages."
+    return Extracted(text, caveat=caveat.strip())
 
 
 def _caveat(textless: list[int]) -> str:

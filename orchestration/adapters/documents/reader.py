@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 
-from .reading import MAX_MEMORY_BYTES, READ_SECONDS, READING_FILE, TEXT_FILE, Reading, Source
+from .reading import READ_SECONDS, READING_FILE, TEXT_FILE, Reading, Source
 
 THREADS = ThreadPoolExecutor(max(2, min(4, os.cpu_count() or 1)), thread_name_prefix="documents")
 """Each waits on one subprocess, so their number bounds the memory that parsing can take."""
@@ -26,7 +26,6 @@ def _kept(path: Path) -> Reading | None:
 
 
 def _parse(path: Path, source: Source) -> Reading:
-    """The limits' verdicts are not kept, because a busy machine may have caused them."""
     if not path.exists():
         return Reading(problem="It is no longer stored. Attach it again.")
     try:
@@ -40,9 +39,9 @@ def _parse(path: Path, source: Source) -> Reading:
             timeout=READ_SECONDS,
         )
     except subprocess.TimeoutExpired:
-        return Reading(problem=f"Reading it takes over the limit of {READ_SECONDS} seconds. Split it into parts.")
-    too_large = f"Reading it takes over the limit of {MAX_MEMORY_BYTES // 2**20} MB of memory. Split it into parts."
-    return _kept(path) or Reading(problem=too_large)
+        Reading(problem=f"Reading it takes over the limit of {READ_SECONDS} seconds. Split it up.").keep_beside(path)
+    # This verdict is not kept, because a restart may be what ended the subprocess.
+    return _kept(path) or Reading(problem="Reading it broke off. Attach it again, in parts if it is large.")
 
 
 def read(path: Path, source: Source) -> Reading:

@@ -1,6 +1,9 @@
 """What the parsing subprocess and its parent agree on."""
 
-from dataclasses import dataclass
+import json
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
 
 READ_SECONDS = 60
 MAX_MEMORY_BYTES = 1024 * 2**20
@@ -29,6 +32,9 @@ class Reading:
     caveat: str = ""
     """What is missing from the text, or may be wrong in it."""
 
+    def keep_beside(self, original: Path) -> None:
+        keep(original.with_name(READING_FILE), json.dumps(asdict(self)).encode())
+
 
 @dataclass(frozen=True)
 class Extracted:
@@ -44,3 +50,10 @@ class Unreadable(Exception):
 
 ENCRYPTED = "It is encrypted. Save a copy without the password and attach that."
 CORRUPT = "It is corrupt or incomplete. Open it, save it again and attach the new copy."
+
+
+def keep(path: Path, content: bytes) -> None:
+    """All at once, since another worker may be reading the same file."""
+    draft = path.with_name(f"draft-{os.urandom(8).hex()}")
+    draft.write_bytes(content)
+    draft.replace(path)

@@ -9,10 +9,15 @@ from typing import Any
 
 from .reading import ENCRYPTED, Extracted, Unreadable
 
+MAX_FORMATTED_BYTES = 2 * 2**20
+"""The library that knows number formats is too slow for a larger workbook."""
+
 _LITERALS = re.compile(r'"[^"]*"|\\.')
 
 
 def extract(data: bytes) -> Extracted:
+    if len(data) > MAX_FORMATTED_BYTES:
+        return extract_values(data)
     from openpyxl import load_workbook
 
     def opened(data_only: bool) -> Any:
@@ -29,7 +34,7 @@ def extract(data: bytes) -> Extracted:
 
 
 def extract_values(data: bytes) -> Extracted:
-    """For .xls, .xlsb and .ods, whose number formats are not read."""
+    """Also reads .xls, .xlsb and .ods, but no number formats."""
     from python_calamine import CalamineWorkbook, PasswordError
 
     try:

@@ -1,0 +1,67 @@
+from playwright.sync_api import expect
+
+from tests.support.browser import check_accessibility
+from tests.tools.servers import TIME_SERVER, Website
+
+
+def save(page):
+    page.get_by_role("button", name="Test and save").click()
+
+
+def confirm(page, label):
+    page.locator("#confirm").get_by_role("button", name=label).click()
+
+
+def test_an_admin_mends_a_command_without_typing_the_secret_again(page):
+    page.goto("/tools/")
+    page.get_by_role("link", name="Add MCP server").click()
+    page.get_by_label("Name", exact=True).fill("Clock <b>")
+    page.get_by_label("Command", exact=True).fill("no-such-mcp-program")
+    page.get_by_label("Environment").fill('API_TOKEN="token-1234"')
+    with page.expect_response("**/tools/servers/new/") as refusal:
+        save(page)
+    expect(page.get_by_text("could not be started")).to_be_visible()
+    assert "token-1234" not in refusal.value.text()
+    check_accessibility(page)
+
+    page.get_by_label("Command", exact=True).fill(TIME_SERVER)
+    save(page)
+    page.locator("article", has_text="Clock <b>").locator("summary").click()
+    expect(page.get_by_text("clock_b__convert_time")).to_be_visible()
+    check_accessibility(page)
+
+    page.get_by_role("link", name="Edit Clock <b>").click()
+    expect(page.get_by_text("Stored: API_TOKEN.")).to_be_visible()
+    assert "token-1234" not in page.content()
+    page.get_by_role("button", name="Delete").click()
+    confirm(page, "Delete")
+    expect(page.get_by_text("Deleted “Clock <b>”.")).to_be_visible()
+
+
+def test_an_admin_turns_web_search_on_and_off(page):
+    page.goto("/tools/")
+    page.get_by_role("link", name="Set up web search").click()
+    with Website() as searxng:
+        searxng.put("/search", {"results": []})
+        page.get_by_label("Address").fill(searxng.url)
+        save(page)
+        page.get_by_role("link", name="Change web search").click()
+    page.get_by_role("button", name="Turn off").click()
+    confirm(page, "Turn off")
+    expect(page.get_by_text("Not set up")).to_be_visible()
+
+
+def test_reference_files_come_and_go_without_losing_edits_to_the_agent(site, page):
+    page.goto(f"/agents/{site.create('/agents', name='Ana')['id']}/")
+    page.get_by_label("Default Role").fill("Unsaved")
+    panel, chooser = page.locator("#reference-files"), page.get_by_label("Add reference files")
+    chooser.set_input_files({"name": "cut.pdf", "mimeType": "application/pdf", "buffer": b"%PDF-1.7"})
+    expect(panel.get_by_role("alert")).to_contain_text("It is corrupt")
+    chooser.set_input_files({"name": "<i>policy.md", "mimeType": "text/markdown", "buffer": b"Be kind"})
+    with page.expect_download() as download:
+        panel.get_by_role("link", name="<i>policy.md").click()
+    assert download.value.path().read_text() == "Be kind"
+    panel.get_by_role("button", name="Remove <i>policy.md").click()
+    confirm(page, "Remove")
+    expect(panel.get_by_role("link")).to_have_count(0)
+    expect(page.get_by_label("Default Role")).to_have_value("Unsaved")
