@@ -1,4 +1,14 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from . import describing, views
 
 app_name = "gallery"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("gallery/", views.gallery, name="list"),
+    path("gallery/describe/", describing.describe, name="describe"),
+    path("gallery/<slug:slug>/", views.preview, name="preview"),
+    path("gallery/<slug:slug>/use/", views.use, name="use"),
+    path("teams/import/", views.import_team, name="import"),
+    path("teams/<int:pk>/imported/", views.imported, name="imported"),
+    path("teams/<int:pk>/export/", views.export, name="export"),
+]
