@@ -1,6 +1,5 @@
 import django.contrib.auth.models
 import django.contrib.auth.validators
-import django.core.validators
 import django.db.models.deletion
 import django.db.models.functions.text
 import django.utils.timezone
@@ -106,6 +105,7 @@ class Migration(migrations.Migration):
                 ('title', models.CharField(blank=True, max_length=200, verbose_name='Title')),
                 ('listed', models.BooleanField(default=True, help_text='Off for the entries of a comparison.')),
                 ('last_seq', models.PositiveIntegerField(default=0, editable=False)),
+                ('has_long_attachments', models.BooleanField(default=False, editable=False)),
                 ('prelude', models.JSONField(default=list, editable=False, help_text='History that a caller brought with it.')),
                 ('branched_at_seq', models.PositiveIntegerField(editable=False, null=True)),
                 ('branched_from', models.ForeignKey(editable=False, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='branches', to='orchestration.conversation')),
@@ -125,20 +125,20 @@ class Migration(migrations.Migration):
                 ('model', models.CharField(blank=True, max_length=200, verbose_name='Model')),
                 ('wire_format', models.CharField(choices=[('chat', 'Chat Completions'), ('responses', 'Responses')], default='chat', max_length=20, verbose_name='Wire format')),
                 ('api_version', models.CharField(blank=True, max_length=50, verbose_name='API version')),
-                ('temperature', models.FloatField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(0), django.core.validators.MaxValueValidator(2)], verbose_name='Temperature')),
-                ('top_p', models.FloatField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(0), django.core.validators.MaxValueValidator(1)], verbose_name='Top P')),
+                ('temperature', models.FloatField(blank=True, null=True, verbose_name='Temperature')),
+                ('top_p', models.FloatField(blank=True, null=True, verbose_name='Top P')),
                 ('reasoning_effort', models.CharField(blank=True, max_length=30, verbose_name='Reasoning effort')),
-                ('max_output_tokens', models.IntegerField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(1)], verbose_name='Max output tokens')),
+                ('max_output_tokens', models.IntegerField(blank=True, null=True, verbose_name='Max output tokens')),
                 ('token_cap_field', models.CharField(choices=[('max_tokens', 'max_tokens'), ('max_completion_tokens', 'max_completion_tokens')], default='max_tokens', max_length=30, verbose_name='Token cap field')),
                 ('fold_system_message', models.BooleanField(default=False, verbose_name='Fold the system message')),
                 ('accepts_images', models.BooleanField(default=True, verbose_name='Send images')),
                 ('encrypted_header_json', models.TextField(blank=True, editable=False)),
                 ('extra_body', models.JSONField(blank=True, default=dict, verbose_name='Extra body fields')),
-                ('deadline', models.IntegerField(default=600, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(86400)], verbose_name='Deadline')),
-                ('max_concurrent_calls', models.IntegerField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(1)], verbose_name='Max concurrent calls')),
-                ('input_price', models.FloatField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(0)], verbose_name='Input price')),
-                ('output_price', models.FloatField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(0)], verbose_name='Output price')),
-                ('cached_input_price', models.FloatField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(0)], verbose_name='Cached input price')),
+                ('deadline', models.IntegerField(default=600, verbose_name='Deadline')),
+                ('max_concurrent_calls', models.IntegerField(blank=True, null=True, verbose_name='Max concurrent calls')),
+                ('input_price', models.FloatField(blank=True, null=True, verbose_name='Input price')),
+                ('output_price', models.FloatField(blank=True, null=True, verbose_name='Output price')),
+                ('cached_input_price', models.FloatField(blank=True, null=True, verbose_name='Cached input price')),
                 ('test_results', models.JSONField(blank=True, default=dict, editable=False)),
                 ('tested_at', models.DateTimeField(blank=True, editable=False, null=True)),
                 ('fallback', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='fallback_for', to='orchestration.llmconfiguration', verbose_name='Fallback')),
@@ -193,6 +193,7 @@ class Migration(migrations.Migration):
                 ('lane_width', models.PositiveIntegerField(default=0)),
                 ('stop_requested', models.BooleanField(default=False)),
                 ('epoch', models.PositiveIntegerField(default=0, help_text='Goes up at each claim; an older claim writes nothing.')),
+                ('commits', models.PositiveIntegerField(default=0, help_text='Lets a commit whose outcome was lost be repeated.')),
                 ('worker', models.CharField(blank=True, max_length=100)),
                 ('check_after', models.DateTimeField(help_text='When its lease ends or, if queued, when to send it again.', null=True)),
                 ('recoveries', models.PositiveSmallIntegerField(default=0)),
@@ -247,6 +248,16 @@ class Migration(migrations.Migration):
             options={
                 'ordering': ('pk',),
             },
+        ),
+        migrations.CreateModel(
+            name='IdempotencyKey',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('key', models.CharField(max_length=200)),
+                ('message_digest', models.CharField(max_length=64)),
+                ('conversation', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='orchestration.conversation')),
+                ('run', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='orchestration.run')),
+            ],
         ),
         migrations.CreateModel(
             name='Event',
@@ -439,6 +450,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='modelcall',
             index=models.Index(fields=['owner', 'started_at'], name='orchestrati_owner_i_8357e7_idx'),
+        ),
+        migrations.AddConstraint(
+            model_name='idempotencykey',
+            constraint=models.UniqueConstraint(fields=('conversation', 'key'), name='one_message_per_key'),
         ),
         migrations.AddConstraint(
             model_name='event',

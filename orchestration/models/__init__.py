@@ -9,6 +9,7 @@ from .journal import InputRequest as InputRequest
 from .journal import ModelCall as ModelCall
 from .journal import Step as Step
 from .journal import StoredText as StoredText
+from .runs import IdempotencyKey as IdempotencyKey
 from .runs import Run as Run
 from .runs import Worker as Worker
 from .teams import Membership as Membership

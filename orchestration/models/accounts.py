@@ -19,6 +19,11 @@ class User(AbstractUser):
             models.UniqueConstraint(Lower("email"), condition=~models.Q(email=""), name="one_user_per_email"),
         )
 
+    @property
+    def invited(self) -> bool:
+        """They have yet to choose a password or sign in."""
+        return self.is_active and not self.last_login and not self.has_usable_password()
+
 
 class ApiToken(models.Model):
     """Only a digest is kept, so the token itself is shown once."""

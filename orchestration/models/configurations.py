@@ -1,13 +1,9 @@
 import json
 
-from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from .base import Timestamped
 from .fields import Secret
-
-_NOT_NEGATIVE = [MinValueValidator(0)]
-_AT_LEAST_ONE = [MinValueValidator(1)]
 
 
 class LLMConfiguration(Timestamped):
@@ -22,27 +18,25 @@ class LLMConfiguration(Timestamped):
     wire_format = models.CharField("Wire format", max_length=20, choices=WIRE_FORMATS, default="chat")
     api_version = models.CharField("API version", max_length=50, blank=True)
 
-    temperature = models.FloatField(
-        "Temperature", null=True, blank=True, validators=[*_NOT_NEGATIVE, MaxValueValidator(2)]
-    )
-    top_p = models.FloatField("Top P", null=True, blank=True, validators=[*_NOT_NEGATIVE, MaxValueValidator(1)])
+    temperature = models.FloatField("Temperature", null=True, blank=True)
+    top_p = models.FloatField("Top P", null=True, blank=True)
     reasoning_effort = models.CharField("Reasoning effort", max_length=30, blank=True)
-    max_output_tokens = models.IntegerField("Max output tokens", null=True, blank=True, validators=_AT_LEAST_ONE)
+    max_output_tokens = models.IntegerField("Max output tokens", null=True, blank=True)
     token_cap_field = models.CharField("Token cap field", max_length=30, choices=TOKEN_CAP_FIELDS, default="max_tokens")
     fold_system_message = models.BooleanField("Fold the system message", default=False)
     accepts_images = models.BooleanField("Send images", default=True)
     encrypted_header_json = models.TextField(blank=True, editable=False)
     extra_body = models.JSONField("Extra body fields", default=dict, blank=True)
 
-    deadline = models.IntegerField("Deadline", default=600, validators=[*_AT_LEAST_ONE, MaxValueValidator(86_400)])
-    max_concurrent_calls = models.IntegerField("Max concurrent calls", null=True, blank=True, validators=_AT_LEAST_ONE)
+    deadline = models.IntegerField("Deadline", default=600)
+    max_concurrent_calls = models.IntegerField("Max concurrent calls", null=True, blank=True)
     fallback = models.ForeignKey(
         "self", models.PROTECT, null=True, blank=True, related_name="fallback_for", verbose_name="Fallback"
     )
 
-    input_price = models.FloatField("Input price", null=True, blank=True, validators=_NOT_NEGATIVE)
-    output_price = models.FloatField("Output price", null=True, blank=True, validators=_NOT_NEGATIVE)
-    cached_input_price = models.FloatField("Cached input price", null=True, blank=True, validators=_NOT_NEGATIVE)
+    input_price = models.FloatField("Input price", null=True, blank=True)
+    output_price = models.FloatField("Output price", null=True, blank=True)
+    cached_input_price = models.FloatField("Cached input price", null=True, blank=True)
 
     test_results = models.JSONField(default=dict, blank=True, editable=False)
     tested_at = models.DateTimeField(null=True, blank=True, editable=False)
@@ -60,6 +54,14 @@ class LLMConfiguration(Timestamped):
     @extra_headers.setter
     def extra_headers(self, headers: dict[str, str]) -> None:
         self.header_json = json.dumps(headers) if headers else ""
+
+    @property
+    def has_api_key(self) -> bool:
+        return bool(self.encrypted_api_key)
+
+    @property
+    def has_extra_headers(self) -> bool:
+        return bool(self.encrypted_header_json)
 
     @property
     def simulated(self) -> bool:

@@ -16,6 +16,7 @@ class Conversation(Timestamped):
     title = models.CharField("Title", max_length=200, blank=True)
     listed = models.BooleanField(default=True, help_text="Off for the entries of a comparison.")
     last_seq = models.PositiveIntegerField(default=0, editable=False)
+    has_long_attachments = models.BooleanField(default=False, editable=False)
     prelude = models.JSONField(default=list, editable=False, help_text="History that a caller brought with it.")
     branched_from = models.ForeignKey("self", models.SET_NULL, null=True, editable=False, related_name="branches")
     branched_at_seq = models.PositiveIntegerField(null=True, editable=False)

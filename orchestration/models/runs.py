@@ -1,4 +1,5 @@
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.db import models
@@ -8,6 +9,9 @@ from orchestration.engine import spec, workflow_spec
 from orchestration.engine.usage import Usage
 
 from .conversations import Conversation
+
+if TYPE_CHECKING:
+    from .journal import InputRequest
 
 UNFINISHED = ("queued", "running", "waiting")
 
@@ -50,6 +54,7 @@ class Run(Metered):
     lane_width = models.PositiveIntegerField(default=0)
     stop_requested = models.BooleanField(default=False)
     epoch = models.PositiveIntegerField(default=0, help_text="Goes up at each claim; an older claim writes nothing.")
+    commits = models.PositiveIntegerField(default=0, help_text="Lets a commit whose outcome was lost be repeated.")
     worker = models.CharField(max_length=100, blank=True)
     check_after = models.DateTimeField(null=True, help_text="When its lease ends or, if queued, when to send it again.")
     recoveries = models.PositiveSmallIntegerField(default=0)
@@ -73,6 +78,11 @@ class Run(Metered):
     def spec(self) -> spec.Team | workflow_spec.Workflow:
         return workflow_spec.parse_spec(self.stored_spec)
 
+    @cached_property
+    def open_requests(self) -> "list[InputRequest]":
+        """Oldest first."""
+        return list(self.requests.filter(state="open")) if self.unfinished else []
+
     @property
     def unfinished(self) -> bool:
         return self.status in UNFINISHED
@@ -82,6 +92,21 @@ class Run(Metered):
         """Provided that it is its conversation's last run."""
         some_failed = self.stop_reason == "partial" and self.stored_spec["kind"] == "team"
         return self.status in ("failed", "stopped") or some_failed
+
+
+class IdempotencyKey(models.Model):
+    """A message that a client may send again without starting a second run."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+", db_index=False)
+    key = models.CharField(max_length=200)
+    message_digest = models.CharField(max_length=64)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("conversation", "key"), name="one_message_per_key"),)
+
+    def __str__(self) -> str:
+        return self.key
 
 
 class Worker(models.Model):

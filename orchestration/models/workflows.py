@@ -50,15 +50,17 @@ class Workflow(Shareable):
         teams = models.Prefetch("team", Team.objects.prefetch_related(roster_prefetch()))
         nodes = list(self.nodes.select_related("agent__llm_configuration", "judge").prefetch_related(teams))
         for node in nodes:
-            if node.kind in ("team", "agent") and not self._may_run(node.team or node.agent):
+            if self.has_lost(node):
                 raise ValidationError(
                     f"The {node.kind} that “{node.name}” runs is no longer shared. "
                     f"Edit the workflow “{self.name}” and choose another, or ask its owner to share it again."
                 )
         return nodes
 
-    def _may_run(self, used: Shareable | None) -> bool:
-        return used is not None and (used.shared or used.owner_id == self.owner_id)
+    def has_lost(self, node: "WorkflowNode") -> bool:
+        """Whether the node's team or agent was someone else's, who has stopped sharing it."""
+        used = node.team or node.agent
+        return node.kind in ("team", "agent") and not (used and (used.shared or used.owner_id == self.owner_id))
 
 
 def protect_while_usable(
