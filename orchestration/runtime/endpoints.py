@@ -1,11 +1,14 @@
 """From a stored LLM configuration to a model that the engine can call."""
 
+import os
 import sys
+from collections.abc import Callable
 from dataclasses import fields
 
 from django.conf import settings
 
 from orchestration.adapters.prices import OwnPrice, Price, list_price
+from orchestration.adapters.providers.copilot_extra import INSTALL_HINT, copilot_installed
 from orchestration.adapters.providers.endpoint import Endpoint
 from orchestration.adapters.providers.rehearsal import Rehearsal
 from orchestration.engine.errors import RunError
@@ -16,9 +19,13 @@ from orchestration.models.fields import WrongSecretKey
 
 
 def model_for(member: Member) -> Model:
+    if member.kind == "github_copilot" and not member.model:
+        return _copilot(member)(_github(member))
     configuration = _configuration_of(member)
+    if configuration.simulated:
+        return Rehearsal(configuration.name)
     try:
-        return _model(configuration)
+        return _model(member, configuration)
     except WrongSecretKey as error:
         raise RunError(f"{member.name} cannot use “{configuration}”. {error}") from None
 
@@ -27,19 +34,33 @@ def _configuration_of(member: Member) -> LLMConfiguration:
     if not member.model:
         raise RunError(f"{member.name} has no LLM configuration. Choose one for the agent and send the message again.")
     try:
-        return LLMConfiguration.objects.select_related("fallback").get(pk=member.model)
+        return LLMConfiguration.objects.get(pk=member.model)
     except LLMConfiguration.DoesNotExist:
         remedy = "Choose another for the agent and send the message again."
         raise RunError(f"The LLM configuration that {member.name} used has been deleted. {remedy}") from None
 
 
-def _model(configuration: LLMConfiguration) -> Model:
-    if configuration.simulated:
-        return Rehearsal(configuration.name)
+def _model(member: Member, configuration: LLMConfiguration) -> Model:
     from orchestration.adapters.providers.remote import RemoteModel
 
-    fallback = _model(configuration.fallback) if configuration.fallback else None
-    return RemoteModel(endpoint_of(configuration), price_of(configuration), fallback, settings.MEDIA_ROOT)
+    kind = _copilot(member) if member.kind == "github_copilot" else RemoteModel
+    fallback = _model(member, configuration.fallback) if configuration.fallback else None
+    return kind(endpoint_of(configuration), price_of(configuration), fallback, settings.MEDIA_ROOT)
+
+
+def _copilot(member: Member) -> Callable[..., Model]:
+    if not copilot_installed():
+        raise RunError(f"{member.name} cannot take a turn. {INSTALL_HINT}")
+    from orchestration.adapters.providers.copilot import CopilotModel
+
+    return CopilotModel
+
+
+def _github(member: Member) -> Endpoint:
+    if token := os.environ.get("COPILOT_GITHUB_TOKEN"):
+        return Endpoint(name="GitHub Copilot", base_url="", model="", api_key=token)
+    remedy = "Set COPILOT_GITHUB_TOKEN on the server, or choose an LLM configuration for the agent."
+    raise RunError(f"{member.name} is not signed in to GitHub Copilot. {remedy}")
 
 
 def endpoint_of(configuration: LLMConfiguration) -> Endpoint:
@@ -59,7 +80,7 @@ def warm_up() -> None:
     """Load what the first call would otherwise wait for. It blocks, so give it a thread."""
     from orchestration.adapters.providers import remote
 
-    remote.transport.Client()
+    remote.transport.warm_up()
     list_price("other", "", "")
 
 

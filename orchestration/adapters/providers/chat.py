@@ -50,6 +50,16 @@ def _message_with_calls(message: Message) -> Json:
     return {"role": "assistant", "content": message.text or None, "tool_calls": calls, **extras.get("message", {})}
 
 
+def add_stand_ins(body: Json, *, signatures: bool, reasoning: bool) -> None:
+    """Gemini and DeepSeek demand their extras even on calls that another model made."""
+    for message in body.get("messages", ()):
+        if signatures and "tool_calls" in message:
+            unsigned = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+            message["tool_calls"][0].setdefault("extra_content", unsigned)
+        if reasoning and message["role"] == "assistant":
+            message.setdefault("reasoning_content", "")
+
+
 @dataclass
 class _PartialCall:
     id: str = ""

@@ -2,8 +2,6 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
-from orchestration.engine.errors import ModelError
-
 DEFAULT_DEADLINE = 600
 # Shorter values, such as a header that says "1", would blank out ordinary words.
 _SHORTEST_SECRET = 4
@@ -64,10 +62,6 @@ class Endpoint:
         elif self.api_key:
             headers["authorization"] = f"Bearer {self.api_key}"
         return headers | {name.lower(): value for name, value in self.extra_headers.items()}
-
-    def overdue(self) -> ModelError:
-        cause = f"The reply was not complete after {self.deadline:g} seconds."
-        return ModelError("passing", cause, "Retry, or raise the Deadline in the LLM configuration.")
 
     def scrub(self, text: str) -> str:
         """Providers quote what they were sent, so their words pass through here before anyone sees them."""

@@ -9,7 +9,7 @@ _TAG = re.compile(f"({'|'.join(_TAGS)})")
 
 
 class Splitter:
-    """An opening tag counts at the start of a line, outside code, so that a reply can still talk about tags."""
+    """Tags inside code are text, and so is one that opens in mid-line and never closes: a reply may talk about them."""
 
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
@@ -19,6 +19,7 @@ class Splitter:
         self._closing_tag = ""
         self._may_be_reasoning = True
         self._backticks = 0
+        self._doubtful: list[str] = []
 
     def reasoning(self, piece: str) -> None:
         if piece := piece if self._reasoning else piece.lstrip():
@@ -38,31 +39,50 @@ class Splitter:
     def finish(self) -> tuple[str, str]:
         """The text and the reasoning."""
         self._emit(self._held)
-        self._held = ""
+        if self._doubtful:
+            self._say("".join(self._doubtful))
+        self._held, self._doubtful = "", []
         return "".join(self._text), "".join(self._reasoning).rstrip()
 
     def _emit(self, piece: str) -> None:
-        if self._closing_tag:
+        if self._doubtful:
+            self._doubtful.append(piece)
+        elif self._closing_tag:
             self.reasoning(piece)
-        elif piece := piece if self._text else piece.lstrip():
+        else:
+            self._say(piece)
+
+    def _say(self, piece: str) -> None:
+        if piece := piece if self._text else piece.lstrip():
             self._backticks += piece.count("`")
             self._text.append(piece)
             self._listener.text(piece)
 
     def _obey(self, tag: str) -> bool:
+        """False means that the tag is only content."""
         if self._closing_tag:
-            if tag == self._closing_tag:
-                self._closing_tag = ""
-            return not self._closing_tag
+            return self._close(tag)
         before = self._text[-1][-1] if self._text else "\n"
         if not tag.startswith("</"):
-            self._may_be_reasoning = False
-            if before == "\n" and self._backticks % 2 == 0:
-                self._closing_tag = f"</{tag[1:]}"
-            return bool(self._closing_tag)
+            return self._open(tag, before)
         if self._text and self._may_be_reasoning and tag == "</think>" and before != "`":
             self._take_back_text()
         return not self._text
+
+    def _open(self, tag: str, before: str) -> bool:
+        self._may_be_reasoning = False
+        if self._backticks % 2:
+            return False
+        self._closing_tag = f"</{tag[1:]}"
+        self._doubtful = [] if before == "\n" else [tag]
+        return True
+
+    def _close(self, tag: str) -> bool:
+        if tag != self._closing_tag:
+            return False
+        self.reasoning("".join(self._doubtful[1:]))
+        self._closing_tag, self._doubtful = "", []
+        return True
 
     def _take_back_text(self) -> None:
         """Some templates put the opening tag in the prompt, so only the closing one shows what the text was."""

@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any
 
 import aiohttp
+import anyio.to_thread
 import httpx2
 import openai
 
@@ -41,7 +42,7 @@ class Client(openai.AsyncOpenAI):
     @property
     def default_headers(self) -> dict[str, str | openai.Omit]:
         """Without those that the SDK takes from OPENAI_* variables, which are meant for one host only."""
-        return {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": self.user_agent}
+        return {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "Teamsite"}
 
 
 _clients: dict[asyncio.AbstractEventLoop, Client] = {}
@@ -52,6 +53,12 @@ def _client() -> Client:
     if loop not in _clients:
         _clients[loop] = Client()
     return _clients[loop]
+
+
+def warm_up() -> None:
+    """The SDK imports some of its parts, and reads the certificates, only when a client is first made and used."""
+    Client()
+    asyncio.run(anyio.to_thread.run_sync(int))
 
 
 async def close_client() -> None:

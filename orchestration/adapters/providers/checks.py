@@ -1,0 +1,150 @@
+"""Asks a provider what it offers and what it can do, by the same path as a run."""
+
+import asyncio
+import json
+from contextlib import suppress
+from dataclasses import replace
+from typing import Literal, TypedDict
+
+from orchestration.engine.errors import ModelError
+from orchestration.engine.messages import Message, Reply, ReplySchema, Request, ToolSpec
+
+from . import transport
+from .endpoint import Endpoint
+from .faults import Rejection, not_an_api
+from .remote import RemoteModel
+from .wire import storable
+
+LIST_DEADLINE = 15
+CHECK_DEADLINE = 90
+
+_SYSTEM = "You are a helpful assistant. Be brief."
+_CITY = {
+    "type": "object",
+    "properties": {"city": {"type": "string"}},
+    "required": ["city"],
+    "additionalProperties": False,
+}
+_WEATHER = ToolSpec("get_weather", "Get the current weather in a city.", _CITY)
+
+
+class Finding(TypedDict):
+    outcome: Literal["passed", "limited", "failed", "unknown"]
+    detail: str
+
+
+class _Unheard:
+    def text(self, piece: str) -> None: ...
+
+    def reasoning(self, piece: str) -> None: ...
+
+    def restart(self) -> None: ...
+
+
+async def list_models(endpoint: Endpoint) -> list[str]:
+    endpoint = replace(endpoint, deadline=LIST_DEADLINE)
+    if endpoint.provider.startswith("azure"):
+        raise ModelError("setup", "Azure does not list deployments.", "Enter your deployment's name.")
+    if endpoint.provider == "anthropic":
+        # Its model list belongs to the native API, not to the compatibility layer.
+        native = {"x-api-key": endpoint.api_key, "anthropic-version": "2023-06-01"}
+        endpoint = replace(endpoint, api_key="", extra_headers=native | endpoint.extra_headers)
+    try:
+        async with asyncio.timeout(endpoint.deadline):
+            answer = await transport.fetch(endpoint, "models")
+        entries = answer if isinstance(answer, list) else answer["data"] or []
+        return sorted({storable(entry["id"]).removeprefix("models/") for entry in entries})
+    except Rejection as rejection:
+        raise rejection.explain(endpoint) from None
+    except TimeoutError:
+        raise ModelError("passing", f"{endpoint.host} did not answer in time.", "Check the Base URL.") from None
+    except (AttributeError, KeyError, TypeError):
+        raise not_an_api(endpoint) from None
+
+
+async def check_reply(endpoint: Endpoint) -> dict[str, Finding]:
+    model = _model(endpoint)
+    model.refused.clear()
+    return {"streaming": await _streaming(model)}
+
+
+async def check_everything(endpoint: Endpoint) -> dict[str, Finding]:
+    findings = await check_reply(endpoint)
+    if findings["streaming"]["outcome"] == "failed":
+        skipped = Finding(outcome="unknown", detail="Not tried, because the model gave no reply.")
+        return findings | {"tools": skipped, "structured_output": skipped}
+    model = _model(endpoint)
+    return findings | {"tools": await _tools(model), "structured_output": await _structured_output(model)}
+
+
+def _model(endpoint: Endpoint) -> RemoteModel:
+    return RemoteModel(replace(endpoint, deadline=min(endpoint.deadline, CHECK_DEADLINE)))
+
+
+def _question(text: str) -> Request:
+    return Request(_SYSTEM, (Message("user", (text,)),))
+
+
+async def _streaming(model: RemoteModel) -> Finding:
+    try:
+        reply = await model.complete(_question("Say hello."), _Unheard())
+    except ModelError as fault:
+        return Finding(outcome="failed", detail=str(fault))
+    if not reply.text:
+        remedy = (
+            "Raise Max output tokens: reasoning uses them too." if reply.cut_short else "Check the Token cap field."
+        )
+        return Finding(outcome="failed", detail=f"The model's reply was empty. {remedy}")
+    if not model.streamed:
+        return Finding(outcome="limited", detail="The server does not stream, so each reply appears all at once.")
+    if not reply.tokens:
+        return Finding(outcome="limited", detail="Replies stream, but without token counts, so costs stay unknown.")
+    return Finding(outcome="passed", detail="Replies stream, with token counts.")
+
+
+async def _tools(model: RemoteModel) -> Finding:
+    request = replace(_question("What is the weather in Oslo? Use the get_weather tool."), tools=(_WEATHER,))
+    try:
+        reply = await model.complete(request, _Unheard())
+        if not any(call.name == _WEATHER.name and _names_a_city(call.arguments) for call in reply.tool_calls):
+            detail = "The model did not call the tool that it was asked to. Tools and Handoff need one that does."
+            return Finding(outcome="failed", detail=detail)
+        await model.complete(_with_results(request, reply), _Unheard())
+    except ModelError as fault:
+        return _trouble(fault)
+    return Finding(outcome="passed", detail="The model called a tool and took its result.")
+
+
+def _with_results(request: Request, reply: Reply) -> Request:
+    called = Message("assistant", (reply.text,), tool_calls=reply.tool_calls, extras=reply.extras)
+    results = (Message("tool", ("Sunny, 18 °C",), tool_call_id=call.id) for call in reply.tool_calls)
+    return replace(request, messages=(*request.messages, called, *results))
+
+
+async def _structured_output(model: RemoteModel) -> Finding:
+    question = _question('What is the capital of Norway? Reply with JSON only: {"city": "NAME"}')
+    try:
+        reply = await model.complete(replace(question, schema=ReplySchema("capital", _CITY)), _Unheard())
+    except ModelError as fault:
+        return _trouble(fault)
+    if _names_a_city(reply.text) and "schema" not in model.refused:
+        return Finding(outcome="passed", detail="The provider took a JSON schema, and the reply kept to it.")
+    if _names_a_city(reply.text[reply.text.find("{") : reply.text.rfind("}") + 1]):
+        return Finding(
+            outcome="limited", detail="The provider enforces no JSON schema, but the model wrote JSON when asked."
+        )
+    return Finding(
+        outcome="failed",
+        detail="The model wrote no usable JSON. It should not be first in a Selector or Magentic team.",
+    )
+
+
+def _names_a_city(text: str) -> bool:
+    with suppress(ValueError, KeyError, TypeError):
+        return isinstance(json.loads(text)["city"], str)
+    return False
+
+
+def _trouble(fault: ModelError) -> Finding:
+    """A passing fault says nothing about what the model can do."""
+    return Finding(outcome="unknown" if fault.kind == "passing" else "failed", detail=str(fault))

@@ -1,0 +1,65 @@
+"""Reads one reply from a Copilot session's events."""
+
+import json
+from collections.abc import Iterator
+
+from orchestration.engine.messages import ToolCall
+from orchestration.engine.ports import Listener
+from orchestration.engine.usage import Tokens
+
+from .endpoint import Endpoint
+from .faults import Rejection
+from .wire import Json, Reader
+
+
+class CopilotReader(Reader):
+    def __init__(self, endpoint: Endpoint, listener: Listener) -> None:
+        super().__init__(endpoint, listener)
+        self.finished = False
+        self._requests: list[Json] = []
+
+    def hear(self, event: Json) -> None:
+        data = event.get("data") or {}
+        match event["type"]:
+            case "assistant.message_delta":
+                self.splitter.content(data["deltaContent"])
+            case "assistant.reasoning_delta":
+                self.splitter.reasoning(data["deltaContent"])
+            case "assistant.usage":
+                self._hear_usage(data)
+            case "assistant.message":
+                self._requests = data.get("toolRequests") or []
+                self.finished = True
+            case "session.idle":
+                self.finished = True
+            # The first failure ends the session, so that retries are the engine's and the user sees them.
+            case "model.call_failure" | "session.error":
+                raise Rejection(_error(data), data.get("statusCode"))
+
+    def _hear_usage(self, data: Json) -> None:
+        self.finish_reason = data.get("finishReason") or "stop"
+        if data.get("inputTokens") or data.get("outputTokens"):
+            self.tokens = Tokens(
+                input=data.get("inputTokens") or 0,
+                output=data.get("outputTokens") or 0,
+                cached=data.get("cacheReadTokens") or 0,
+                cache_written=data.get("cacheWriteTokens") or 0,
+            )
+
+    def tool_calls(self) -> Iterator[ToolCall]:
+        for request in self._requests:
+            arguments = request.get("arguments") or {}
+            written = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+            yield ToolCall(id=request["toolCallId"], name=request["name"], arguments=written)
+
+    def extras(self) -> Json:
+        return {}
+
+
+def _error(data: Json) -> object:
+    """The runtime passes the provider's error on as JSON text."""
+    said = data.get("errorMessage") or data.get("message") or ""
+    try:
+        return json.loads(said)
+    except ValueError:
+        return {"message": said, "code": data.get("errorCode")}

@@ -1,0 +1,103 @@
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+from ninja import Router, Schema, Status
+
+from orchestration import access
+from orchestration.actions import configurations
+from orchestration.actions.configuration_inputs import ConfigurationInput
+from orchestration.actions.inputs import given
+from orchestration.models import LLMConfiguration
+
+from .common import ApiRequest, paged
+
+router = Router(tags=["LLM configurations"])
+
+
+class FindingOut(Schema):
+    outcome: str
+    detail: str
+
+
+class ConfigurationOut(Schema):
+    id: int
+    name: str
+    provider: str
+    simulated: bool
+    base_url: str
+    has_api_key: bool
+    model: str
+    wire_format: str
+    api_version: str
+    temperature: float | None
+    top_p: float | None
+    reasoning_effort: str
+    max_output_tokens: int | None
+    token_cap_field: str
+    fold_system_message: bool
+    accepts_images: bool
+    has_extra_headers: bool
+    extra_body: dict[str, Any] | None
+    deadline: int
+    max_concurrent_calls: int | None
+    fallback_id: int | None
+    input_price: float | None
+    output_price: float | None
+    cached_input_price: float | None
+    test_results: dict[str, FindingOut]
+    tested_at: datetime | None
+    created_at: datetime
+    updated_at: datetime
+
+    @staticmethod
+    def resolve_extra_body(configuration: LLMConfiguration, context: dict[str, Any]) -> dict[str, Any] | None:
+        """For admins only, since some gateways take credentials there."""
+        return configuration.extra_body if context["request"].auth.is_staff else None
+
+
+class ModelsOut(Schema):
+    items: list[str]
+
+
+@router.get("/llm-configurations", response=list[ConfigurationOut])
+@paged
+def list_configurations(request: ApiRequest) -> QuerySet[LLMConfiguration]:
+    return access.configurations(request.auth).order_by("pk")
+
+
+@router.post("/llm-configurations", response={201: ConfigurationOut})
+def create_configuration(request: ApiRequest, body: ConfigurationInput) -> Status[LLMConfiguration]:
+    return Status(201, configurations.save_configuration(request.auth, given(body)))
+
+
+@router.get("/llm-configurations/{int:configuration_id}", response=ConfigurationOut)
+def read_configuration(request: ApiRequest, configuration_id: int) -> LLMConfiguration:
+    return access.one(access.configurations(request.auth), configuration_id)
+
+
+@router.patch("/llm-configurations/{int:configuration_id}", response=ConfigurationOut)
+def change_configuration(request: ApiRequest, configuration_id: int, body: ConfigurationInput) -> LLMConfiguration:
+    """Changing `base_url` needs `api_key` and `extra_headers` again, if it has them."""
+    return configurations.save_configuration(request.auth, given(body), read_configuration(request, configuration_id))
+
+
+@router.delete("/llm-configurations/{int:configuration_id}", response={204: None})
+def delete_configuration(request: ApiRequest, configuration_id: int) -> Status[None]:
+    """Answers 409 while an agent, a workflow or another configuration uses it."""
+    configurations.delete_configuration(request.auth, read_configuration(request, configuration_id))
+    return Status(204, None)
+
+
+@router.post("/llm-configurations/{int:configuration_id}/test", response=dict[str, FindingOut])
+def check_configuration(request: ApiRequest, configuration_id: int) -> dict[str, Any]:
+    """Makes up to four short model calls, and reports `streaming`, `tools` and `structured_output`.
+
+    Each `outcome` is `passed`, `limited`, `failed` or `unknown`.
+    """
+    return configurations.check_configuration(request.auth, read_configuration(request, configuration_id)).test_results
+
+
+@router.get("/llm-configurations/{int:configuration_id}/models", response=ModelsOut)
+def list_provider_models(request: ApiRequest, configuration_id: int) -> dict[str, list[str]]:
+    return {"items": configurations.offered_models(request.auth, {}, read_configuration(request, configuration_id))}

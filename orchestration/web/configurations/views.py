@@ -1,0 +1,145 @@
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.db.models import Count
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_POST
+
+from orchestration import access
+from orchestration.actions import configurations
+from orchestration.actions.errors import Conflict
+from orchestration.models import LLMConfiguration
+from orchestration.queries.configurations import rehearsing_agents
+from orchestration.web.agents.editing import REFUSED, go_to, page_of
+from orchestration.web.requests import SignedInRequest
+
+from .forms import ConfigurationForm, ConnectionForm, WelcomeForm
+from .summaries import Summary
+
+PAGE_SIZE = 50
+
+
+def _stored(request: SignedInRequest, pk: int) -> LLMConfiguration:
+    return access.one(access.configurations(request.user), pk)
+
+
+def _for_admin(request: SignedInRequest, pk: int | None) -> LLMConfiguration | None:
+    access.require_admin(request.user)
+    return None if pk is None else _stored(request, pk)
+
+
+def configuration_list(request: SignedInRequest) -> HttpResponse:
+    rows = access.configurations(request.user).select_related("fallback").annotate(agent_count=Count("agents"))
+    page = page_of(request, rows.order_by("name", "pk"), PAGE_SIZE)
+    context = {
+        "page": page,
+        "summaries": [Summary(configuration) for configuration in page],
+        "has_rehearsal": any(configuration.simulated for configuration in page),
+        "real": [configuration for configuration in page if not configuration.simulated],
+        "rehearsing": rehearsing_agents(request.user).count(),
+    }
+    return render(request, "configurations/list.html", context)
+
+
+@sensitive_post_parameters()
+def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
+    stored = _for_admin(request, pk)
+    if stored and stored.simulated:
+        return redirect("configurations:list")
+    form = ConfigurationForm(request.POST or None, stored)
+    if form.is_bound:
+        try:
+            return _save(request, form, stored)
+        except ValidationError as error:
+            form.show(error)
+    context = {"form": form, "stored": stored, "summary": stored and Summary(stored), "open": form.open_sections()}
+    return _show(request, "configurations/form.html", context, form)
+
+
+def _save(request: SignedInRequest, form: ConfigurationForm, stored: LLMConfiguration | None) -> HttpResponse:
+    saved = configurations.save_configuration(request.user, form.changes(), stored)
+    messages.success(request, f"Saved “{saved}”.")
+    if "test" not in request.POST:
+        return go_to(request, reverse("configurations:list"))
+    configurations.check_configuration(request.user, saved)
+    return go_to(request, reverse("configurations:edit", args=[saved.pk]))
+
+
+def _show(request: SignedInRequest, template: str, context: dict[str, object], form: ConnectionForm) -> HttpResponse:
+    partial = "#form" if request.htmx else ""
+    return render(request, template + partial, context, status=REFUSED if form.is_bound else 200)
+
+
+@sensitive_post_parameters()
+def welcome(request: SignedInRequest) -> HttpResponse:
+    if request.method == "GET" and not request.user.is_staff:
+        return render(
+            request, "configurations/ask_an_admin.html", {"ready": access.configurations(request.user).exists()}
+        )
+    access.require_admin(request.user)
+    form = WelcomeForm(request.POST or None, configurations.fields_from_environment())
+    if form.is_bound:
+        try:
+            saved = configurations.connect(request.user, form.connection())
+        except ValidationError as error:
+            form.show(error)
+        else:
+            messages.success(request, f"“{saved}” answered. Now choose a team.")
+            return go_to(request, reverse("gallery:list"))
+    return _show(request, "configurations/welcome.html", {"form": form}, form)
+
+
+@require_POST
+@sensitive_post_parameters()
+def offered_models(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
+    stored = _for_admin(request, pk)
+    form: ConnectionForm = ConfigurationForm(request.POST, stored)
+    if "welcome" in request.POST:
+        form = WelcomeForm(request.POST, configurations.fields_from_environment())
+    try:
+        return JsonResponse({"models": configurations.offered_models(request.user, form.connection(), stored)})
+    except ValidationError as error:
+        return JsonResponse({"models": [], "problem": error.messages[0]}, status=REFUSED)
+
+
+@require_POST
+def check(request: SignedInRequest, pk: int) -> HttpResponse:
+    try:
+        configurations.check_configuration(request.user, _stored(request, pk))
+    except ValidationError as error:
+        messages.error(request, error.messages[0])
+    return go_to(request, reverse("configurations:list"))
+
+
+@require_POST
+def rehearse(request: SignedInRequest) -> HttpResponse:
+    configurations.use_rehearsal(request.user)
+    messages.info(request, "Rehearsal is ready. Its replies are simulated.")
+    return redirect("gallery:list" if "welcome" in request.POST else "configurations:list")
+
+
+@require_POST
+def end_rehearsal(request: SignedInRequest, pk: int) -> HttpResponse:
+    configuration = _stored(request, pk)
+    try:
+        moved = configurations.end_rehearsal(request.user, configuration)
+    except ValidationError as error:
+        messages.error(request, error.messages[0])
+    else:
+        messages.success(request, f"Moved {moved} agent{pluralize(moved)} to “{configuration}”.")
+    return redirect("configurations:list")
+
+
+@require_POST
+def delete(request: SignedInRequest, pk: int) -> HttpResponse:
+    configuration = _stored(request, pk)
+    try:
+        configurations.delete_configuration(request.user, configuration)
+    except Conflict as conflict:
+        messages.error(request, str(conflict))
+    else:
+        messages.success(request, f"Deleted “{configuration}”.")
+    return redirect("configurations:list")

@@ -1,0 +1,85 @@
+// The connection fields: a provider's usual values, and its list of models.
+import { on } from "./app.js";
+
+const presets = JSON.parse(document.getElementById("presets").textContent);
+const form = () => document.querySelector("[data-connection]");
+const field = (name) => form().elements[name];
+const preset = () => presets[field("provider").value];
+
+let models = [];
+let latestRequest = 0;
+
+function describeProvider() {
+  const provider = field("provider").value;
+  form().querySelector("[data-field=base_url] .help").textContent = preset().hint;
+  form().querySelector("[data-field=api_version]").hidden = provider !== "azure_deployment" && !field("api_version").value;
+  form().querySelector("[data-list-models]").hidden = provider.startsWith("azure");
+  if (!field("api_key").hasAttribute("data-stored")) field("api_key").placeholder = preset().needs_key ? "" : "Optional";
+}
+
+function showModels() {
+  const typed = field("model").value.trim();
+  const words = models.includes(typed) ? "" : typed.toLowerCase();
+  const buttons = models
+    .filter((name) => name.toLowerCase().includes(words))
+    .map((name) => {
+      const button = Object.assign(document.createElement("button"), { type: "button", className: "btn btn-sm", textContent: name });
+      button.setAttribute("aria-pressed", name === typed);
+      return button;
+    });
+  const list = document.getElementById("models");
+  list.replaceChildren(...buttons);
+  list.hidden = !buttons.length;
+}
+
+function offer(names, status, failed = false) {
+  models = names;
+  const line = document.getElementById("models-status");
+  line.textContent = status;
+  line.classList.toggle("failure", failed);
+  if (names.length === 1 && !field("model").value) field("model").value = names[0];
+  showModels();
+}
+
+async function listModels() {
+  const request = ++latestRequest;
+  offer([], "Asking the provider…");
+  const answer = await fetch(form().querySelector("[data-list-models]").dataset.listModels, { method: "POST", body: new FormData(form()) })
+    .then((response) => response.json())
+    .catch(() => ({ models: [], problem: "The list could not be fetched. Type the model’s name." }));
+  if (request !== latestRequest) return;
+  const found = answer.models.length ? "Choose one, or type to narrow the list." : "The provider lists no models. Type the name.";
+  offer(answer.models, answer.problem ?? found, Boolean(answer.problem));
+}
+
+function listIfReady() {
+  const hasKey = field("api_key").value || field("api_key").hasAttribute("data-stored");
+  const listable = field("base_url").value && !form().querySelector("[data-list-models]").hidden;
+  if (listable && !field("model").value && (hasKey || !preset().needs_key)) listModels();
+}
+
+on("change", "[data-connection] [name=provider]", () => {
+  const address = field("base_url").value;
+  if (!address || Object.values(presets).some((each) => each.base_url === address)) field("base_url").value = preset().base_url;
+  for (const name of ["wire_format", "token_cap_field"]) if (field(name)) field(name).value = preset()[name];
+  latestRequest++;
+  offer([], "");
+  describeProvider();
+});
+// Not on a change of provider or address: a key typed for one provider must not go to the next unasked.
+on("change", "[data-connection] [name=api_key]", listIfReady);
+on("focusin", "[data-connection] [name=model]", () => document.getElementById("models-status").textContent || listIfReady());
+on("input", "[data-connection] [name=model]", showModels);
+on("click", "[data-list-models]", listModels);
+on("click", "#models > button", (button) => {
+  field("model").value = button.textContent;
+  for (const each of button.parentElement.children) each.setAttribute("aria-pressed", each === button);
+});
+document.addEventListener("htmx:afterSettle", () => {
+  describeProvider();
+  showModels();
+  form().querySelector(".errorlist")?.scrollIntoView({ block: "center" });
+});
+
+describeProvider();
+if (field("api_key").hasAttribute("data-stored")) listIfReady();

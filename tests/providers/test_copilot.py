@@ -1,0 +1,67 @@
+"""Runs where the `copilot` extra is installed and COPILOT_CLI_PATH names a runtime. It needs no GitHub account."""
+
+import asyncio
+import json
+import os
+
+import psutil
+import pytest
+
+from tests.support.provider import calls, fails, hangs, says
+
+from .calling import CALCULATOR, Heard, answered, ask, both_wire_formats, fault_of, model_at
+
+if not os.environ.get("COPILOT_CLI_PATH"):
+    pytest.skip("Set COPILOT_CLI_PATH, as docs/providers.md describes.", allow_module_level=True)
+
+from orchestration.adapters.providers.copilot import CopilotModel
+
+
+def runtimes():
+    return [child for child in psutil.Process().children() if "copilot" in child.name()]
+
+
+@both_wire_formats
+async def test_a_reply_streams_from_the_configurations_provider_with_no_shell_or_file_tools(provider, wire_format):
+    heard = Heard()
+    provider.script(says("It is two.", usage=(30, 4)))
+    reply = await ask(model_at(provider, CopilotModel, wire_format=wire_format), heard=heard)
+    [request] = provider.requests
+    assert (reply.text, heard.said, reply.tokens.input) == ("It is two.", "It is two.", 30)
+    assert (request.system, request.tools, request.key) == ("You are Ana.", [], "sk-test-key")
+
+
+async def test_a_tool_request_comes_back_unanswered_and_its_result_goes_into_the_next_session(provider):
+    provider.script(calls("calculator", expression="1+1"), says("Two."))
+    model = model_at(provider, CopilotModel)
+    reply = await ask(model, tools=(CALCULATOR,))
+    assert [(call.name, json.loads(call.arguments)) for call in reply.tool_calls] == [
+        ("calculator", {"expression": "1+1"})
+    ]
+    assert [request.tools for request in provider.requests] == [["calculator"]]
+    assert (await ask(model, *answered(reply, "two exactly"), tools=(CALCULATOR,))).text == "Two."
+    assert "two exactly" in provider.requests[1].last
+
+
+async def test_a_wrong_key_is_reported_without_showing_it(provider):
+    provider.script(fails(401, "Wrong key: sk-test-key"))
+    fault = await fault_of(model_at(provider, CopilotModel))
+    assert (fault.kind, "“Wrong key: [hidden]”" in fault.cause) == ("setup", True)
+
+
+async def test_the_runtime_gets_no_secrets_and_ends_with_a_cancelled_call(provider):
+    provider.script(hangs(after="Half"))
+    call = asyncio.create_task(ask(model_at(provider, CopilotModel)))
+    request = await asyncio.to_thread(provider.wait_for, 1)
+    [runtime] = runtimes()
+    assert "TEAMSITE_DATA_DIR" not in runtime.environ()
+    call.cancel()
+    await asyncio.wait([call])
+    assert await asyncio.to_thread(request.closed.wait, 20)
+    assert not runtimes()
+
+
+async def test_a_missing_runtime_says_how_to_get_one(provider, monkeypatch, tmp_path):
+    monkeypatch.setenv("COPILOT_CLI_PATH", str(tmp_path / "nothing"))
+    fault = await fault_of(model_at(provider, CopilotModel))
+    assert (fault.kind, "download-runtime" in fault.remedy) == ("setup", True)
