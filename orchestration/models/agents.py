@@ -47,5 +47,6 @@ class Agent(Shareable):
                 "tools": self.tools,
                 "asks_first": self.asks_first,
                 "routes_to": routes_to,
+                "file_holders": (f"agent:{self.pk}",) if self.has_reference_files else (),
             }
         )

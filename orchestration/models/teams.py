@@ -87,6 +87,9 @@ class Team(Shareable):
         return self.spec_with([membership.as_member() for membership in self.roster()])
 
     def spec_with(self, members: list[spec.Member]) -> spec.Team:
+        if self.has_reference_files:
+            holder = f"team:{self.pk}"
+            members = [each.model_copy(update={"file_holders": (*each.file_holders, holder)}) for each in members]
         return spec.Team(name=self.name, members=tuple(members), **self.spec_settings())
 
     def spec_settings(self) -> dict[str, Any]:

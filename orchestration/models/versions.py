@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.db import models
+from django.db.models import Q
 
 from orchestration.engine import spec
 
@@ -26,14 +27,18 @@ class TeamVersion(models.Model):
         return f"Version {self.number}"
 
     def to_spec(self) -> spec.Team:
-        """A member whose LLM configuration has since been deleted has no model."""
+        """Reference files are today's. A member whose LLM configuration has since been deleted has no model."""
         members: list[dict[str, Any]] = self.content["members"]
         configurations = LLMConfiguration.objects.in_bulk({each["agent"]["llm_configuration_id"] for each in members})
+        holders = Agent.objects.filter(pk__in=[each["agent_id"] for each in members], has_reference_files=True)
+        with_files = set(holders.filter(Q(shared=True) | Q(owner=self.team.owner_id)).values_list("pk", flat=True))
 
         def as_member(member: dict[str, Any]) -> spec.Member:
             agent = Agent(pk=member["agent_id"], **member["agent"])
+            agent.has_reference_files = agent.pk in with_files
             agent.llm_configuration = configurations.get(agent.llm_configuration_id)
             return agent.as_member(member["role"], str(member["routes_to"] or "") or None)
 
-        team = Team(**{name: self.content[name] for name in CONTENT if name in self.content})
+        settings = {name: self.content[name] for name in CONTENT if name in self.content}
+        team = Team(pk=self.team_id, has_reference_files=self.team.has_reference_files, **settings)
         return team.spec_with([as_member(member) for member in members])
