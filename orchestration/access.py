@@ -90,3 +90,8 @@ def calls(user: User) -> QuerySet[ModelCall]:
 
 def open_requests(user: User) -> QuerySet[InputRequest]:
     return InputRequest.objects.filter(run__owner=user, state="open")
+
+
+def people(user: User) -> QuerySet[User]:
+    require_admin(user)
+    return User.objects.all()

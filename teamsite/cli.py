@@ -1,6 +1,8 @@
 import os
 import sys
 
+from . import __version__
+
 USAGE = """\
 Teamsite: build teams of AI agents in the browser, chat with them, and watch every turn.
 
@@ -26,9 +28,7 @@ def main() -> None:
     if command in ("help", "--help", "-h") and not options:
         print(USAGE)
     elif command in ("version", "--version"):
-        from importlib.metadata import version
-
-        print(f"Teamsite {version('teamsite')}")
+        print(f"Teamsite {__version__}")
     elif command == "help" and not options[0].startswith("-"):
         _run(options[0], ["--help"])
     else:

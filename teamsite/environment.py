@@ -79,14 +79,11 @@ def log_level() -> str:
 
 
 def allowed_networks() -> list[str]:
+    listed = env.list("TEAMSITE_ALLOWED_NETWORKS", default=[])
     try:
-        return [
-            str(ip_network(each.strip(), strict=False)) for each in env.list("TEAMSITE_ALLOWED_NETWORKS", default=[])
-        ]
+        return [str(ip_network(each.strip(), strict=False)) for each in listed]
     except ValueError as problem:
-        raise ImproperlyConfigured(
-            f"TEAMSITE_ALLOWED_NETWORKS must list networks like 10.1.0.0/16: {problem}."
-        ) from None
+        raise ImproperlyConfigured(f"TEAMSITE_ALLOWED_NETWORKS takes networks like 10.1.0.0/16: {problem}.") from None
 
 
 def tracing() -> bool:

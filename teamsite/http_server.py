@@ -53,10 +53,9 @@ class BoundedRequest(http_protocol.WebRequest):
     def _refuse(self) -> None:
         self.refused = True
         self.requestHeaders.removeHeader(b"Expect")
-        from_program = self.getHeader(b"Authorization")
-        kind, body = (
-            ("application/json", json.dumps({"detail": TOO_LARGE})) if from_program else ("text/plain", TOO_LARGE)
-        )
+        kind, body = "text/plain", TOO_LARGE
+        if self.getHeader(b"Authorization"):
+            kind, body = "application/json", json.dumps({"detail": TOO_LARGE})
         head = f"HTTP/1.1 413 Content Too Large\r\nContent-Type: {kind}\r\nContent-Length: {len(body)}\r\n"
         self.transport.write(f"{head}Connection: close\r\n\r\n{body}".encode())
         self.channel.callLater(LINGER_SECONDS, self.transport.loseConnection)

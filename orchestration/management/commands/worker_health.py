@@ -11,5 +11,5 @@ class Command(BaseCommand):
     requires_system_checks = ()
 
     def handle(self, *args: Any, **options: Any) -> None:
-        if not live_workers().filter(name__contains=socket.gethostname()[:40]).exists():
+        if not live_workers().filter(name__startswith=f"{socket.gethostname()[:60]}:").exists():
             raise CommandError("No worker on this machine has a recent heartbeat.")

@@ -1,3 +1,6 @@
+from typing import Any
+
+from allauth.account.forms import LoginForm
 from django import forms
 
 
@@ -19,3 +22,45 @@ class PasswordForm(forms.Form):
 class SetupForm(PasswordForm):
     username = forms.CharField(label="Username", widget=forms.TextInput({"autocomplete": "username"}))
     field_order = ["username"]
+
+
+class ChangePasswordForm(PasswordForm):
+    current_password = password_field("Current password", "current-password")
+    field_order = ["current_password"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["password"].label, self.fields["again"].label = "New password", "New password again"
+
+
+class SignInForm(LoginForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["login"].label = "Username or email"
+        self.fields["login"].widget.attrs = {"autocomplete": "username", "autocapitalize": "none", "autofocus": True}
+        self.fields["password"] = password_field("Password", "current-password")
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(label="Name", max_length=100, widget=forms.TextInput({"placeholder": "What will use it?"}))
+
+
+class InviteForm(forms.Form):
+    email = forms.EmailField(label="Email", required=False, widget=forms.EmailInput({"autocomplete": "off"}))
+    username = forms.CharField(
+        label="Username",
+        required=False,
+        help_text="Left empty, it is their email address.",
+        widget=forms.TextInput({"autocomplete": "off"}),
+    )
+    is_staff = forms.BooleanField(label="Admin", required=False, help_text="Admins manage models, tools and people.")
+
+
+class PersonForm(InviteForm):
+    username = forms.CharField(label="Username")
+    monthly_cost_cap = forms.FloatField(
+        label="Monthly spending cap",
+        required=False,
+        help_text="In US dollars; empty means no cap. Calls to a model with no price do not count.",
+    )
+    max_simultaneous_runs = forms.IntegerField(label="Simultaneous runs", help_text="Further runs wait their turn.")

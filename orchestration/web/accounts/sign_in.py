@@ -11,6 +11,8 @@ from django.urls import URLPattern, URLResolver, include, path
 
 from orchestration.actions import accounts
 
+from .forms import SignInForm
+
 
 class AccountAdapter(DefaultAccountAdapter):
     error_messages = {
@@ -36,6 +38,7 @@ def refuse(request: HttpRequest, reason: str) -> HttpResponse:
 
 class SignIn(views.LoginView):
     template_name = "accounts/sign_in.html"
+    form_class = SignInForm
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         return super().get_context_data(

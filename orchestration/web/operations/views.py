@@ -1,5 +1,4 @@
 import shutil
-from importlib.metadata import version
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
@@ -11,6 +10,7 @@ from orchestration import access
 from orchestration.queries import status as queries
 from orchestration.runtime.database import UNREACHABLE
 from orchestration.web.requests import SignedInRequest
+from teamsite import __version__
 
 
 @login_not_required
@@ -46,7 +46,7 @@ def status(request: SignedInRequest) -> HttpResponse:
     if request.htmx:
         return render(request, "operations/live.html", context)
     installation = {
-        "Version": version("teamsite"),
+        "Version": __version__,
         "Address": settings.PUBLIC_URL,
         "Database": connection.display_name,
         "Queue": "Redis" if settings.REDIS_URL else "Built in",

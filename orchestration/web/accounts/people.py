@@ -1,0 +1,81 @@
+"""The admins' pages about everyone's accounts."""
+
+from django.conf import settings
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.db.models.functions import Lower
+from django.forms import model_to_dict
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from orchestration import access
+from orchestration.actions import accounts, people
+from orchestration.actions.errors import Conflict
+from orchestration.runtime.spending import spent_this_month
+from orchestration.web.requests import SignedInRequest
+
+from .forms import InviteForm, PersonForm
+from .views import site_address
+
+
+def everyone(request: SignedInRequest) -> HttpResponse:
+    search = request.GET.get("q", "").replace("\0", "").strip()
+    found = access.people(request.user).filter(Q(username__icontains=search) | Q(email__icontains=search))
+    page = Paginator(found.order_by("-is_active", Lower("username")), 50).get_page(request.GET.get("page"))
+    spent = spent_this_month(list(page))
+    rows = [(person, spent[person.pk]) for person in page]
+    return render(request, "accounts/people.html", {"page": page, "rows": rows, "search": search})
+
+
+def invite(request: SignedInRequest) -> HttpResponse:
+    access.require_admin(request.user)
+    form = InviteForm(request.POST or None)
+    if form.is_valid():
+        try:
+            person = people.invite(request.user, **form.cleaned_data)
+        except ValidationError as problem:
+            form.add_error(None, problem)
+        else:
+            if people.email_invitation(request.user, person, site_address(request)):
+                messages.success(request, f"Invitation emailed to {person.email}.")
+            elif settings.EMAIL_ENABLED and person.email:
+                messages.warning(request, "The email could not be sent; the log says why. Pass on the link yourself.")
+            return redirect("accounts:person", person.pk)
+    return render(request, "accounts/invite.html", {"form": form, "emails": settings.EMAIL_ENABLED})
+
+
+@never_cache
+def person(request: SignedInRequest, pk: int) -> HttpResponse:
+    account = access.one(access.people(request.user), pk)
+    form = PersonForm(request.POST or None, initial=model_to_dict(account, people.EDITABLE))
+    if form.is_valid():
+        try:
+            saved = people.update(request.user, pk, **form.cleaned_data)
+        except ValidationError as problem:
+            form.add_error(None, problem)
+        except Conflict as conflict:
+            form.add_error("is_staff", str(conflict))
+        else:
+            messages.success(request, f"Saved {saved}.")
+            return redirect("/" if saved == request.user and not saved.is_staff else "accounts:people")
+    link = site_address(request) + accounts.password_link_path(account)
+    return render(request, "accounts/person.html", {"form": form, "person": account, "link": link})
+
+
+@require_POST
+def deactivate(request: SignedInRequest, pk: int) -> HttpResponse:
+    try:
+        messages.success(request, f"Deactivated {people.deactivate(request.user, pk)}.")
+    except Conflict as conflict:
+        messages.error(request, str(conflict))
+    return redirect("accounts:person", pk)
+
+
+@require_POST
+def reactivate(request: SignedInRequest, pk: int) -> HttpResponse:
+    messages.success(request, f"Reactivated {people.reactivate(request.user, pk)}.")
+    return redirect("accounts:person", pk)

@@ -1,0 +1,99 @@
+from datetime import timedelta
+
+import pytest
+from django.core.exceptions import ValidationError
+from django.test import Client
+from django.utils import timezone
+
+from orchestration.actions import accounts, people
+from orchestration.actions.errors import Conflict
+from orchestration.api.auth import user_for_token
+from orchestration.engine.errors import RunError
+from orchestration.models import ModelCall, User
+from orchestration.runtime.spending import check_monthly_cap
+
+pytestmark = pytest.mark.django_db
+
+
+def spend(user, days_ago=0, **amounts):
+    started_at = timezone.now() - timedelta(days=days_ago)
+    ModelCall.objects.create(owner=user, attempt=1, failed=False, started_at=started_at, duration=1, **amounts)
+
+
+def test_an_invitation_is_emailed_with_the_public_address(client, admin, settings, mailoutbox):
+    settings.EMAIL_ENABLED = settings.PUBLIC_URL_IS_SET = True
+    settings.PUBLIC_URL = "https://teams.example.com"
+    client.force_login(admin)
+    client.post("/people/invite/", {"email": "Cy@example.com"})
+    invited = User.objects.get(username="cy@example.com")
+    assert not invited.is_staff
+    assert mailoutbox[0].to == ["cy@example.com"]
+    link = mailoutbox[0].body.split()[-1].removeprefix("https://teams.example.com")
+    assert "cy@example.com" in Client().get(link).text
+
+
+def test_names_and_addresses_differ_by_more_than_case(admin):
+    people.invite(admin, "Cy", "cy@example.com", False)
+    with pytest.raises(ValidationError, match="already called"):
+        people.invite(admin, "cY", "", False)
+    with pytest.raises(ValidationError, match="already has the address"):
+        people.invite(admin, "Di", "CY@example.com", False)
+
+
+def test_only_admins_manage_people(client, admin, user):
+    client.force_login(user)
+    for path in ("", "invite/", f"{admin.pk}/", f"{admin.pk}/deactivate/", f"{admin.pk}/reactivate/"):
+        assert client.post(f"/people/{path}", {"username": "cy"}).status_code == 403
+
+
+def test_deactivating_ends_sessions_tokens_and_links(client, admin, user):
+    client.force_login(user)
+    token, link = accounts.create_token(user, "Laptop"), accounts.password_link_path(user)
+    people.deactivate(admin, user.pk)
+    assert client.get("/account/").status_code == 302
+    assert client.get(link).status_code == 404
+    assert user_for_token(token) is None
+    people.reactivate(admin, user.pk)
+    assert user_for_token(token) == user
+
+
+def test_the_last_admin_stays(admin, user):
+    with pytest.raises(Conflict, match="only admin"):
+        people.deactivate(admin, admin.pk)
+    with pytest.raises(Conflict, match="only admin"):
+        people.update(admin, admin.pk, is_staff=False)
+    people.update(admin, user.pk, is_staff=True)
+    assert not people.update(admin, admin.pk, is_staff=False).is_staff
+
+
+@pytest.mark.parametrize(
+    "change", [{"max_simultaneous_runs": 0}, {"max_simultaneous_runs": 201}, {"monthly_cost_cap": -1}]
+)
+def test_a_cap_out_of_range_is_refused_by_name(admin, user, change):
+    with pytest.raises(ValidationError) as refusal:
+        people.update(admin, user.pk, **change)
+    assert refusal.value.message_dict.keys() == change.keys()
+
+
+def test_the_monthly_cap_counts_this_month_with_estimates_and_nobody_else(admin, user):
+    user = people.update(admin, user.pk, monthly_cost_cap=5)
+    spend(user, cost=3)
+    spend(user, days_ago=32, cost=100)
+    spend(admin, cost=100)
+    check_monthly_cap(user)
+    spend(user, estimated_cost=2)
+    with pytest.raises(RunError, match=r"monthly spending cap of \$5.00"):
+        check_monthly_cap(user)
+
+
+def test_no_cap_costs_no_query(user, django_assert_num_queries):
+    with django_assert_num_queries(0):
+        check_monthly_cap(user)
+
+
+def test_the_list_takes_no_query_for_each_person(client, admin, django_assert_max_num_queries):
+    for person in User.objects.bulk_create(User(username=f"person-{number}") for number in range(60)):
+        spend(person, cost=1.25)
+    client.force_login(admin)
+    with django_assert_max_num_queries(8):
+        assert "$1.25" in client.get("/people/").text

@@ -1,0 +1,39 @@
+import pytest
+from django.core.management import CommandError, call_command
+
+from orchestration.management.secret_key import check_secret_key
+from orchestration.models import LLMConfiguration, McpServer
+from orchestration.models.fields import decrypt, encrypt
+
+
+@pytest.fixture
+def saved(db, settings):
+    settings.SECRET_KEY, settings.SECRET_KEY_FILE = "old", None
+    McpServer.objects.create(name="Files", encrypted_secrets=encrypt("{}"))
+    return LLMConfiguration.objects.create(name="Model", encrypted_api_key=encrypt("sk-kept"))
+
+
+def test_a_wrong_key_is_explained_and_destroys_nothing(saved, settings):
+    settings.SECRET_KEY = "wrong"
+    with pytest.raises(CommandError, match="Put the right key back"):
+        check_secret_key()
+    settings.SECRET_KEY = "old"
+    assert LLMConfiguration.objects.get().api_key == "sk-kept"
+
+
+def test_after_rotation_the_new_key_alone_opens_every_secret(saved, settings):
+    settings.SECRET_KEY, settings.SECRET_KEY_FALLBACKS = "new", ["old"]
+    call_command("rotate_key")
+    settings.SECRET_KEY_FALLBACKS = []
+    assert LLMConfiguration.objects.get().api_key == "sk-kept"
+    assert decrypt(McpServer.objects.get().encrypted_secrets) == "{}"
+
+
+def test_a_lost_key_erases_only_its_own_secrets_and_only_when_told_to(saved, settings):
+    settings.SECRET_KEY, settings.SECRET_KEY_FALLBACKS = "new", ["not the old one"]
+    LLMConfiguration.objects.create(name="Later", encrypted_api_key=encrypt("sk-later"))
+    with pytest.raises(CommandError, match="--forget-unreadable"):
+        call_command("rotate_key")
+    assert LLMConfiguration.objects.get(name="Model").encrypted_api_key == saved.encrypted_api_key
+    call_command("rotate_key", forget_unreadable=True)
+    assert {each.name: each.api_key for each in LLMConfiguration.objects.all()} == {"Model": "", "Later": "sk-later"}
