@@ -1,4 +1,5 @@
 pytest_plugins = [
+    "tests.support.app",
     "tests.support.provider",
     "tests.support.services",
     "tests.support.site",

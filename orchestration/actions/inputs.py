@@ -41,7 +41,7 @@ def refusal(message: str) -> PydanticCustomError:
     return PydanticCustomError("refused", "{message}", {"message": message})
 
 
-def _storable(text: str, limit: int = MAX_TEXT_CHARACTERS) -> str:
+def storable_text(text: str, limit: int = MAX_TEXT_CHARACTERS) -> str:
     if len(text) > limit:
         raise refusal(f"This has {len(text):,} characters, and the limit is {limit:,}. Shorten it.")
     if "\x00" in text:
@@ -54,7 +54,7 @@ def _storable(text: str, limit: int = MAX_TEXT_CHARACTERS) -> str:
 def _name(text: str) -> str:
     if not text.strip():
         raise refusal("Enter a name.")
-    return _storable(" ".join(text.strip().splitlines()), MAX_NAME_CHARACTERS)
+    return storable_text(" ".join(text.strip().splitlines()), MAX_NAME_CHARACTERS)
 
 
 def _number(value: object) -> object:
@@ -63,7 +63,7 @@ def _number(value: object) -> object:
     return value
 
 
-Text = Annotated[str, BeforeValidator(lambda value: "" if value is None else value), AfterValidator(_storable)]
+Text = Annotated[str, BeforeValidator(lambda value: "" if value is None else value), AfterValidator(storable_text)]
 Name = Annotated[str, AfterValidator(_name)]
 Id = Annotated[int, Field(ge=1, le=2**63 - 1), BeforeValidator(_number), WithJsonSchema({"type": "integer"})]
 ZeroOrMore = Annotated[int, Field(ge=0, le=MAX_COUNT), BeforeValidator(_number)]
@@ -76,11 +76,11 @@ def parse(schema: type[InputT], data: Mapping[str, Any]) -> InputT:
     try:
         return schema.model_validate(data)
     except pydantic.ValidationError as error:
-        faults = {".".join(map(str, fault["loc"])) or "__all__": _message(fault) for fault in error.errors()}
+        faults = {".".join(map(str, fault["loc"])) or "__all__": fault_message(fault) for fault in error.errors()}
         raise ValidationError(faults) from None
 
 
-def _message(fault: Mapping[str, Any]) -> str:
+def fault_message(fault: Mapping[str, Any]) -> str:
     wording = WORDING.get(fault["type"])
     return wording.format(**fault.get("ctx", {})) if wording else fault["msg"].rstrip(".") + "."
 

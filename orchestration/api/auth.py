@@ -1,5 +1,21 @@
+from django.http import HttpRequest
+from ninja.security import HttpBearer
+
 from orchestration.models import ApiToken, User
+from orchestration.runtime.database import in_database
 
 
 def user_for_token(token: str) -> User | None:
     return User.objects.filter(tokens__digest=ApiToken.digest_of(token), is_active=True).first()
+
+
+class Bearer(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> User | None:
+        return user_for_token(token)
+
+
+class AsyncBearer(HttpBearer):
+    """For calls that may stay open, which must not keep a database connection meanwhile."""
+
+    async def authenticate(self, request: HttpRequest, token: str) -> User | None:
+        return await in_database(user_for_token, token)

@@ -24,7 +24,8 @@ async def choose_option(scope: Scope, budget: Budget, node: BranchNode, text: st
         return _by_rule(node, text)
 
     labels = tuple(option.label for option in node.options)
-    options = "\n".join(f"- {option.label}: {option.when or 'anything else'}" for option in node.options)
+    otherwise = "anything else" if sum(not option.when for option in node.options) == 1 else ""
+    options = "\n".join(f"- {option.label}: {option.when or otherwise}".removesuffix(": ") for option in node.options)
     entries = [Entry(kind="user", text=text or "(empty)")]
     schema = schemas.branch_choice(labels)
     prompt = Prompt("branch", node.name, _JUDGE.format(options=options), entries, schema=schema, choices=labels)

@@ -31,7 +31,8 @@ def _how_to_work(team: Team, member: Member) -> str:
     match team.team_type:
         case "sequential":
             addressee = team.addressee(member)
-            return f"Do your part, building on what came before. You write for {addressee.name if addressee else 'the user'}."
+            reader = addressee.name if addressee else "the user"
+            return f"Do your part, building on what came before. You write for {reader}."
         case "concurrent":
             return "They answer at the same time, unseen by you. Give your own part only."
         case "handoff":

@@ -12,9 +12,10 @@ from .budget import Budget
 from .drafts import Silent
 from .errors import CallFailed, ModelError
 from .events import ModelCalled, Notice
-from .messages import Reply, Request
+from .messages import Reply, Request, ToolCall
 from .ports import CallRecord, Listener, Model
 from .prompt import Prompt, size_of
+from .reading import storable
 from .scope import Scope
 from .spec import Member
 from .usage import Tokens, Usage
@@ -89,7 +90,7 @@ class Call:
         meter = _Meter(self.listener)
         reply = None
         try:
-            reply = await model.complete(request, meter)
+            reply = _storable(await model.complete(request, meter))
             self.check(reply)
         except ModelError as fault:
             # A request that was turned away before any output is not billed.
@@ -178,6 +179,12 @@ def metered(model: Model, tokens: Tokens | None, request: Request, reply_charact
         cost=cost or 0,
         unpriced_calls=int(cost is None),
     )
+
+
+def _storable(reply: Reply) -> Reply:
+    calls = tuple(ToolCall(**{name: storable(text) for name, text in call}) for call in reply.tool_calls)
+    cleaned = {"text": storable(reply.text), "reasoning": storable(reply.reasoning), "tool_calls": calls}
+    return reply.model_copy(update=cleaned)
 
 
 class _Meter:

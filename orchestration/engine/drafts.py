@@ -1,6 +1,7 @@
 """Listeners that show a reply while it streams."""
 
 from .ports import DraftField, Journal
+from .reading import storable
 
 
 class Silent:
@@ -28,7 +29,7 @@ class DraftText:
         return "".join(self._pieces)
 
     def add(self, piece: str) -> None:
-        if piece:
+        if piece := storable(piece):
             self._journal.draft(self._key, self._field, self.length, piece)
             self._pieces.append(piece)
             self.length += len(piece)

@@ -1,5 +1,6 @@
 from typing import Literal
 
+from .reading import storable
 from .usage import Tokens
 
 FaultKind = Literal["passing", "overflow", "setup", "refused", "invalid"]
@@ -24,6 +25,7 @@ class ModelError(Exception):
         retry_after: float | None = None,
         tokens: Tokens | None = None,
     ) -> None:
+        cause = storable(cause)
         super().__init__(f"{cause} {remedy}".strip())
         self.kind = kind
         self.cause = cause

@@ -1,6 +1,7 @@
 """Reading what a model wrote: leniently, and never guessing between two meanings."""
 
 import json
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -73,7 +74,23 @@ def read_text(value: object) -> str:
 
 def storable(text: str) -> str:
     """Without NULs and lone surrogates, which JSON escapes can carry and databases refuse."""
-    return text.replace("\0", "").encode(errors="replace").decode()
+    if text.isascii():
+        return text.replace("\0", "")
+    return text.replace("\0", "").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def is_storable(value: object, depth: int = 50) -> bool:
+    """Whether parsed JSON would come back from a database as it went in."""
+    match value:
+        case dict():
+            return depth > 0 and all(is_storable(item, depth - 1) for item in [*value, *value.values()])
+        case list():
+            return depth > 0 and all(is_storable(item, depth - 1) for item in value)
+        case str():
+            return value == storable(value)
+        case float():
+            return math.isfinite(value)
+    return True
 
 
 def match_name(written: str, names: Sequence[str]) -> int | None:

@@ -42,6 +42,8 @@ def forked(
     if text is not None and isinstance(point, TurnCompleted):
         steps[point.key] = {**steps.get(point.key, {}), "text": text}
         point = point.model_copy(update={"text": text, "edited": True, "partial": False, "reasoning": ""})
+    elif text is not None:
+        point = point.model_copy(update={"text": text})
     if speaker_id is not None:
         steps[scoped(point.node, "fork/speaker")] = speaker_id
     if task_ledger and isinstance(point, PlanEvent):

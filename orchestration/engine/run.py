@@ -109,7 +109,7 @@ class Run:
         return self.team.member(self.forked_change("speaker", key))
 
     def forked_change(self, name: str, key: str) -> Any:
-        """A change that a fork asked for. It takes effect once, at the first place that the original had not reached."""
+        """A change that a fork asked for. It takes effect once, at the first place not yet reached."""
         steps, wanted = self.scope.steps, self.key(f"fork/{name}")
         reached = f"{key}/messages" in steps or f"{key}/choice/messages" in steps
         if wanted in steps and f"{wanted}/used" not in steps and not reached:

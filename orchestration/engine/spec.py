@@ -28,6 +28,8 @@ class Member(Value):
     asks_first: dict[str, bool] = {}
     """Tool name to whether it needs approval, where that differs from the tool's default."""
     routes_to: str | None = None
+    file_holders: tuple[str, ...] = ()
+    """Opaque to the engine: whose reference files this member may search."""
 
     @model_validator(mode="before")
     @classmethod

@@ -13,7 +13,7 @@ from .gates import Gate, Result
 from .limits import MAX_TOOL_RESULT_CHARACTERS
 from .messages import Message, Reply, ToolCall, ToolSpec
 from .ports import Tool
-from .reading import read_text, storable
+from .reading import is_storable, read_text, storable
 from .schemas import strict_object
 from .scope import together
 from .spec import ASK_USER, Member, Team
@@ -145,12 +145,10 @@ class ToolUse:
 def _arguments(call: ToolCall) -> dict[str, Any] | None:
     try:
         arguments = json.loads(call.arguments.strip() or "{}")
-        # What cannot be stored and shown exactly cannot be approved either.
-        written = json.dumps(arguments, ensure_ascii=False, allow_nan=False)
     except (ValueError, RecursionError):
         return None
-    can_be_stored = written == storable(written) and not re.search(r"(?<!\\)(?:\\\\)*\\u0000", written)
-    return arguments if isinstance(arguments, dict) and can_be_stored else None
+    # What cannot be stored and shown exactly cannot be approved either.
+    return arguments if isinstance(arguments, dict) and is_storable(arguments) else None
 
 
 def _is_valid(call: ToolCall) -> bool:
@@ -160,6 +158,5 @@ def _is_valid(call: ToolCall) -> bool:
 def _within_limit(text: str) -> str:
     if len(text) <= MAX_TOOL_RESULT_CHARACTERS:
         return text or "(The tool returned nothing.)"
-    return (
-        f"{text[:MAX_TOOL_RESULT_CHARACTERS]}\n\n[Cut at {MAX_TOOL_RESULT_CHARACTERS:,} of {len(text):,} characters.]"
-    )
+    cut = f"[Cut at {MAX_TOOL_RESULT_CHARACTERS:,} of {len(text):,} characters.]"
+    return f"{text[:MAX_TOOL_RESULT_CHARACTERS]}\n\n{cut}"

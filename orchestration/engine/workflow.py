@@ -26,6 +26,7 @@ class WorkflowRun:
     task: Entry
     manager: Manager
     _ended: dict[str, NodeCompleted] = field(default_factory=dict)
+    _upstream: dict[str, set[str]] = field(default_factory=dict)
     _tasks: dict[str, asyncio.Task[None]] = field(default_factory=dict)
 
     async def work(self) -> Ending:
@@ -51,6 +52,7 @@ class WorkflowRun:
         for need in node.needs:
             # Shielded: awaiting a task passes a cancellation on to it, and it gets its own already.
             await asyncio.shield(self._tasks[need])
+        self._upstream[node.key] = set(node.needs).union(*(self._upstream[need] for need in node.needs))
         scope, key = Scope(self.scope.stretch, node.key), f"node/{node.key}"
         if key not in scope.steps:
             result = self._passed_over(node) or await self._perform(scope, node)
@@ -61,7 +63,14 @@ class WorkflowRun:
         if any(self._ended[key].state in ("rejected", "blocked") for key in node.needs):
             return {"state": "blocked"}
         if options := [link for link in node.after if link.option is not None]:
-            taken = any(self._ended[link.node].choice == link.option for link in options)
+            # An optional step rejoins here: a node that ran on another option of the same Branch leads on too.
+            branches = {link.node for link in options}
+            rejoined = (
+                link.node for link in node.after if link.option is None and self._upstream[link.node] & branches
+            )
+            taken = any(self._ended[link.node].choice == link.option for link in options) or any(
+                self._ended[key].state == "done" for key in rejoined
+            )
         else:
             before = [link.node for link in node.after] or node.needs
             taken = not before or any(self._ended[key].state == "done" for key in before)

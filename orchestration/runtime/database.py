@@ -2,8 +2,9 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext
 from functools import cache, partial
 from typing import ParamSpec, TypeVar
@@ -14,6 +15,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 UNREACHABLE = (InterfaceError, OperationalError)
+_PATIENCE_SECONDS = 120
 
 _sqlite_writer = threading.RLock()
 
@@ -25,9 +27,13 @@ def writing() -> Iterator[None]:
         yield
 
 
+def _thread_count() -> int:
+    return 1 if connection.vendor == "sqlite" else 4
+
+
 @cache
 def _threads() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(1 if connection.vendor == "sqlite" else 4, thread_name_prefix="database")
+    return ThreadPoolExecutor(_thread_count(), thread_name_prefix="database")
 
 
 def _call(work: Callable[[], T]) -> T:
@@ -41,3 +47,26 @@ def _call(work: Callable[[], T]) -> T:
 async def in_database(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """Run short ORM work off the event loop, on threads that keep their connections."""
     return await asyncio.get_running_loop().run_in_executor(_threads(), _call, partial(function, *args, **kwargs))
+
+
+async def in_database_patiently(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """As `in_database`, but outlasting a restart of the database. The work must be safe to repeat."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            return await in_database(function, *args, **kwargs)
+        except UNREACHABLE:
+            if time.monotonic() > deadline:
+                raise
+            await asyncio.sleep(0.25)
+
+
+def close_connections() -> None:
+    """Of every database thread."""
+    everyone = threading.Barrier(_thread_count())
+
+    def close() -> None:
+        connection.close()
+        everyone.wait()
+
+    wait([_threads().submit(close) for _ in range(everyone.parties)])

@@ -1,0 +1,45 @@
+from collections.abc import Sequence
+
+from orchestration import access
+from orchestration.engine.transcript import Entry
+from orchestration.models import Conversation, Team, User, Workflow
+from orchestration.runtime.database import writing
+from orchestration.runtime.recording import Recorder, inbox_changed
+
+from .inputs import Input, Name, parse
+from .runs import stop
+
+
+class ConversationChange(Input):
+    title: Name
+
+
+def start_conversation(
+    user: User, subject: Team | Workflow, *, title: str = "", listed: bool = True, prelude: Sequence[Entry] = ()
+) -> Conversation:
+    """`subject` must have come through `access`."""
+    conversation = Conversation(owner=user, title=title, listed=listed)
+    conversation.prelude = [entry.model_dump(mode="json", exclude_defaults=True) for entry in prelude]
+    if isinstance(subject, Team):
+        conversation.team = subject
+    else:
+        conversation.workflow = subject
+    with writing():
+        conversation.save()
+    return conversation
+
+
+def rename_conversation(user: User, conversation: Conversation, title: str) -> Conversation:
+    conversation.title = parse(ConversationChange, {"title": title}).title
+    with writing():
+        access.conversations(user).filter(pk=conversation.pk).update(title=conversation.title)
+    return conversation
+
+
+def delete_conversation(user: User, conversation: Conversation) -> None:
+    for run in access.runs(user).filter(conversation=conversation, status="running"):
+        stop(user, run)
+    with writing():
+        Recorder(conversation.pk)
+        access.conversations(user).filter(pk=conversation.pk).delete()
+        inbox_changed(user.pk)

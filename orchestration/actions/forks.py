@@ -1,0 +1,104 @@
+"""Going on from an earlier point in a new branch, which is a conversation of its own."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from django.core.exceptions import ValidationError
+from pydantic import AfterValidator, Field
+
+from orchestration import access
+from orchestration.engine import events, spec, workflow_spec
+from orchestration.engine.people import UserMessage
+from orchestration.engine.reading import match_name
+from orchestration.models import Event, Run, User
+from orchestration.runtime.database import writing
+from orchestration.runtime.forking import Changes, branch_from
+
+from .attachments import copy_to
+from .inputs import Input, OneOrMore, parse, refusal, refuse, storable_text
+from .runs import check_spending, title_for, usable_spec
+
+
+def _filled(text: str) -> str:
+    if not text.strip():
+        raise refusal("This cannot be empty. Write something, or leave it as it was.")
+    return storable_text(text)
+
+
+Edit = Annotated[str, AfterValidator(_filled)]
+
+
+class Fork(Input):
+    after_seq: OneOrMore = Field(description="The last event to keep.")
+    text: Edit | None = Field(None, description="New text for the reply or the user's message at `after_seq`.")
+    next_speaker: str | None = Field(None, description="The name of the member who takes the next turn.")
+    plan: Edit | None = Field(None, description="In a Magentic team: the plan from here on.")
+    facts: Edit | None = Field(None, description="In a Magentic team: the facts from here on.")
+
+
+def fork(user: User, run: Run, data: Mapping[str, Any]) -> Run:
+    """`data` has the fields of `Fork`. The new run reuses the steps up to `after_seq`; the original is untouched."""
+    wanted = parse(Fork, data)
+    run = access.one(access.runs(user).select_related("conversation"), run.pk)
+    point = run.events.filter(seq=wanted.after_seq).first()
+    if point is None:
+        raise ValidationError({"after_seq": f"This run has no event {wanted.after_seq}."})
+    check_spending(user)
+    usable_spec(user, run.conversation)
+    changes = _changes(run, point, wanted)
+    with writing():
+        new_run = branch_from(run, point, changes)
+        branch = new_run.conversation
+        copy_to(run.conversation, branch, until=point.created_at)
+        if point.seq == 1 and wanted.text:
+            branch.title = title_for(UserMessage(text=wanted.text))
+            branch.save(update_fields=["title"])
+    return new_run
+
+
+def team_at(run: Run, point: events.Event) -> spec.Team | None:
+    """The team that was at work when this happened."""
+    if isinstance(run.spec, spec.Team):
+        return run.spec
+    nodes = (node for node in run.spec.nodes if isinstance(node, workflow_spec.TeamNode))
+    return next((node.team for node in nodes if node.key == point.node), None)
+
+
+def possible_speakers(run: Run, point: Event) -> tuple[spec.Member, ...]:
+    team = team_at(run, point.value)
+    if team is None or team.team_type != "magentic":
+        return team.members if team else ()
+    return () if _answer_has_begun(run, point) else team.members[1:]
+
+
+def task_ledger_at(run: Run, point: Event) -> events.PlanEvent | None:
+    """The facts and the plan in force, if a fork from here could still change what comes of them."""
+    plans = run.events.filter(seq__lte=point.seq, type__in=("plan_created", "replanned")).order_by("-seq")
+    values = (row.value for row in plans if row.value.node == point.value.node)
+    plan = next((value for value in values if isinstance(value, events.PlanEvent)), None)
+    return None if _answer_has_begun(run, point) else plan
+
+
+def _answer_has_begun(run: Run, point: Event) -> bool:
+    started = run.events.filter(seq__lt=point.seq, type="turn_started", data__final=True)
+    return any(row.value.node == point.value.node for row in started)
+
+
+def _changes(run: Run, point: Event, wanted: Fork) -> Changes:
+    faults, speaker_id = {}, None
+    if wanted.text is not None and not isinstance(point.value, events.TurnCompleted | events.UserMessageSent):
+        faults["text"] = f"Event {point.seq} is a {point.type}. Only a turn_completed or a user_message can be edited."
+    if wanted.next_speaker is not None:
+        members = possible_speakers(run, point)
+        names = [member.name for member in members]
+        if (index := match_name(wanted.next_speaker, names)) is None:
+            faults["next_speaker"] = (
+                f"Choose one of: {', '.join(names)}." if names else "No member's turn follows here."
+            )
+        else:
+            speaker_id = members[index].id
+    task_ledger = wanted.model_dump(include={"plan", "facts"}, exclude_none=True)
+    if task_ledger and not task_ledger_at(run, point):
+        faults[next(iter(task_ledger))] = "This can change only in a Magentic run, between its plan and its answer."
+    refuse(faults)
+    return Changes(wanted.text, speaker_id, task_ledger)

@@ -1,0 +1,264 @@
+"""What a user can do to a run: send a message, answer, stop and retry."""
+
+import hashlib
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+from django.core.exceptions import ValidationError
+from django.http import Http404
+from pydantic import AfterValidator, Field
+
+from orchestration import access
+from orchestration.engine import events, spec, workflow_spec
+from orchestration.engine.errors import RunError
+from orchestration.engine.people import (
+    ACTIONS,
+    Action,
+    Answer,
+    AttachmentRef,
+    UserMessage,
+    answer_from_chat,
+    answer_key,
+)
+from orchestration.engine.reading import is_storable
+from orchestration.engine.rewinding import forgotten_on_retry
+from orchestration.models import Conversation, IdempotencyKey, InputRequest, Run, User
+from orchestration.models.runs import UNFINISHED
+from orchestration.runtime import lifecycle
+from orchestration.runtime.database import writing
+from orchestration.runtime.publishing import WORKERS, push_on_commit
+from orchestration.runtime.recording import Recorder, Written, inbox_changed
+from orchestration.runtime.spending import check_monthly_cap
+
+from .errors import Conflict
+from .inputs import Id, Input, Text, parse, storable_text
+
+_TITLE_LENGTH = 60
+# Long enough for a heartbeat to bring the news, should the push be lost.
+_STOP_PATIENCE_SECONDS = 3
+
+
+class _Sent(Input):
+    text: Text
+    idempotency_key: Annotated[Text, Field(max_length=200)]
+
+
+class Response(Input):
+    request_id: Id
+    action: Action
+    text: Text = ""
+    arguments: dict[str, Any] | None = Field(None, description="With `approve`: an edited tool call.")
+    plan: Annotated[str, AfterValidator(storable_text)] | None = Field(
+        None, description="With `approve`: an edited plan."
+    )
+    allow_for_run: bool = Field(False, description="With `approve`: this tool need not ask again in this run.")
+
+
+def send_message(
+    user: User,
+    conversation: Conversation,
+    text: str,
+    attachments: Sequence[AttachmentRef] = (),
+    *,
+    idempotency_key: str = "",
+) -> Run:
+    """Start a run; or, if one is unfinished, answer what it waits for or steer it."""
+    sent = parse(_Sent, {"text": text, "idempotency_key": idempotency_key})
+    message = UserMessage(text=sent.text, attachments=tuple(attachments))
+    unfinished = access.runs(user).filter(conversation=conversation, status__in=UNFINISHED)
+    while True:
+        with _locked(user, conversation.pk, conversation.owner_id) as recorder:
+            if idempotency_key and (earlier := _sent_before(conversation, idempotency_key, message)):
+                return earlier
+            run = unfinished.first()
+            if run is None or not run.stop_requested:
+                run = _deliver(recorder, run, message) if run else _begin(recorder, user, conversation, message)
+                if idempotency_key:
+                    remembered = {"key": idempotency_key, "message_digest": _digest(message)}
+                    IdempotencyKey.objects.create(conversation=conversation, run=run, **remembered)
+                return run
+        stop(user, run)
+
+
+def start_run(
+    user: User, conversation: Conversation, text: str, team: spec.Team, *, lane: str = "", lane_width: int = 0
+) -> Run:
+    """Run a team that is not the conversation's own, as a comparison does, in a conversation with no run yet."""
+    message = UserMessage(text=parse(_Sent, {"text": text, "idempotency_key": ""}).text)
+    with _locked(user, conversation.pk, conversation.owner_id) as recorder:
+        return _begin(recorder, user, conversation, message, team, lane=lane, lane_width=lane_width)
+
+
+def respond(user: User, run: Run, data: Mapping[str, Any]) -> Run:
+    """`data` has the fields of `Response`. Each request is answered once: after that, this raises `Conflict`."""
+    response = parse(Response, data)
+    with _locked(user, run.conversation_id, run.owner_id) as recorder:
+        run.refresh_from_db()
+        request = run.requests.filter(pk=response.request_id).first()
+        if request is None:
+            raise ValidationError({"request_id": f"This run has no request {response.request_id}."})
+        if request.state != "open":
+            raise Conflict("This was already answered." if request.state == "answered" else "The run has moved on.")
+        _check_response(request, response)
+        _answer(recorder, run, request, Answer(**response.model_dump(exclude={"request_id"})))
+    return run
+
+
+def stop(user: User, run: Run) -> Run:
+    """Returns once the run has ended, so that the next message starts a new one."""
+    working = Run.objects.filter(pk=run.pk, status="running", stop_requested=True)
+    with _locked(user, run.conversation_id, run.owner_id) as recorder:
+        run.refresh_from_db()
+        if run.status != "running":
+            if run.unfinished:
+                lifecycle.stop_unattended(recorder, run)
+            return run
+        Run.objects.filter(pk=run.pk).update(stop_requested=True)
+        push_on_commit(
+            WORKERS, {"type": "stop", "conversation": run.conversation_id, "run": run.pk, "epoch": run.epoch}
+        )
+
+    # Its worker has the partial reply, so it gets the chance to end the run itself.
+    deadline = time.monotonic() + _STOP_PATIENCE_SECONDS
+    while working.exists() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    with _locked(user, run.conversation_id, run.owner_id) as recorder:
+        run.refresh_from_db()
+        if run.unfinished and run.stop_requested:
+            lifecycle.stop_unattended(recorder, run)
+    return run
+
+
+def retry(user: User, run: Run, member_id: str | None = None) -> Run:
+    """Go on from the step that failed or was stopped. With `member_id`, other failed members stay as they are."""
+    with _locked(user, run.conversation_id, run.owner_id) as recorder:
+        run.refresh_from_db()
+        if not run.retryable:
+            raise Conflict(f"There is nothing to retry: the run is {run.status}.")
+        if Run.objects.filter(conversation_id=run.conversation_id, pk__gt=run.pk).exists():
+            raise Conflict("The conversation has gone on since. Fork from this run, or send the message again.")
+        steps = dict(run.steps.values_list("key", "result"))
+        withdrawn = set(run.requests.filter(state="withdrawn").values_list("key", flat=True))
+        forgotten = forgotten_on_retry(steps, withdrawn, member_id)
+        if member_id and not forgotten:
+            raise ValidationError({"member_id": "That member has no failed turn in this run."})
+        run.steps.filter(key__in=forgotten).delete()
+        lifecycle.requeue(recorder, run, stop_requested=False, recoveries=0)
+    return run
+
+
+def usable_spec(user: User, conversation: Conversation) -> spec.Team | workflow_spec.Workflow:
+    """The conversation's team or workflow as it stands now, provided that the user may still set it to work."""
+    subject = (
+        access.teams(user).filter(pk=conversation.team_id).first()
+        if conversation.team_id
+        else access.workflows(user).filter(pk=conversation.workflow_id or 0).first()
+    )
+    if subject is None:
+        raise Conflict("This conversation's team was deleted or is no longer shared. Start a new conversation.")
+    return subject.to_spec()
+
+
+def check_spending(user: User) -> None:
+    try:
+        check_monthly_cap(user)
+    except RunError as error:
+        raise Conflict(str(error)) from None
+
+
+@contextmanager
+def _locked(user: User, conversation_id: int, owner_id: int) -> Iterator[Recorder]:
+    if owner_id != user.pk:
+        raise Http404
+    with writing():
+        try:
+            recorder = Recorder(conversation_id)
+        except Conversation.DoesNotExist:
+            raise Http404 from None
+        yield recorder
+
+
+def _begin(
+    recorder: Recorder,
+    user: User,
+    conversation: Conversation,
+    message: UserMessage,
+    team: spec.Team | None = None,
+    **fields: Any,
+) -> Run:
+    _require_content(message)
+    check_spending(user)
+    stored_spec = (team or usable_spec(user, conversation)).model_dump(mode="json")
+    if not conversation.title:
+        conversation.title = title_for(message)
+        Conversation.objects.filter(pk=conversation.pk, title="").update(title=conversation.title)
+    run = Run(conversation=conversation, owner=user, stored_spec=stored_spec, **fields)
+    run.message = message.model_dump(mode="json")
+    return lifecycle.start(recorder, run)
+
+
+def title_for(message: UserMessage) -> str:
+    words = " ".join(message.text.strip()[: _TITLE_LENGTH * 4].split()) or message.attachments[0].name
+    return words if len(words) <= _TITLE_LENGTH else words[: _TITLE_LENGTH - 1].rstrip() + "…"
+
+
+def _deliver(recorder: Recorder, run: Run, message: UserMessage) -> Run:
+    requests = ((each, answer_from_chat(each.value.kind, message.text)) for each in run.requests.filter(state="open"))
+    request, answer = next((pair for pair in requests if pair[1]), (None, None))
+    if request is None or answer is None or (message.attachments and not message.text.strip()):
+        _require_content(message)
+        _steer(recorder, run, message)
+        return run
+    if request.kind == "question":
+        _require_content(message)
+    if message.attachments:
+        _steer(recorder, run, UserMessage(text="", attachments=message.attachments))
+    _answer(recorder, run, request, answer)
+    return run
+
+
+def _steer(recorder: Recorder, run: Run, message: UserMessage) -> None:
+    run.later_messages.append(message.model_dump(mode="json"))
+    run.save(update_fields=["later_messages"])
+    recorder.add(run, events.UserMessageSent(text=message.text, attachments=message.attachments, steering=True))
+
+
+def _answer(recorder: Recorder, run: Run, request: InputRequest, answer: Answer) -> None:
+    request.state = "answered"
+    request.save(update_fields=["state"])
+    answered = events.InputAnswered(key=request.key, node=request.value.node, kind=request.value.kind, answer=answer)
+    recorder.write(run, [Written([answered], answer_key(request.key), answer.model_dump(mode="json"))])
+    inbox_changed(run.owner_id)
+    # A run that is still at work on another branch finds the answer when it would park.
+    if run.status == "waiting":
+        lifecycle.requeue(recorder, run)
+
+
+def _check_response(request: InputRequest, response: Response) -> None:
+    kind, approves = request.value.kind, response.action == "approve"
+    if response.action not in ACTIONS[kind]:
+        raise ValidationError({"action": f"A {kind} request is answered with {' or '.join(ACTIONS[kind])}."})
+    if not response.text.strip() and (response.action == "revise" or kind == "question"):
+        raise ValidationError({"text": "Say what should change." if kind == "plan_review" else "Write an answer."})
+    if response.plan is not None and not (kind == "plan_review" and approves and response.plan.strip()):
+        raise ValidationError({"plan": "An edited plan goes with approving a plan, and cannot be empty."})
+    if response.arguments is not None and not (kind == "tool_approval" and is_storable(response.arguments)):
+        raise ValidationError({"arguments": "Edited arguments go with a tool approval, as plain JSON without NULs."})
+
+
+def _require_content(message: UserMessage) -> None:
+    if not message.text.strip() and not message.attachments:
+        raise ValidationError({"text": "Write a message first."})
+
+
+def _sent_before(conversation: Conversation, key: str, message: UserMessage) -> Run | None:
+    earlier = IdempotencyKey.objects.filter(conversation=conversation, key=key).select_related("run").first()
+    if earlier and earlier.message_digest != _digest(message):
+        raise Conflict("This idempotency key was used for a different message. Use a new key for each message.")
+    return earlier.run if earlier else None
+
+
+def _digest(message: UserMessage) -> str:
+    return hashlib.sha256(message.model_dump_json().encode()).hexdigest()

@@ -1,0 +1,29 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.http import HttpRequest
+from ninja import Schema
+from ninja.pagination import LimitOffsetPagination, paginate
+from pydantic import ConfigDict, Field
+
+from orchestration.models import User
+
+
+class ApiRequest(HttpRequest):
+    auth: User
+
+
+class Body(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Paging(LimitOffsetPagination):
+    class Input(Schema):
+        limit: int = Field(100, ge=1, le=1000)
+        offset: int = Field(0, ge=0, le=2**31)
+
+
+def paged(view: Callable[..., Any]) -> Callable[..., Any]:
+    """Answers `{"items": [...], "count": n}`, a page at a time."""
+    decorated: Callable[..., Any] = paginate(Paging)(view)
+    return decorated

@@ -1,0 +1,49 @@
+"""Every refusal has a `detail`. A 422 lists each wrong field in `errors` too."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from ninja import NinjaAPI, errors
+
+from orchestration.actions.errors import Conflict
+from orchestration.actions.inputs import fault_message
+
+_NO_TOKEN = "Send a valid token as `Authorization: Bearer TOKEN`. `teamsite token` prints one."
+
+
+def _refusal(status: int, detail: str, **more: Any) -> HttpResponse:
+    return JsonResponse({"detail": detail, **more}, status=status)
+
+
+def _invalid(faults: Iterable[tuple[str, str]]) -> HttpResponse:
+    listed = [{"field": None if field in ("", "__all__") else field, "message": text} for field, text in faults]
+    detail = " ".join(": ".join(filter(None, fault.values())) for fault in listed)
+    return _refusal(422, detail, errors=listed)
+
+
+def _refused_by_action(request: HttpRequest, error: ValidationError) -> HttpResponse:
+    by_field = error.message_dict if hasattr(error, "error_dict") else {"": error.messages}
+    return _invalid((field, text) for field, texts in by_field.items() for text in texts)
+
+
+def _refused_by_schema(request: HttpRequest, error: errors.ValidationError) -> HttpResponse:
+    def field(location: tuple[Any, ...]) -> str:
+        # A body's fields come after "body" and the name of the view's parameter.
+        return ".".join(map(str, location[2:] if location[0] == "body" else location[1:])) or "body"
+
+    return _invalid((field(fault["loc"]), fault_message(fault)) for fault in error.errors)
+
+
+def handle_errors(api: NinjaAPI) -> None:
+    handlers: dict[type[Exception], Any] = {
+        ValidationError: _refused_by_action,
+        errors.ValidationError: _refused_by_schema,
+        errors.AuthenticationError: lambda request, error: _refusal(401, _NO_TOKEN),
+        PermissionDenied: lambda request, error: _refusal(403, str(error)),
+        Http404: lambda request, error: _refusal(404, "There is no such object, or it is not yours to see."),
+        Conflict: lambda request, error: _refusal(409, str(error)),
+    }
+    for kind, handler in handlers.items():
+        api.add_exception_handler(kind, handler)

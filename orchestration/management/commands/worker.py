@@ -1,0 +1,26 @@
+import os
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError
+
+from orchestration.management.startup import prepare_database
+
+
+class Command(BaseCommand):
+    help = "Execute runs that `teamsite serve` queues in Redis."
+    requires_system_checks = ()
+
+    def handle(self, **options: Any) -> None:
+        if not settings.REDIS_URL:
+            raise CommandError(
+                "A separate worker needs TEAMSITE_REDIS_URL. Without it, `teamsite serve` does the work."
+            )
+        prepare_database()
+        # Celery's warning about root concerns pickled tasks, and ours are JSON.
+        os.environ.setdefault("C_FORCE_ROOT", "1")
+        from teamsite.celery import run_worker
+
+        self.stdout.write("The worker is ready. Ctrl-C hands its runs back and stops it.")
+        self.stdout.flush()
+        run_worker()

@@ -1,0 +1,155 @@
+"""The engine's journal, in the database."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from orchestration.engine.events import Event
+from orchestration.engine.people import UserMessage
+from orchestration.engine.ports import CallRecord, DraftField
+from orchestration.models import ModelCall, Run
+
+from . import leases
+from .database import in_database_patiently, writing
+from .drafts import BOUNDARIES, Drafts
+from .exchanges import Packer
+from .recording import Recorder, Written
+from .telemetry import trace_call
+
+Closing = Callable[[Recorder, Run], None]
+
+
+@dataclass
+class _Batch:
+    entries: list[Written] = field(default_factory=list)
+    calls: list[CallRecord] = field(default_factory=list)
+    closing: Closing | None = None
+
+
+class DatabaseJournal:
+    """Gathers writes, and commits them a batch at a time, each only if this worker still holds the run."""
+
+    def __init__(self, claim: leases.Claim, on_stop: Callable[[], None], on_fault: Callable[[], object]) -> None:
+        self.steps = claim.steps
+        self.earlier_calls = claim.calls
+        self.drafts = Drafts(claim.run.conversation_id, claim.run.pk)
+        self.drafts.seq = claim.seq
+        self.fault: Exception | None = None
+        """Why nothing more can be written."""
+        self._run = claim.run
+        self._on_stop = on_stop
+        self._on_fault = on_fault
+        self._commits = claim.run.commits
+        self._later_messages = claim.run.later_messages
+        self._messages_are_fresh = True
+        self._stored_texts: set[str] = set()
+        self._batch: _Batch | None = None
+        self._writer: asyncio.Task[None] | None = None
+
+    def record(self, key: str, result: Any, events: Sequence[Event] = ()) -> None:
+        self.steps[key] = result
+        self._add(Written(events, key, result))
+
+    def note(self, *events: Event) -> None:
+        self._add(Written(events))
+
+    def log_call(self, call: CallRecord) -> None:
+        self._open_batch().calls.append(call)
+        trace_call(self._run.pk, call)
+
+    def draft(self, key: str, field: DraftField, offset: int, text: str) -> None:
+        self.drafts.write(key, field, offset, text)
+
+    async def flush(self) -> None:
+        self._messages_are_fresh = False
+        await self._drain()
+        if self.fault:
+            # The run is being cancelled, and must do nothing more meanwhile.
+            raise asyncio.CancelledError
+
+    async def messages(self) -> Sequence[UserMessage]:
+        """Each commit reads them, as the claim did."""
+        if not self._messages_are_fresh:
+            self._open_batch()
+            await self.flush()
+        self._messages_are_fresh = False
+        return [UserMessage.model_validate(message) for message in self._later_messages]
+
+    async def close(self, closing: Closing) -> None:
+        """Commit what is left together with the run's change of status."""
+        self._open_batch().closing = closing
+        await self._drain()
+
+    def _add(self, entry: Written) -> None:
+        for event in entry.events:
+            if isinstance(event, BOUNDARIES):
+                self.drafts.close(event.key)
+        self._open_batch().entries.append(entry)
+
+    def _open_batch(self) -> _Batch:
+        self._batch = self._batch or _Batch()
+        if self._writer is None:
+            self._writer = asyncio.create_task(self._write_batches())
+        return self._batch
+
+    async def _drain(self) -> None:
+        if self._writer:
+            await asyncio.shield(self._writer)
+
+    async def _write_batches(self) -> None:
+        try:
+            while self._batch and not self.fault:
+                batch, self._batch = self._batch, None
+                self._commits += 1
+                self.drafts.seq, run = await in_database_patiently(self._commit, batch, self._commits)
+                self._later_messages = run.later_messages
+                if run.stop_requested:
+                    self._on_stop()
+        except Exception as error:
+            self.fault = error
+            self._on_fault()
+        finally:
+            self._writer = None
+
+    def _commit(self, batch: _Batch, number: int) -> tuple[int, Run]:
+        packer = Packer()
+        calls = [self._call_row(call, packer.pack(call)) for call in batch.calls]
+        with writing():
+            recorder, run = leases.hold(self._run)
+            if run.commits < number and (batch.entries or calls):
+                recorder.write(run, batch.entries)
+                changes: dict[str, Any] = {"commits": number}
+                if calls:
+                    packer.store(run.conversation_id, self._stored_texts)
+                    ModelCall.objects.bulk_create(calls)
+                    # It has made progress, so earlier crashes were not its doing.
+                    changes |= {"recoveries": 0, **dict(sum((call.usage for call in batch.calls), run.usage))}
+                for name, value in changes.items():
+                    setattr(run, name, value)
+                run.save(update_fields=changes)
+            if batch.closing:
+                batch.closing(recorder, run)
+        self._stored_texts.update(packer.texts)
+        return recorder.seq, run
+
+    def _call_row(self, call: CallRecord, exchange: str) -> ModelCall:
+        return ModelCall(
+            run_id=self._run.pk,
+            owner_id=self._run.owner_id,
+            subject=self._run.stored_spec["name"],
+            key=call.key,
+            caller=call.caller,
+            acting_as=call.acting_as,
+            purpose=call.purpose,
+            configuration=call.configuration,
+            model_name=call.model_name,
+            attempt=call.attempt,
+            failed=bool(call.error),
+            started_at=datetime.fromtimestamp(call.started_at, UTC),
+            first_token_after=call.first_token_after,
+            duration=call.duration,
+            exchange=exchange,
+            **dict(call.usage),
+        )

@@ -1,0 +1,144 @@
+"""Who is working on a run. A lease that is not renewed frees the run, and a new claim fences the old worker out."""
+
+import logging
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.db import connection
+from django.utils import timezone
+
+from orchestration.engine.events import Notice
+from orchestration.engine.transcript import Entry
+from orchestration.engine.usage import Usage
+from orchestration.models import Conversation, Run, User, Worker
+
+from . import lifecycle
+from .database import writing
+from .queue import dispatch
+from .recording import Recorder
+
+logger = logging.getLogger(__name__)
+
+LEASE = timedelta(seconds=10)
+MAX_RECOVERIES = 5
+_MOST_SWEPT_AT_ONCE = 200
+_FORGET_WORKERS_AFTER = timedelta(minutes=10)
+
+
+class Superseded(Exception):
+    """The run was stopped, deleted or given to another worker. This one must write nothing more."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    run: Run
+    seq: int
+    steps: dict[str, Any]
+    calls: list[tuple[str, Usage]]
+    history: list[Entry]
+
+
+def claim(run_id: int, worker: str) -> Claim | None:
+    queued = Run.objects.filter(pk=run_id, status="queued")
+    if (conversation_id := queued.values_list("conversation_id", flat=True).first()) is None:
+        return None
+    try:
+        with writing():
+            recorder = Recorder(conversation_id)
+            run = queued.select_related("conversation", "owner").first()
+            if run is None or not _has_room(run):
+                return None
+            now = timezone.now()
+            lease = {"epoch": run.epoch + 1, "worker": worker, "check_after": now + LEASE}
+            lifecycle.change(recorder, run, status="running", started_at=run.started_at or now, **lease)
+            steps = dict(run.steps.values_list("key", "result"))
+    except Conversation.DoesNotExist:
+        return None
+    calls = [(call.key, call.usage) for call in run.calls.all()] if run.model_calls else []
+    return Claim(run, recorder.seq, steps, calls, _history(run))
+
+
+def _has_room(run: Run) -> bool:
+    if connection.features.has_select_for_update:
+        # One claim at a time for each person, or two could take the last place together.
+        User.objects.select_for_update(no_key=True).values("pk").get(pk=run.owner_id)
+    working = Run.objects.filter(owner_id=run.owner_id, status="running")
+    if working.count() >= run.owner.max_simultaneous_runs:
+        return False
+    return not run.lane or working.filter(lane=run.lane).count() < run.lane_width
+
+
+def _history(run: Run) -> list[Entry]:
+    earlier = Run.objects.filter(conversation_id=run.conversation_id, pk__lt=run.pk).order_by("pk")
+    memories = [run.conversation.prelude, *earlier.values_list("memory", flat=True)]
+    return [Entry.model_validate(entry) for memory in memories for entry in memory]
+
+
+def hold(claimed: Run) -> tuple[Recorder, Run]:
+    """Inside `writing()`: the run as it is now, provided that the claim still stands."""
+    try:
+        recorder = Recorder(claimed.conversation_id)
+        return recorder, Run.objects.defer("stored_spec", "message", "memory").get(
+            pk=claimed.pk, epoch=claimed.epoch, status="running"
+        )
+    except (Conversation.DoesNotExist, Run.DoesNotExist):
+        raise Superseded from None
+
+
+def renew(worker: str, run_ids: Collection[int]) -> dict[int, tuple[int, bool]]:
+    """For each of these runs that the worker still holds: its epoch, and whether the user has asked it to stop."""
+    now = timezone.now()
+    held = Run.objects.filter(pk__in=run_ids, status="running", worker=worker)
+    with writing():
+        if not Worker.objects.filter(name=worker).update(seen_at=now):
+            Worker.objects.filter(seen_at__lt=now - _FORGET_WORKERS_AFTER).delete()
+            Worker.objects.create(name=worker, seen_at=now)
+        # A row that is being committed to is renewed next time.
+        Run.objects.filter(pk__in=held.select_for_update(skip_locked=True, no_key=True)).update(check_after=now + LEASE)
+        return {pk: (epoch, stop) for pk, epoch, stop in held.values_list("pk", "epoch", "stop_requested")}
+
+
+def retire(worker: str) -> None:
+    with writing():
+        Worker.objects.filter(name=worker).delete()
+
+
+def expire_all() -> None:
+    """For a server that has the database to itself: whatever was running or queued was so in a process now gone."""
+    with writing():
+        Run.objects.filter(status__in=("queued", "running")).update(check_after=timezone.now())
+
+
+def sweep(own_run_ids: Collection[int]) -> None:
+    """Recover runs whose worker is gone, and send again those that the queue may have lost."""
+    due = Run.objects.filter(status__in=("queued", "running"), check_after__lte=timezone.now())
+    due = due.exclude(pk__in=own_run_ids)
+    for pk, conversation_id in due.order_by("check_after").values_list("pk", "conversation_id")[:_MOST_SWEPT_AT_ONCE]:
+        try:
+            with writing():
+                recorder = Recorder(conversation_id)
+                if run := due.filter(pk=pk).first():
+                    _revive(recorder, run)
+        except Conversation.DoesNotExist:
+            continue
+
+
+def _revive(recorder: Recorder, run: Run) -> None:
+    if run.stop_requested:
+        lifecycle.stop_unattended(recorder, run)
+    elif run.status == "queued":
+        Run.objects.filter(pk=run.pk).update(check_after=timezone.now() + lifecycle.RESEND_AFTER)
+        dispatch(run.pk)
+    elif run.recoveries >= MAX_RECOVERIES:
+        logger.error("Run %s lost its worker %s times in a row and has failed.", run.pk, run.recoveries + 1)
+        error = (
+            f"Its worker died {run.recoveries + 1} times in a row at the same step, so the run was not resumed again. "
+            "An admin can check the worker's log and memory. Retry goes on from that step."
+        )
+        lifecycle.fail_unattended(recorder, run, error)
+    else:
+        logger.warning("Run %s lost its worker and is being resumed.", run.pk)
+        notice = Notice(text="The run was interrupted. It goes on from its last recorded step.")
+        lifecycle.requeue(recorder, run, notice, recoveries=run.recoveries + 1)

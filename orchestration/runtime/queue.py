@@ -1,0 +1,43 @@
+"""The Celery app. The queue only says "look at this run": a lost or doubled message does no harm."""
+
+import logging
+from functools import partial
+
+from celery import Celery
+from django.conf import settings
+from django.db import transaction
+
+logger = logging.getLogger(__name__)
+
+EXECUTE_RUN = "teamsite.execute_run"
+# Each run at work holds a thread, which only waits for the event loop.
+THREADS = 512
+
+app = Celery("teamsite", fixups=[])
+app.conf.update(
+    broker_url=settings.REDIS_URL or "memory://localhost/",
+    broker_transport_options=(
+        {"socket_connect_timeout": 2, "socket_timeout": 10, "max_retries": 0}
+        if settings.REDIS_URL
+        else {"polling_interval": 0.01}
+    ),
+    broker_connection_max_retries=None,
+    task_default_queue="teamsite",
+    task_ignore_result=True,
+    task_publish_retry=False,
+    worker_pool="threads",
+    worker_concurrency=THREADS,
+    worker_prefetch_multiplier=1,
+    worker_enable_remote_control=False,
+)
+
+
+def dispatch(run_id: int) -> None:
+    transaction.on_commit(partial(_send, run_id))
+
+
+def _send(run_id: int) -> None:
+    try:
+        app.send_task(EXECUTE_RUN, [run_id], ignore_result=True)
+    except Exception as error:
+        logger.warning("Run %s could not be queued (%s). It will be sent again.", run_id, type(error).__name__)

@@ -1,0 +1,33 @@
+"""The models, tools and attachments that the engine gets for a stored run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from orchestration.engine.people import AttachmentRef
+from orchestration.engine.ports import Attached, Model, Tool
+from orchestration.engine.spec import Member
+from orchestration.models import Run
+
+from .attachments import read_attachment
+from .database import in_database_patiently
+from .endpoints import model_for
+from .spending import check_monthly_cap
+from .toolbox import tools_for
+
+
+@dataclass(frozen=True)
+class RunResources:
+    run: Run
+
+    async def model(self, member: Member) -> Model:
+        return await in_database_patiently(self._model, member)
+
+    async def tools(self, member: Member) -> Mapping[str, Tool]:
+        return await tools_for(self.run, member)
+
+    async def read(self, attachment: AttachmentRef) -> Attached:
+        return await read_attachment(self.run, attachment)
+
+    def _model(self, member: Member) -> Model:
+        check_monthly_cap(self.run.owner)
+        return model_for(member)

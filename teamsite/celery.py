@@ -1,0 +1,33 @@
+"""Starting and stopping a Celery worker, in a process of its own or inside another."""
+
+import threading
+from typing import Any
+
+from celery import signals
+
+from orchestration import tasks as tasks
+from orchestration.runtime import loop
+from orchestration.runtime.queue import app
+from orchestration.runtime.supervisor import supervisor
+
+_ALONE = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
+
+
+@signals.setup_logging.connect
+def _keep_our_logging(**_: Any) -> None:
+    """Celery leaves logging alone when this signal has a receiver."""
+
+
+def start_embedded_worker(*, recover: bool = True) -> None:
+    """Its thread ends with the process. Await `supervisor.shut_down()` first, to hand its runs back."""
+    loop.submit(supervisor.start(recover=recover))
+    worker = app.WorkController(hostname=supervisor.name, **_ALONE)
+    threading.Thread(target=worker.start, name="celery", daemon=True).start()
+
+
+def run_worker() -> None:
+    """Until SIGTERM or Ctrl-C, which hand its runs back to the queue."""
+    signals.worker_shutting_down.connect(lambda **_: loop.submit(supervisor.shut_down()), weak=False)
+    loop.submit(supervisor.start())
+    app.Worker(hostname=supervisor.name, quiet=True, redirect_stdouts=False, **_ALONE).start()
+    loop.run(supervisor.shut_down())

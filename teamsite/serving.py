@@ -1,0 +1,47 @@
+"""Daphne, with the worker inside it unless Redis is in use."""
+
+import asyncio
+import socket
+from collections.abc import Callable
+from typing import Any
+
+from daphne.server import twisted_loop
+from django.conf import settings
+from django.db import connection
+from django.urls import get_resolver
+from twisted.internet import reactor as untyped_reactor
+from twisted.internet.defer import Deferred
+
+from orchestration.runtime import leases, loop
+from orchestration.runtime.supervisor import supervisor
+
+from .asgi import application
+from .celery import start_embedded_worker
+from .http_server import Server
+
+reactor: Any = untyped_reactor
+
+
+def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
+    loop.adopt(twisted_loop)
+    # Imports every view now, so that the first visitor does not wait for it.
+    get_resolver().reverse_dict  # noqa: B018
+    if not settings.REDIS_URL:
+        leases.expire_all()
+        start_embedded_worker()
+        reactor.addSystemEventTrigger("before", "shutdown", _hand_runs_back)
+    connection.close()
+
+    def ready() -> None:
+        listener.setblocking(False)
+        reactor.adoptStreamPort(listener.fileno(), listener.family, server.http_factory)
+        on_ready()
+
+    server = Server(application, endpoints=["given"], ready_callable=ready)
+    # Daphne insists on an endpoint to open, but ours is open already.
+    server.endpoints = []
+    server.run()
+
+
+def _hand_runs_back() -> Deferred[None]:
+    return Deferred.fromFuture(asyncio.ensure_future(supervisor.shut_down()))
