@@ -30,8 +30,8 @@ def icon(name: str, extra_class: str = "") -> SafeString:
 
 
 @register.filter
-def member_colour(position: int) -> str:
-    return f"member-{position % MEMBER_COLOURS}"
+def member_colour(position: int | None) -> str:
+    return "" if position is None else f"member-{position % MEMBER_COLOURS}"
 
 
 @register.filter
@@ -41,7 +41,7 @@ def initials(name: object) -> str:
 
 @register.simple_tag
 def avatar(name: object, position: int | None = None, size: str = "") -> SafeString:
-    classes = ("avatar", "" if position is None else member_colour(position), size and f"avatar-{size}")
+    classes = ("avatar", member_colour(position), size and f"avatar-{size}")
     return format_html('<span class="{}" aria-hidden="true">{}</span>', " ".join(filter(None, classes)), initials(name))
 
 

@@ -1,4 +1,5 @@
 // Behaviour that any page gets by writing data attributes.
+import { socket } from "./socket.js";
 
 const TOAST_SECONDS = 5;
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
@@ -106,6 +107,14 @@ on("click", "[data-copy]", async (button) => {
   setTimeout(() => button.removeAttribute("data-copied"), 1500);
 });
 
+on("keydown", "[data-enter-submits]", (box, event) => {
+  // On a touch keyboard Enter is the only way to start a new line, and in an input method it picks a candidate.
+  const plainEnter = !event.shiftKey && !matchMedia("(pointer: coarse)").matches;
+  if (event.key !== "Enter" || event.isComposing || !(plainEnter || event.ctrlKey || event.metaKey)) return;
+  event.preventDefault();
+  box.form.requestSubmit(box.form.querySelector("button:not([type=button])"));
+});
+
 function showTheme(theme) {
   document.documentElement.dataset.theme = theme;
   for (const button of all("[data-set-theme]")) button.setAttribute("aria-pressed", button.dataset.setTheme === theme);
@@ -117,8 +126,13 @@ on("click", "[data-set-theme]", ({ dataset }) => {
   showTheme(dataset.setTheme);
 });
 
-export function showWaiting(count) {
+function showWaiting(count) {
   for (const badge of all("[data-waiting]")) badge.textContent = count || "";
   document.title = (count ? `(${count}) ` : "") + document.title.replace(/^\(\d+\) /, "");
 }
 showWaiting(Number(document.querySelector("[data-waiting]")?.textContent));
+socket.addEventListener("frame", ({ detail }) => {
+  if (!("waiting" in detail)) return;
+  showWaiting(detail.waiting);
+  document.dispatchEvent(new Event("inbox-changed"));
+});

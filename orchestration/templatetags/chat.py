@@ -1,0 +1,112 @@
+"""Wording and formatting for transcripts."""
+
+import json
+from functools import lru_cache
+from typing import Any
+
+from django import template
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from orchestration.engine.people import Answer
+from orchestration.engine.spec import Team
+from orchestration.engine.usage import Usage
+from orchestration.engine.workflow_spec import Workflow
+from orchestration.web import markdown
+
+from .ui import cost, tokens
+
+register = template.Library()
+register.filter("markdown", markdown.render)
+
+ENDINGS = {
+    "finished": "Finished",
+    "round_limit": "Reached the round limit",
+    "reset_limit": "Reached the reset limit",
+    "handoff_limit": "Reached Max Handoffs",
+    "budget": "Wrapped up at the budget",
+    "partial": "Finished in part",
+    "user": "Stopped by you",
+    "error": "Failed",
+}
+REQUEST_TITLES = {
+    "plan_review": "Plan review",
+    "tool_approval": "Tool approval",
+    "question": "Question",
+    "pause": "Paused",
+    "budget": "Budget reached",
+    "approval": "Approval",
+}
+ANSWERS = {
+    ("plan_review", "approve"): "You approved the plan",
+    ("plan_review", "revise"): "You asked for changes",
+    ("tool_approval", "approve"): "You approved the call",
+    ("tool_approval", "deny"): "You denied the call",
+    ("question", "reply"): "You replied",
+    ("budget", "continue"): "You allowed as much again",
+    ("budget", "wrap_up"): "You asked the team to wrap up",
+    ("approval", "approve"): "You approved",
+    ("approval", "deny"): "You rejected this step",
+}
+
+
+@register.filter
+def ending(stop_reason: str) -> str:
+    return ENDINGS.get(stop_reason, "Finished")
+
+
+@register.filter
+def request_title(kind: str) -> str:
+    return REQUEST_TITLES[kind]
+
+
+@register.filter
+def answered(answer: Answer | None, kind: str) -> str:
+    if answer is None:
+        return "Not answered"
+    if answer.automatic:
+        return "Response"
+    words = ANSWERS.get((kind, answer.action), "You continued")
+    if answer.plan is not None or answer.arguments is not None:
+        words += " with your edits"
+    return f"{words}, and allowed this tool for the rest of the run" if answer.allow_for_run else words
+
+
+@register.filter
+def spent(usage: Usage) -> str:
+    used, paid = tokens(usage), cost(usage)
+    return f"{'tokens unknown' if used == 'unknown' else f'{used} tokens'} · {'cost ' * (paid == 'unknown')}{paid}"
+
+
+@register.filter
+def usage_cells(usage: Usage) -> SafeString:
+    return format_html("<td>{}</td><td>{}</td><td>{}</td>", usage.model_calls, tokens(usage), cost(usage))
+
+
+@register.filter
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+@register.filter
+def indented(arguments: str | dict[str, Any] | None) -> str:
+    try:
+        value = json.loads(arguments) if isinstance(arguments, str) else arguments
+        # A lone surrogate is valid in JSON but cannot be sent as UTF-8.
+        return json.dumps(value, indent=2, ensure_ascii=False).encode(errors="backslashreplace").decode()
+    except (ValueError, RecursionError):
+        return str(arguments)
+
+
+@register.filter
+def drawn(spec: Team | Workflow) -> SafeString:
+    return _diagram(type(spec), spec.model_dump_json())
+
+
+@lru_cache(maxsize=16)
+def _diagram(kind: type[Team | Workflow], spec: str) -> SafeString:
+    """Every run of a team shows the same picture."""
+    context = template.Context({"spec": kind.model_validate_json(spec)})
+    return template.Template("{% load diagrams %}{% diagram spec %}").render(context)

@@ -1,0 +1,105 @@
+"""What the chat's forms and buttons post to."""
+
+import json
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect
+from django_htmx.http import HttpResponseClientRefresh
+
+from orchestration import access
+from orchestration.actions import attachments, conversations, runs
+from orchestration.models import Conversation, Run
+from orchestration.web.requests import SignedInRequest
+
+from .refusals import action_view
+from .views import chosen_subject
+
+
+def _conversation(request: SignedInRequest, pk: int) -> Conversation:
+    return access.one(access.conversations(request.user), pk)
+
+
+def _run(request: SignedInRequest, pk: int) -> Run:
+    return access.one(access.runs(request.user), pk)
+
+
+def _typed(request: SignedInRequest, name: str) -> str:
+    """Browsers post every line break as two characters."""
+    return request.POST.get(name, "").replace("\r\n", "\n")
+
+
+def _send(request: SignedInRequest, conversation: Conversation) -> None:
+    attached = attachments.attach(request.user, conversation, request.FILES.getlist("files"))
+    runs.send_message(request.user, conversation, _typed(request, "text"), attached)
+
+
+@action_view
+def start(request: SignedInRequest) -> HttpResponse:
+    subject = chosen_subject(request)
+    if subject is None:
+        raise Http404
+    conversation = conversations.start_conversation(request.user, subject)
+    try:
+        _send(request, conversation)
+    except Exception:
+        conversations.delete_conversation(request.user, conversation)
+        raise
+    return HttpResponse(status=201, headers={"Location": conversation.get_absolute_url()})
+
+
+@action_view
+def send(request: SignedInRequest, pk: int) -> None:
+    _send(request, _conversation(request, pk))
+
+
+@action_view
+def rename(request: SignedInRequest, pk: int) -> HttpResponse:
+    conversations.rename_conversation(request.user, _conversation(request, pk), _typed(request, "title"))
+    return HttpResponseClientRefresh()
+
+
+@action_view
+def delete(request: SignedInRequest, pk: int) -> HttpResponse:
+    conversation = _conversation(request, pk)
+    conversations.delete_conversation(request.user, conversation)
+    messages.success(request, f"Deleted “{conversation}”.")
+    return redirect("chat:home")
+
+
+@action_view
+def stop(request: SignedInRequest, pk: int) -> None:
+    runs.stop(request.user, _run(request, pk))
+
+
+@action_view
+def retry(request: SignedInRequest, pk: int) -> None:
+    runs.retry(request.user, _run(request, pk), request.GET.get("member"))
+
+
+@action_view
+def respond(request: SignedInRequest, pk: int, request_id: int) -> None:
+    run = _run(request, pk)
+    response: dict[str, Any] = {
+        name: _typed(request, name) for name in ("action", "text", "plan") if name in request.POST
+    }
+    if "arguments" in request.POST:
+        response["arguments"] = _arguments(_typed(request, "arguments"))
+    response["allow_for_run"] = "allow_for_run" in request.POST
+    runs.respond(request.user, run, {"request_id": request_id, **response})
+
+
+def _arguments(text: str) -> dict[str, Any]:
+    try:
+        arguments = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise ValidationError(
+            f"The arguments are not valid JSON: see line {error.lineno}, column {error.colno}."
+        ) from None
+    except (ValueError, RecursionError):
+        raise ValidationError("The arguments are nested too deeply, or hold too long a number.") from None
+    if not isinstance(arguments, dict):
+        raise ValidationError('The arguments must be a JSON object, such as {"name": "value"}.')
+    return arguments

@@ -1,0 +1,186 @@
+"""Every page has one socket, for the count of what is waiting. On a conversation's page it also carries the chat."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Coroutine
+from contextlib import aclosing, suppress
+from typing import Any
+
+from channels.consumer import get_handler_name
+from channels.db import database_sync_to_async
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.http import Http404, QueryDict
+
+from orchestration import access
+from orchestration.actions.runs import send_message
+from orchestration.models import Conversation
+from orchestration.runtime.database import in_database
+from orchestration.runtime.following import Batch, Delta, follow
+from orchestration.runtime.publishing import Message, listening, user_group
+
+from .refusals import REFUSALS, reason
+from .snapshot import Snapshot, runs_by_id, take_snapshot
+from .transcript import Transcript
+
+logger = logging.getLogger(__name__)
+
+Frame = dict[str, Any]
+
+# Daphne buffers without limit for a viewer that has stopped reading, so viewers confirm what they have received.
+CONFIRM_EVERY = 256 * 1024
+MOST_UNCONFIRMED = 8 * CONFIRM_EVERY
+# Past this many characters, drawing would hold up the other sockets on the event loop.
+MOST_DRAWN_ON_THE_LOOP = 6000
+CLOSED_FOR_GOOD = 4403
+CLOSED_BY_A_FAULT = 4500
+
+
+class InboxConsumer(AsyncWebsocketConsumer):
+    # It listens through `listening`, which outlasts a lost Redis, so it needs no channel of its own.
+    channel_layer_alias = ""
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        self.user = scope["user"]
+        self._tasks: list[asyncio.Task[None]] = []
+        try:
+            await super().__call__(scope, receive, send)
+        finally:
+            for task in self._tasks:
+                task.cancel()
+
+    async def dispatch(self, message: Message) -> None:
+        """Without Channels' hop to a thread for each message."""
+        await getattr(self, get_handler_name(message))(message)
+
+    async def connect(self) -> None:
+        if not self.user.is_authenticated:
+            return await self.close()
+        await self.accept()
+        return self.keep_running(self._count_waiting())
+
+    def keep_running(self, work: Coroutine[None, None, None]) -> None:
+        async def close_on_fault() -> None:
+            try:
+                await work
+            except Exception:
+                logger.exception("A socket failed; its page will reconnect")
+                await self.close(CLOSED_BY_A_FAULT)
+
+        self._tasks.append(asyncio.create_task(close_on_fault()))
+
+    async def send_frame(self, frame: Frame) -> None:
+        await self.send(json.dumps(frame))
+
+    async def _count_waiting(self) -> None:
+        changed, heard = asyncio.Event(), set()
+
+        def hear(message: Message) -> None:
+            heard.add(message["type"])
+            changed.set()
+
+        async with listening(user_group(self.user.pk), hear):
+            while "user.deactivated" not in heard:
+                changed.clear()
+                await self.send_frame({"waiting": await in_database(access.open_requests(self.user).count)})
+                await changed.wait()
+        await self.close(CLOSED_FOR_GOOD)
+
+
+class ConversationConsumer(InboxConsumer):
+    async def connect(self) -> None:
+        self._pk = self.scope["url_route"]["kwargs"]["pk"]
+        self._sent = self._asked = self._confirmed = 0
+        self._caught_up = asyncio.Event()
+        snapshot = await in_database(self._snapshot) if self.user.is_authenticated else None
+        if snapshot is None:
+            return await self.close()
+        after = QueryDict(self.scope["query_string"]).get("after", "")
+        drawn_until = int(after) if after.isdecimal() and len(after) <= 18 else None
+        self._transcript = Transcript(snapshot, drawn_until=drawn_until or 0)
+        await super().connect()
+        if drawn_until is not None and not self._transcript.continues_from(drawn_until):
+            return await self.send_frame({"reload": True})
+        return self.keep_running(self._stream())
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        frame = None
+        with suppress(ValueError, RecursionError):
+            frame = json.loads(text_data or "")
+        match frame:
+            case {"type": "send", "text": str(text)}:
+                await self.send_frame(await self._send_message(text))
+            case {"type": "confirm", "sent": int(sent)}:
+                self._confirmed = min(sent, self._sent)
+                self._caught_up.set()
+            case _:
+                await self.send_frame({"refused": 'Send JSON such as {"type": "send", "text": "Hello"}.'})
+
+    def _conversation(self) -> Conversation | None:
+        return access.conversations(self.user).defer("prelude").filter(pk=self._pk).first()
+
+    def _snapshot(self) -> Snapshot | None:
+        conversation = self._conversation()
+        return take_snapshot(conversation) if conversation else None
+
+    async def _send_message(self, text: str) -> Frame:
+        try:
+            if self._transcript.busy:
+                # It may wait for a run to stop, which needs the shared database thread to be free.
+                return await database_sync_to_async(self._deliver, thread_sensitive=False)(text)
+            return await in_database(self._deliver, text)
+        except REFUSALS as refusal:
+            return {"refused": reason(refusal)}
+        except Http404:
+            return {"refused": "This conversation was deleted."}
+
+    def _deliver(self, text: str) -> Frame:
+        session = self.scope["session"]
+        if not session.exists(session.session_key):
+            return {"refused": "You are signed out. Reload the page to sign in; your message is kept."}
+        conversation = access.one(access.conversations(self.user), self._pk)
+        return {"accepted": send_message(self.user, conversation, text).pk}
+
+    async def _stream(self) -> None:
+        transcript = self._transcript
+        await self._draw(on_the_loop=not transcript.outline.has_changes)
+        async with aclosing(follow(self._pk, transcript.seq)) as batches:
+            async for batch in batches:
+                await self._take_in(batch)
+                await self._draw(on_the_loop=_size(batch) <= MOST_DRAWN_ON_THE_LOOP)
+
+    async def _take_in(self, batch: Batch) -> None:
+        transcript = self._transcript
+        for item in batch:
+            if isinstance(item, Delta):
+                transcript.write(item)
+                continue
+            if not transcript.knows(item.run_id):
+                runs = await in_database(runs_by_id, {item.run_id})
+                if not runs:
+                    return
+                transcript.begin(runs[item.run_id])
+            transcript.apply(item)
+
+    async def _draw(self, *, on_the_loop: bool) -> None:
+        patches = self._transcript.patches() if on_the_loop else await asyncio.to_thread(self._transcript.patches)
+        if not patches:
+            return
+        text = json.dumps({"seq": self._transcript.seq, "patches": patches})
+        await self.send(text)
+        self._sent += len(text)
+        if self._sent - self._asked >= CONFIRM_EVERY:
+            self._asked = self._sent
+            await self.send_frame({"confirm": self._sent})
+        while self._sent - self._confirmed > MOST_UNCONFIRMED:
+            self._caught_up.clear()
+            await self._caught_up.wait()
+
+
+def _size(batch: Batch) -> int:
+    """Roughly how many characters of Markdown take as long to draw."""
+    return sum(len(item.text) if isinstance(item, Delta) else 300 + _text_size(item.data) for item in batch)
+
+
+def _text_size(data: dict[str, Any]) -> int:
+    return sum(len(value) for value in data.values() if isinstance(value, str))

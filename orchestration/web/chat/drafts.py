@@ -1,0 +1,60 @@
+"""Text in the making, shown as Markdown at a cost linear in its length."""
+
+import re
+
+from orchestration.web.markdown import render_unfinished
+
+from .outline import Patch
+
+# Parsing the unfinished block again may cost this many characters for each one that arrives.
+PARSING_ALLOWANCE = 6
+# Enough for the first lines to be formatted as they come.
+STARTING_ALLOWANCE = 600
+
+_MARKUP = re.compile(r"[\n*_`#>|\[\]()~\\&]|^[-+\d]")
+
+
+class Draft:
+    """Finished blocks are sent once. The last grows by plain text, and is parsed again when that is affordable."""
+
+    def __init__(self, id: str, markdown: bool = True) -> None:
+        self.id, self._markdown = id, markdown
+        self._start_over("")
+
+    def _start_over(self, text: str) -> None:
+        self._text = text
+        self._restarted = True
+        self._sent = self._settled = 0
+        self._allowance = STARTING_ALLOWANCE
+        self._unformatted = False
+
+    def write(self, offset: int, text: str) -> None:
+        if offset < len(self._text):
+            self._start_over(self._text[:offset])
+        self._text += text
+
+    def patch(self) -> Patch | None:
+        piece = self._text[self._sent :]
+        if not piece and not self._restarted:
+            return None
+        patch: Patch = {"draft": self.id, "text": piece}
+        if self._restarted:
+            patch["restart"] = True
+        if self._markdown:
+            patch.update(self._format(piece))
+        self._sent, self._restarted = len(self._text), False
+        return patch
+
+    def _format(self, piece: str) -> Patch:
+        self._allowance += PARSING_ALLOWANCE * len(piece)
+        self._unformatted = self._unformatted or bool(_MARKUP.search(piece))
+        cost = len(self._text) - self._settled
+        if not self._unformatted or cost > self._allowance:
+            return {}
+        self._allowance -= cost
+        settled, tail, source = render_unfinished(self._text[self._settled :])
+        self._settled = len(self._text) - len(source)
+        trailing_space = source[len(source.rstrip()) :]
+        # After a line break, even plain words begin a new line or block.
+        self._unformatted = "\n" in trailing_space
+        return {"settled": settled, "tail": tail, "text": "" if self._unformatted else trailing_space}

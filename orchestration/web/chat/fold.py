@@ -1,0 +1,142 @@
+"""What each event does to its run's blocks. First loads and live pushes both go through here."""
+
+from typing import Any
+
+from orchestration.engine import events
+from orchestration.engine.ports import DraftField
+from orchestration.models import Event
+
+from .drafts import Draft
+from .ledgers import Ledgers
+from .outline import Block, Patch
+from .run_view import RunView
+from .snapshot import Snapshot
+from .turns import Turns
+
+
+class RunFold:
+    def __init__(self, run: RunView, snapshot: Snapshot, panel: Block | None) -> None:
+        self.run, self.outline, self._snapshot = run, run.outline, snapshot
+        self.turns, self.ledgers = Turns(run), Ledgers(run, panel)
+        self.requests: dict[str, Block] = {}
+        """The open ones."""
+        self.nodes: dict[str, Block] = {}
+        self._drafts: dict[str, dict[DraftField, Draft]] = {}
+
+    def apply(self, row: Event) -> None:
+        match event := row.value:
+            case events.UserMessageSent(steering=False):
+                self.run.opened_at = row.created_at
+                self.outline.update(self.run.message, event=event, seq=row.seq)
+            case events.UserMessageSent():
+                self.run.put(str(row.seq), "blocks/message", self.run.work, event=event, seq=row.seq)
+            case events.StatusChanged():
+                self._change_status(event, row)
+            case events.TurnStarted():
+                self.turns.start(event, whole=row.seq >= self._snapshot.start)
+            case events.TurnCompleted():
+                self.turns.complete(event, row.seq)
+                self._drafts.pop(event.key, None)
+            case events.TurnFailed():
+                self.turns.fail(event)
+                self._drafts.pop(event.key, None)
+            case events.ToolRequested() | events.ToolCompleted():
+                self.turns.use_tool(event)
+            case events.SpeakerSelected() | events.HandedOver() | events.RequestSent() | events.Notice():
+                self._note(event, row.seq)
+            case events.PlanningStarted():
+                self.ledgers.start_plan(event)
+            case events.PlanCreated() | events.Replanned():
+                self.ledgers.finish_plan(event)
+            case events.PlanApproved():
+                self.ledgers.approve_plan(event)
+            case events.ProgressLedgerUpdated():
+                self.ledgers.assess(event)
+            case events.InputRequested():
+                self._ask(event, row.seq)
+            case events.InputAnswered():
+                self._answer(event)
+            case events.ModelCalled():
+                self._charge(event, row.seq)
+            case events.NodeStarted():
+                self._update_node(event, state="working", input=event.input)
+            case events.NodeCompleted():
+                self._update_node(event, state=event.state, outcome=event)
+            case events.Output():
+                self.turns.conclude(event, row.seq)
+
+    def write(self, key: str, field: DraftField, offset: int, text: str) -> None:
+        drafts = self._drafts.setdefault(key, {})
+        if field not in drafts:
+            drafts[field] = Draft(self.run.id(f"{key}:{field}"), markdown=field != "reasoning")
+        drafts[field].write(offset, text)
+
+    def draft_patches(self) -> list[Patch]:
+        """A draft may outrun the event that opens its block, and then waits for it."""
+        shown = (self._drafts.get(key, {}) for key in (*self.turns.working, *self.ledgers.writing))
+        return [patch for drafts in shown for draft in drafts.values() if (patch := draft.patch())]
+
+    def _is_news(self, seq: int) -> bool:
+        """Anything older is already counted in the snapshot's runs."""
+        return seq > self._snapshot.seq
+
+    def _change_status(self, event: events.StatusChanged, row: Event) -> None:
+        run = self.run
+        if self._is_news(row.seq):
+            run.set_status(event)
+        if event.status in ("completed", "stopped", "failed"):
+            self._interrupt()
+            took = run.opened_at and (row.created_at - run.opened_at).total_seconds()
+            self.outline.update(run.ending, took=took)
+            self._redraw_outcome()
+        elif "took" in run.ending.context:
+            self._reopen()
+        self.outline.update(run.section)
+        self.outline.update(run.ending)
+
+    def _interrupt(self) -> None:
+        self.turns.interrupt()
+        self.ledgers.interrupt()
+        for request in self.requests.values():
+            self.outline.update(request, open=False)
+        self.requests.clear()
+        self._drafts.clear()
+
+    def _reopen(self) -> None:
+        """A retry: the result is void, and the time since the message no longer says how long the work took."""
+        self.run.opened_at = None
+        del self.run.ending.context["took"]
+        self._redraw_outcome()
+
+    def _redraw_outcome(self) -> None:
+        for block in filter(None, (self.run.work, self.run.result, self.run.result.context.get("source"))):
+            self.outline.update(block)
+
+    def _note(
+        self, event: events.SpeakerSelected | events.HandedOver | events.RequestSent | events.Notice, seq: int
+    ) -> None:
+        parent = isinstance(event, events.Notice) and self.run.turn_around(event)
+        self.run.put(str(seq), "blocks/note", parent or self.run.place(event), event=event)
+
+    def _request(self, event: events.InputRequested | events.InputAnswered, **details: Any) -> Block:
+        parent = self.run.turn_around(event) if event.kind in ("tool_approval", "question") else None
+        return self.run.put(f"request:{event.key}", "blocks/request", parent or self.run.place(event), **details)
+
+    def _ask(self, event: events.InputRequested, seq: int) -> None:
+        is_open = self._is_news(seq) or event.request_id in self._snapshot.open_requests
+        block = self._request(event, asked=event, kind=event.kind, node=event.node, open=is_open, answer=None)
+        if is_open:
+            self.requests[event.key] = block
+
+    def _answer(self, event: events.InputAnswered) -> None:
+        self._request(event, kind=event.kind, answer=event.answer, open=False)
+        self.requests.pop(event.key, None)
+
+    def _charge(self, event: events.ModelCalled, seq: int) -> None:
+        if self._is_news(seq):
+            self.run.add_usage(event.usage)
+        self.turns.charge(event)
+        self.outline.update(self.run.ending)
+
+    def _update_node(self, event: events.NodeStarted | events.NodeCompleted, **details: Any) -> None:
+        self.nodes[event.node or ""] = self.outline.update(self.run.place(event), **details)

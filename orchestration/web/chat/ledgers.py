@@ -1,0 +1,73 @@
+"""A Magentic lead's plans and rounds, drawn in the transcript and again in the side panel."""
+
+from typing import Any
+
+from orchestration.engine import events
+
+from .outline import Block
+from .run_view import RunView
+
+CAUSES = {"reset": "Rewritten after a reset", "revision": "Revised as you asked", "edit": "Edited by you"}
+
+
+class Ledgers:
+    def __init__(self, run: RunView, panel: Block | None) -> None:
+        self.run, self.outline, self._panel = run, run.outline, panel
+        self.writing: dict[str, events.PlanningStarted] = {}
+
+    def start_plan(self, event: events.PlanningStarted) -> None:
+        self._stop_writing(event.node)
+        self.writing[event.key] = event
+        self._plan(event, event.version, key=event.key, writing=True)
+
+    def finish_plan(self, event: events.PlanCreated | events.Replanned) -> None:
+        self._stop_writing(event.node)
+        cause = CAUSES[event.cause] if isinstance(event, events.Replanned) else ""
+        self._plan(event, event.version, facts=event.facts, plan=event.plan, cause=cause, writing=False)
+        if isinstance(event, events.Replanned) and event.cause == "reset":
+            self._meters(event, resets=event.reset_count, stalls=0)
+
+    def approve_plan(self, event: events.PlanApproved) -> None:
+        if self.run.get(f"plan:{event.node}:{event.version}"):
+            self._plan(event, event.version, approval="Approved automatically" if event.automatic else "Approved")
+
+    def assess(self, event: events.ProgressLedgerUpdated) -> None:
+        name = f"round:{event.node}:{event.round}"
+        self.run.put(name, "blocks/round", self.run.place(event), event=event)
+        if meters := self._meters(event, rounds=event.round, stalls=event.stall_count, resets=event.reset_count):
+            self.run.put(f"panel-{name}", "blocks/round", self._shelf(meters, event, "Rounds"), event=event)
+
+    def interrupt(self) -> None:
+        for event in self.writing.values():
+            self._plan(event, event.version, writing=False)
+        self.writing.clear()
+
+    def _stop_writing(self, node: str | None) -> None:
+        self.writing = {key: started for key, started in self.writing.items() if started.node != node}
+
+    def _plan(self, event: events.BaseEvent, version: int, **details: Any) -> None:
+        self.run.put(f"plan:{event.node}:{version}", "blocks/plan", self.run.place(event), version=version, **details)
+        if meters := self._meters(event):
+            shelf = self._shelf(meters, event, "Task ledger")
+            self.run.put(f"panel-plan:{event.node}:{version}", "blocks/plan", shelf, version=version, **details)
+            self._open_newest(shelf)
+
+    def _open_newest(self, shelf: Block) -> None:
+        *earlier, newest = shelf.children.values()
+        if earlier and earlier[-1].context.get("current"):
+            self.outline.update(earlier[-1], current=False)
+        newest.context["current"] = True
+
+    def _meters(self, event: events.BaseEvent, **counts: int) -> Block | None:
+        if self._panel is None:
+            return None
+        name = f"ledger:{event.node}"
+        team, node = self.run.cast.team(event.node), self.run.cast.nodes.get(event.node or "")
+        block = self.run.get(name) or self.run.put(
+            name, "panel/ledger", self._panel, team=team, node=node, rounds=0, stalls=0, resets=0
+        )
+        return self.outline.update(block, **counts) if counts else block
+
+    def _shelf(self, meters: Block, event: events.BaseEvent, title: str) -> Block:
+        name = f"{title.split()[-1].lower()}-shelf:{event.node}"
+        return self.run.get(name) or self.run.put(name, "panel/shelf", meters, title=title)

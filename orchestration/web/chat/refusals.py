@@ -1,0 +1,32 @@
+"""A refusal reaches the chat as plain text, which the page shows without touching what was typed."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.http import HttpResponse
+from django.views.decorators.http import require_POST
+
+from orchestration.actions.errors import Conflict
+
+REFUSALS = (ValidationError, Conflict, PermissionDenied)
+
+
+def reason(refusal: Exception) -> str:
+    return "\n".join(refusal.messages) if isinstance(refusal, ValidationError) else str(refusal)
+
+
+def action_view(view: Callable[..., HttpResponse | None]) -> Callable[..., HttpResponse]:
+    """A POST whose effect comes back over the socket, so that it needs no answer of its own."""
+
+    @require_POST
+    @wraps(view)
+    def explained(*args: Any, **kwargs: Any) -> HttpResponse:
+        try:
+            return view(*args, **kwargs) or HttpResponse(status=204)
+        except REFUSALS as refusal:
+            status = 400 if isinstance(refusal, ValidationError) else 409 if isinstance(refusal, Conflict) else 403
+            return HttpResponse(reason(refusal), status=status, content_type="text/plain; charset=utf-8")
+
+    return explained

@@ -1,0 +1,95 @@
+"""One run's part of the transcript: the message, the work, the result and how it ended."""
+
+from datetime import datetime
+from typing import Any
+
+from orchestration.engine import events
+from orchestration.engine.usage import Usage
+from orchestration.models import Run
+from orchestration.models.runs import UNFINISHED
+from orchestration.templatetags.chat import ending
+
+from .cast import Cast
+from .outline import Block, Outline
+
+STATES = {"queued": "Starting", "running": "Working", "waiting": "Waiting for you"}
+
+
+class RunView:
+    def __init__(self, outline: Outline, parent: Block, run: Run, cast: Cast, *, latest: bool, anchors: bool) -> None:
+        self.outline, self.run, self.cast, self.anchors = outline, run, cast, anchors
+        self.pk, self.usage, self.latest = run.pk, run.usage, latest
+        self.opened_at: datetime | None = None
+        """When the message was sent, provided that the run is drawn from its beginning."""
+        self.section = outline.put(f"r{run.pk}", "blocks/run", parent, run=self)
+        self.message = self.put("message", "blocks/message", self.section)
+        self.work = self.put("work", "blocks/work", self.section)
+        self.result = self.put("result", "blocks/result", self.section)
+        self.files = self.put("files", "blocks/files", self.section)
+        self.ending = self.put("ending", "blocks/ending", self.section)
+
+    def id(self, name: str) -> str:
+        return f"r{self.pk}-{name}"
+
+    def get(self, name: str) -> Block | None:
+        return self.outline.get(self.id(name))
+
+    def put(self, name: str, template: str, parent: Block, /, **context: Any) -> Block:
+        return self.outline.put(self.id(name), template, parent, run=self, **context)
+
+    def place(self, event: events.BaseEvent) -> Block:
+        """The work as a whole or, in a workflow, the event's node."""
+        if event.node is None:
+            return self.work
+        name, node = f"node:{event.node}", self.cast.nodes.get(event.node)
+        return self.get(name) or self.put(name, "blocks/node", self.work, node=node, state="working")
+
+    def turn_around(self, event: events.BaseEvent) -> Block | None:
+        """A step within a turn has a key that begins with the turn's."""
+        key = event.key
+        while key and not self.get(f"turn:{key}"):
+            key = key.rpartition("/")[0]
+        return self.get(f"turn:{key}")
+
+    def rewind(self) -> None:
+        """For a run whose events are all still to come, though its row may be ahead of them."""
+        self.usage = Usage()
+        self.set_status(events.StatusChanged(status="queued"))
+
+    def set_status(self, event: events.StatusChanged) -> None:
+        self.run.status, self.run.stop_reason, self.run.error = event.status, event.stop_reason or "", event.error
+
+    def add_usage(self, usage: Usage) -> None:
+        self.usage += usage
+
+    def supersede(self) -> None:
+        self.latest = False
+        self.outline.update(self.section)
+
+    @property
+    def status(self) -> str:
+        return self.run.status
+
+    @property
+    def unfinished(self) -> bool:
+        return self.status in UNFINISHED
+
+    @property
+    def retryable(self) -> bool:
+        return self.latest and self.run.retryable
+
+    @property
+    def verdict(self) -> str:
+        return STATES.get(self.status) or ending(self.run.stop_reason)
+
+    @property
+    def shows_result(self) -> bool:
+        has_output = "event" in self.result.context
+        return has_output and self.status == "completed" and not self.cast.replies_are_the_result
+
+    @property
+    def work_is_the_result(self) -> bool:
+        """One plain reply, with nothing to fold away."""
+        source = self.result.context.get("source")
+        only_step = source and list(self.work.children.values()) == [source]
+        return bool(self.shows_result and only_step and not source.children and not source.context["reasoning"])

@@ -1,0 +1,115 @@
+"""A bounded stretch of a conversation's events, with what is needed to draw it, all as of one event."""
+
+from dataclasses import dataclass, field
+
+from django.db.models import Q, QuerySet, Sum
+
+from orchestration.engine.usage import Usage
+from orchestration.models import Conversation, Event, InputRequest, ModelCall, Run
+
+WINDOW = 160
+MOST_LANDMARKS = 250
+ATTEMPTS = 3
+
+Caller = tuple[str, str]
+"""A name, and whether it acted as member, lead or coordinator."""
+
+_OPENERS = ("turn_started", "tool_requested", "input_requested")
+_LANDMARKS = ("planning_started", "plan_created", "replanned", "plan_approved", "node_started", "node_completed")
+_SUMS = {f"total_{name}": Sum(name) for name in Usage.model_fields}
+
+
+@dataclass
+class Snapshot:
+    conversation_id: int
+    seq: int
+    """The conversation's last event. The runs' states and all totals are as of it."""
+    start: int = 1
+    end: int = 0
+    events: list[Event] = field(default_factory=list)
+    """Those from `start` to `end`, after the few earlier ones that they cannot be drawn without."""
+    runs: dict[int, Run] = field(default_factory=dict)
+    last_run_id: int | None = None
+    open_requests: set[int] = field(default_factory=set)
+    usage: Usage = field(default_factory=Usage)
+    usage_by_caller: dict[Caller, Usage] = field(default_factory=dict)
+    """In the last run."""
+
+    @property
+    def is_newest(self) -> bool:
+        return self.end == self.seq
+
+
+def take_snapshot(conversation: Conversation, end: int | None = None) -> Snapshot:
+    """Ends at `end`, or at the newest event. If an event lands between the queries, they are made again."""
+    seq = conversation.last_seq
+    for _ in range(ATTEMPTS):
+        snapshot = _read(conversation.pk, seq, seq if end is None else min(end, seq))
+        seq = Conversation.objects.filter(pk=conversation.pk).values_list("last_seq", flat=True).first() or 0
+        if seq == snapshot.seq:
+            break
+    return snapshot
+
+
+def runs_by_id(ids: set[int]) -> dict[int, Run]:
+    return Run.objects.defer("message", "later_messages", "memory", "output").in_bulk(ids)
+
+
+def _read(conversation_id: int, seq: int, end: int) -> Snapshot:
+    snapshot = Snapshot(conversation_id, seq, end=end)
+    stored = Event.objects.filter(conversation_id=conversation_id).order_by("seq")
+    rows = _window(stored, end)
+    if not rows:
+        return snapshot
+    snapshot.start = rows[0].seq
+    snapshot.runs = runs_by_id({row.run_id for row in rows})
+    requests = _open_requests(snapshot.runs)
+    snapshot.open_requests = set(requests)
+    if snapshot.is_newest:
+        _add_totals(snapshot, rows[-1].run_id)
+    snapshot.events = _lead_in(stored, rows, snapshot, set(requests.values())) + rows
+    return snapshot
+
+
+def _window(stored: QuerySet[Event], end: int) -> list[Event]:
+    """Begins with a run, unless that would leave too little."""
+    rows = list(stored.filter(seq__gt=end - WINDOW, seq__lte=end))
+    if end <= WINDOW:
+        return rows
+    second_run = next((index for index, row in enumerate(rows) if row.run_id != rows[0].run_id), WINDOW)
+    return rows[second_run:] if second_run <= WINDOW // 2 else rows
+
+
+def _open_requests(runs: dict[int, Run]) -> dict[int, str]:
+    unfinished = [pk for pk, run in runs.items() if run.unfinished]
+    return dict(InputRequest.objects.filter(run__in=unfinished, state="open").values_list("pk", "key"))
+
+
+def _lead_in(stored: QuerySet[Event], rows: list[Event], snapshot: Snapshot, open_keys: set[str]) -> list[Event]:
+    first = rows[0]
+    if first.seq == 1 or (first.type == "user_message" and not first.data.get("steering")):
+        return []
+    in_run = [row for row in rows if row.run_id == first.run_id]
+    keys = {row.data.get(name) for row in in_run for name in ("key", "turn")}
+    keys = (keys | open_keys) - {row.data.get("key") for row in in_run if row.type in _OPENERS} - {None, ""}
+    wanted = Q(type__in=_OPENERS, data__key__in=keys)
+    if first.run_id == snapshot.last_run_id:
+        wanted |= Q(type__in=_LANDMARKS)
+    earlier = stored.filter(wanted, run_id=first.run_id, seq__lt=first.seq)
+    return list(earlier.reverse()[:MOST_LANDMARKS])[::-1]
+
+
+def _add_totals(snapshot: Snapshot, last_run_id: int) -> None:
+    snapshot.last_run_id = last_run_id
+    last_usage = snapshot.runs[last_run_id].usage
+    if snapshot.start == 1:
+        snapshot.usage = sum((run.usage for run in snapshot.runs.values()), Usage())
+    else:
+        snapshot.usage = _usage(Run.objects.filter(conversation_id=snapshot.conversation_id).aggregate(**_SUMS))
+    if last_usage.model_calls:
+        callers = ModelCall.objects.filter(run_id=last_run_id).values("caller", "acting_as").annotate(**_SUMS)
+        snapshot.usage_by_caller = {(row["caller"], row["acting_as"]): _usage(row) for row in callers}
+
+
+def _usage(sums: dict[str, float]) -> Usage:
+    return Usage.model_validate({name: sums[f"total_{name}"] or 0 for name in Usage.model_fields})

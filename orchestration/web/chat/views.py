@@ -1,0 +1,106 @@
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.core.paginator import Paginator
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from orchestration import access
+from orchestration.engine.limits import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS
+from orchestration.models import Team, Workflow
+from orchestration.queries import conversations
+from orchestration.web.requests import SignedInRequest
+
+from .snapshot import WINDOW, take_snapshot
+from .transcript import Transcript
+
+MOST_CHOICES = 200
+INBOX_PAGE_SIZE = 20
+
+
+def number(request: SignedInRequest, name: str) -> int | None:
+    value = request.GET.get(name, "")
+    if value and not (value.isdecimal() and len(value) <= 18):
+        raise Http404
+    return int(value) if value else None
+
+
+def chosen_subject(request: SignedInRequest) -> Team | Workflow | None:
+    if (pk := number(request, "team")) is not None:
+        return access.one(access.teams(request.user), pk)
+    if (pk := number(request, "workflow")) is not None:
+        return access.one(access.workflows(request.user), pk)
+    return None
+
+
+def _chat_page(request: SignedInRequest, template: str, **context: Any) -> HttpResponse:
+    context["recent"] = conversations.recent_conversations(request.user)
+    context["limits"] = {"files": MAX_ATTACHMENTS, "bytes": MAX_ATTACHMENT_BYTES}
+    return render(request, template, {"text": request.GET.get("text", ""), **context})
+
+
+@require_safe
+def home(request: SignedInRequest) -> HttpResponse:
+    if not access.configurations(request.user).exists():
+        return redirect("configurations:welcome")
+    return new(request)
+
+
+@require_safe
+def new(request: SignedInRequest) -> HttpResponse:
+    subject = chosen_subject(request) or conversations.likely_subject(request.user)
+    if subject is None:
+        return _chat_page(request, "chat/no_team.html")
+    kind = subject._meta.model_name
+    try:
+        spec, problem = subject.to_spec(), ""
+    except ValidationError as error:
+        spec, problem = None, " ".join(error.messages)
+    simulated = spec and any(member.simulated for member in spec.members)
+    context = {"subject": subject, "subject_kind": kind, "spec": spec, "problem": problem, "simulated": simulated}
+    return _chat_page(request, "chat/new.html", pickable=_pickable(request, subject), **context)
+
+
+def _pickable(request: SignedInRequest, subject: Team | Workflow) -> list[tuple[str, str, list[tuple[int, str]]]]:
+    groups = []
+    for kind, visible in (("team", access.teams(request.user)), ("workflow", access.workflows(request.user))):
+        names = dict(visible.order_by("-updated_at").values_list("pk", "name")[:MOST_CHOICES])
+        if kind == subject._meta.model_name:
+            names[subject.pk] = subject.name
+        groups.append((kind, f"{kind.title()}s", sorted(names.items(), key=lambda choice: choice[1].casefold())))
+    return groups
+
+
+@require_safe
+@never_cache
+def conversation(request: SignedInRequest, pk: int) -> HttpResponse:
+    found = access.one(access.conversations(request.user).defer("prelude").select_related("team", "workflow"), pk)
+    at = number(request, "at")
+    # A window may be trimmed to half its size, and must still hold the event asked for.
+    reach = WINDOW // 2 - 1
+    transcript = Transcript(take_snapshot(found, None if at is None else max(at + reach, WINDOW)))
+    placeholder = f"Message {found.subject}" if found.subject else "This conversation’s team was deleted"
+    return _chat_page(
+        request, "chat/conversation.html", conversation=found, transcript=transcript, placeholder=placeholder
+    )
+
+
+@require_safe
+def earlier(request: SignedInRequest, pk: int) -> HttpResponse:
+    found = access.one(access.conversations(request.user), pk)
+    transcript = Transcript(take_snapshot(found, (number(request, "before") or 1) - 1))
+    return render(request, "chat/earlier.html", {"conversation": found, "transcript": transcript})
+
+
+@require_safe
+def more_conversations(request: SignedInRequest) -> HttpResponse:
+    recent = conversations.recent_conversations(request.user, number(request, "offset") or 0)
+    return render(request, "chat/conversations.html", {"recent": recent})
+
+
+@require_safe
+def inbox(request: SignedInRequest) -> HttpResponse:
+    page = Paginator(conversations.inbox(request.user), INBOX_PAGE_SIZE).get_page(request.GET.get("page"))
+    return render(request, "chat/inbox.html", {"page": page})

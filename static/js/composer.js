@@ -1,0 +1,130 @@
+// The message box. What was typed leaves it only once the server has accepted it.
+import { on } from "./app.js";
+import { socket } from "./socket.js";
+
+const LONGEST_OVER_SOCKET = 100_000;
+const UNREACHABLE = "The server can’t be reached. Your message is still here: send it again in a moment.";
+const UNCONFIRMED = "The connection dropped. If your message does not appear above, send it again.";
+
+export const composer = document.getElementById("composer");
+const box = composer?.elements.text;
+let files = [];
+
+const complain = (text) => (composer.querySelector(".errorlist").textContent = text);
+
+function keepDraft() {
+  const key = `draft:${composer.dataset.draftKey}`;
+  try {
+    if (box.value) localStorage.setItem(key, box.value);
+    else localStorage.removeItem(key);
+  } catch {
+    // Storage is full or switched off; the text is still in the box.
+  }
+}
+
+function showFiles() {
+  const chips = files.map((file) => {
+    const chip = composer.querySelector("template").content.firstElementChild.cloneNode(true);
+    chip.firstElementChild.textContent = file.name;
+    chip.lastElementChild.ariaLabel = `Remove ${file.name}`;
+    chip.lastElementChild.addEventListener("click", () => {
+      files = files.filter((other) => other !== file);
+      showFiles();
+      box.focus();
+    });
+    return chip;
+  });
+  composer.querySelector("[data-files]").replaceChildren(...chips);
+}
+
+function addFiles(added) {
+  const { mostFiles, mostBytes } = composer.dataset;
+  const large = [...added].find((file) => file.size > mostBytes);
+  if (large) return complain(`“${large.name}” is over the limit of ${mostBytes / 2 ** 20} MB for a file.`);
+  if (files.length + added.length > mostFiles) return complain(`A message can have at most ${mostFiles} files.`);
+  complain("");
+  files.push(...added);
+  showFiles();
+}
+
+function sendOverSocket(text) {
+  const done = new AbortController();
+  socket.send({ type: "send", text });
+  return new Promise((resolve) => {
+    socket.addEventListener("frame", ({ detail }) => (detail.accepted || detail.refused) && resolve(detail), done);
+    socket.addEventListener("close", () => resolve({ refused: UNCONFIRMED }), done);
+  }).finally(() => done.abort());
+}
+
+async function post(text, attached) {
+  const body = new FormData();
+  body.set("csrfmiddlewaretoken", composer.elements.csrfmiddlewaretoken.value);
+  body.set("text", text);
+  for (const file of attached) body.append("files", file);
+  const response = await fetch(composer.action, { method: "POST", body }).catch(() => null);
+  if (!response) return { refused: UNREACHABLE };
+  if (response.redirected) return { refused: "You are signed out. Reload the page to sign in; your message is kept." };
+  if (response.ok) return { accepted: true, location: response.headers.get("Location") };
+  const explained = response.headers.get("Content-Type")?.startsWith("text/plain");
+  return { refused: explained ? await response.text() : `The message was not accepted (error ${response.status}).` };
+}
+
+async function submit(event) {
+  event.preventDefault();
+  const [text, attached] = [box.value, [...files]];
+  const emptyMeansYes = composer.querySelector("[data-answers=plan_review], [data-answers=pause]");
+  if (composer.ariaBusy === "true" || !(text.trim() || attached.length || emptyMeansYes)) return;
+  composer.ariaBusy = "true";
+  const plain = "live" in composer.dataset && socket.connected() && !attached.length && text.length < LONGEST_OVER_SOCKET;
+  const answer = await (plain ? sendOverSocket(text) : post(text, attached));
+  composer.ariaBusy = String(Boolean(answer.location));
+  complain(answer.refused ?? "");
+  if (answer.refused) return;
+  if (box.value.startsWith(text)) box.value = box.value.slice(text.length);
+  files = files.filter((file) => !attached.includes(file));
+  showFiles();
+  keepDraft();
+  composer.dispatchEvent(new Event("sent"));
+  if (answer.location) location.assign(answer.location);
+}
+
+function acceptFiles() {
+  const picker = composer.querySelector("[type=file]");
+  on("click", "[data-attach]", () => picker.click());
+  picker.addEventListener("change", () => {
+    addFiles(picker.files);
+    picker.value = "";
+  });
+  box.addEventListener("paste", (event) => {
+    // Office programs put a picture of the selection beside its text; the text is what was meant.
+    if (!event.clipboardData.files.length || event.clipboardData.types.includes("text/rtf")) return;
+    event.preventDefault();
+    addFiles(event.clipboardData.files);
+  });
+  for (const type of ["dragover", "dragleave", "drop"]) {
+    document.addEventListener(type, (event) => {
+      if (!event.dataTransfer?.types.includes("Files")) return;
+      event.preventDefault();
+      composer.toggleAttribute("data-dropping", type === "dragover");
+      if (type === "drop") addFiles(event.dataTransfer.files);
+    });
+  }
+}
+
+if (composer) {
+  box.addEventListener("input", keepDraft);
+  composer.addEventListener("submit", submit);
+  // The back button can restore the page as it was while leaving.
+  addEventListener("pageshow", () => (composer.ariaBusy = "false"));
+  acceptFiles();
+  on("click", "[data-starter]", ({ dataset }) => {
+    box.value = dataset.starter;
+    composer.requestSubmit();
+  });
+  on("change", "[data-pick]", (picker) => {
+    keepDraft();
+    location.assign(`${picker.form.action}?${picker.value}`);
+  });
+  if (matchMedia("(pointer: fine)").matches && !location.hash) box.focus();
+  box.value ||= localStorage.getItem(`draft:${composer.dataset.draftKey}`) ?? "";
+}
