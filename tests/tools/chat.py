@@ -7,6 +7,10 @@ def upload(api, path, files):
     return api.post(path, files=[("files", item) for item in files.items()])
 
 
+def stored(site):
+    return set((site.data_dir / "files").glob("*"))
+
+
 class Chat:
     def __init__(self, site, provider, tools=(), *, members=("Ana",), asks_first=None, **team):
         self.site, self.provider = site, provider

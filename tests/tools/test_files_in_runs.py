@@ -6,7 +6,7 @@ from PIL import Image
 
 from tests.support.provider import calls
 
-from .chat import Chat, upload
+from .chat import Chat, stored, upload
 
 LOCKED = Path(__file__).with_name("samples").joinpath("locked.xlsx").read_bytes()
 LOG = ("Nothing to report today.\n" * 2000 + "The boiler key hangs behind the clock.\n").encode()
@@ -17,10 +17,6 @@ def picture():
     file = io.BytesIO()
     Image.new("RGB", (8, 8), "red").save(file, "bmp")
     return file.getvalue()
-
-
-def stored(site):
-    return set((site.data_dir / "files").glob("*"))
 
 
 def test_short_files_go_in_whole_and_one_that_cannot_be_read_does_not_stop_the_run(site, provider):

@@ -3,16 +3,12 @@ from django.conf import settings
 
 from orchestration.engine.limits import MAX_ATTACHMENT_BYTES
 
-from .chat import Chat, upload
+from .chat import Chat, stored, upload
 
 
 @pytest.fixture
 def chat(site, provider):
     return Chat(site, provider)
-
-
-def stored(site):
-    return set((site.data_dir / "files").glob("*"))
 
 
 def names(site, path):
