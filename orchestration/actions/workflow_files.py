@@ -13,7 +13,7 @@ from orchestration.models import Agent, Team, User, Workflow
 from orchestration.models.workflows import CONTENT
 from orchestration.runtime.database import writing
 
-from .importer import Importer, _as_file_faults
+from .importer import Importer, as_file_faults
 from .team_files import member_entry, refusing_bad_files, team_entry
 from .workflows import save_workflow
 
@@ -63,7 +63,7 @@ def import_workflow(user: User, content: bytes, *, keep_open_gates: bool = False
                 _node(importer, node) | {"team_id": teams.get(node.team), "agent_id": agents.get(node.agent)}
                 for node in entry.nodes
             ]
-            with _as_file_faults():
+            with as_file_faults():
                 workflow = save_workflow(user, entry.model_dump(include=set(CONTENT)) | {"nodes": nodes})
     return Imported(workflow, importer.notes)
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidatorFunctionWrapHandler, WrapValidator
 
 from orchestration.engine.limits import MAX_WORKFLOW_NODES
 
@@ -28,6 +28,7 @@ def _within_node_limit(nodes: Any) -> Any:
 
 
 Key = Annotated[str, Field(pattern=r"^[\w-]{1,60}$"), WrapValidator(_key)]
+BlankIsEmpty = Annotated[Text, AfterValidator(lambda text: text if text.strip() else "")]
 
 
 class LinkInput(Input):
@@ -37,14 +38,14 @@ class LinkInput(Input):
 
 class OptionInput(Input):
     label: Name
-    when: Text = Field("", description="Text that the input must contain, or with a judge a description.")
+    when: BlankIsEmpty = Field("", description="Text that the input must contain, or with a judge a description.")
 
 
 class NodeInput(Input):
     key: Key = Field(description="What links and `{{placeholders}}` call this node.")
     kind: Literal["team", "agent", "approval", "branch"]
     name: Name = Field("", description="Left out, it is the key.")
-    input: Text = Field("", description="A template. Empty passes on the results of the nodes that it follows.")
+    input: BlankIsEmpty = Field("", description="A template. Empty passes on the results of the nodes it follows.")
     after: list[Annotated[LinkInput, BeforeValidator(lambda to: {"node": to} if isinstance(to, str) else to)]] = Field(
         [], max_length=2 * MAX_WORKFLOW_NODES, description="What it follows. A key alone stands for `{node: key}`."
     )

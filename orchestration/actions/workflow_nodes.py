@@ -27,10 +27,9 @@ def unsaved_nodes(user: User, given: list[NodeInput]) -> list[WorkflowNode]:
     judges = access.configurations(user).in_bulk({each.judge_id for each in given})
     return [
         WorkflowNode(
-            **each.model_dump(include={"key", "kind", "after", "question", "options"}),
+            **each.model_dump(include={"key", "kind", "input", "after", "question", "options"}),
             position=position,
             name=each.name or each.key,
-            input=each.input if each.input.strip() else "",
             team=teams.get(each.team_id),
             agent=agents.get(each.agent_id),
             judge=judges.get(each.judge_id),
@@ -76,7 +75,7 @@ def _option_faults(given: NodeInput) -> Iterator[tuple[str, str]]:
         yield "options", "has no options. Add one."
     elif len({option.label.casefold() for option in given.options}) < len(given.options):
         yield "options", "has two options with the same label (case is ignored). Rename one."
-    elif not given.judge_id and sum(not option.when.strip() for option in given.options) > 1:
+    elif not given.judge_id and sum(not option.when for option in given.options) > 1:
         yield "options", "has more than one option without a rule, and only one can mean “otherwise”. Give rules."
 
 

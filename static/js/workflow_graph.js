@@ -25,7 +25,7 @@ export class Graph {
 
   add(kind, name) {
     const previous = this.nodes.at(-1);
-    const options = kind === "branch" ? [{ label: "Yes", when: "" }, { label: "Otherwise", when: "" }] : [];
+    const options = kind === "branch" ? [{ label: "Match", when: "" }, { label: "Otherwise", when: "" }] : [];
     const after = previous ? [{ source: previous, option: previous.options[0] }] : [];
     const node = { ...BLANK, kind, name, key: this.#freeKey(name), after, options };
     this.nodes.push(node);

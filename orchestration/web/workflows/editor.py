@@ -33,6 +33,7 @@ PURPOSES = {
 KINDS = [
     {"kind": kind, "label": label, "icon": ICONS[kind], "purpose": PURPOSES[kind]} for kind, label in WorkflowNode.KINDS
 ]
+LOST = "Its {kind} is no longer shared. Choose another."
 OVERWRITE = "Save again to replace that version with yours, or open it in a new tab to compare."
 
 
@@ -42,11 +43,17 @@ def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
         return _save(request, workflow)
     if workflow is None:
         return _show(request, None, WorkflowForm())
-    drawing = _draw(list(workflow.nodes.select_related("team", "agent", "judge")))
+    nodes = list(workflow.nodes.select_related("team", "agent", "judge"))
+    lost = [node for node in nodes if workflow.has_lost(node)]
+    for node in lost:
+        node.team = node.agent = None
+    drawing = _draw(nodes)
     if workflow.owner_id != request.user.pk:
         return render(request, "workflows/shared.html", {"workflow": workflow, "drawing": drawing})
     initial = workflow.content() | {name: getattr(workflow, name) for name in ("shared", "published", "revision")}
-    return _show(request, workflow, WorkflowForm(initial=initial), drawing=drawing)
+    form = WorkflowForm(initial=initial)
+    form.node_errors = [{"position": node.position, "text": LOST.format(kind=node.kind)} for node in lost]
+    return _show(request, workflow, form, drawing=drawing)
 
 
 @require_POST

@@ -1,7 +1,7 @@
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
-from django.db.models import Prefetch
+from django.db.models import Count, Prefetch, Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -20,17 +20,11 @@ NODES_SHOWN = 5
 
 
 def list_workflows(request: SignedInRequest) -> HttpResponse:
-    nodes = Prefetch("nodes", WorkflowNode.objects.only("workflow", "kind", "name"))
-    found = access.workflows(request.user).select_related("owner").prefetch_related(nodes).order_by("-updated_at")
-    page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
-    rows = [
-        {
-            "workflow": workflow,
-            "nodes": [(node.name, ICONS[node.kind]) for node in workflow.nodes.all()[:NODES_SHOWN]],
-            "more": max(len(workflow.nodes.all()) - NODES_SHOWN, 0),
-        }
-        for workflow in page
-    ]
+    first = WorkflowNode.objects.filter(position__lt=NODES_SHOWN).only("workflow", "kind", "name")
+    found = access.workflows(request.user).select_related("owner").prefetch_related(Prefetch("nodes", first))
+    counted = found.annotate(more=Count("nodes", filter=Q(nodes__position__gte=NODES_SHOWN)))
+    page = Paginator(counted.order_by("-updated_at"), PAGE_SIZE).get_page(request.GET.get("page"))
+    rows = [(workflow, [(node.name, ICONS[node.kind]) for node in workflow.nodes.all()]) for workflow in page]
     return render(request, "workflows/list.html", {"page": page, "rows": rows})
 
 
