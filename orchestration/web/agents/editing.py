@@ -1,9 +1,10 @@
 """What the agent form and the team form share. They only carry text: the actions judge it."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 from django import forms
+from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
@@ -12,9 +13,13 @@ from django.shortcuts import redirect
 from django_htmx.http import HttpResponseClientRedirect
 
 from orchestration import access
+from orchestration.actions.errors import Conflict
 from orchestration.models import LLMConfiguration, User
+from orchestration.models.base import Shareable
 from orchestration.queries.agents import usual_configuration
 from orchestration.web.requests import SignedInRequest
+
+S = TypeVar("S", bound=Shareable)
 
 REFUSED = 422
 
@@ -27,9 +32,9 @@ class CarryingForm(forms.Form):
         return unix_lines(value) if isinstance(value, str) else value
 
     def show(self, error: ValidationError) -> None:
-        for name, messages in error.message_dict.items():
+        for name, (message, *_) in error.message_dict.items():
             field = name.partition(".")[0]
-            self.add_error(field if field in self.fields else None, messages[0])
+            self.add_error(field if field in self.fields else None, message)
 
     def catch_up(self, revision: int) -> None:
         """After a conflict has been shown, saving again replaces what the other tab saved."""
@@ -69,6 +74,21 @@ def preselected_model(user: User, choices: Mapping[str, str]) -> str:
 
 def go_to(request: SignedInRequest, url: str) -> HttpResponse:
     return HttpResponseClientRedirect(url) if request.htmx else redirect(url)
+
+
+def open_copy(request: SignedInRequest, copy: Shareable) -> HttpResponse:
+    messages.success(request, "This is your own copy.")
+    return redirect(copy)
+
+
+def delete_or_explain(request: SignedInRequest, delete: Callable[[User, S], None], thing: S, then: str) -> HttpResponse:
+    try:
+        delete(request.user, thing)
+    except Conflict as conflict:
+        messages.error(request, str(conflict))
+        return redirect(thing)
+    messages.success(request, f"Deleted “{thing}”.")
+    return redirect(then)
 
 
 def search_words(request: SignedInRequest) -> str:

@@ -1,8 +1,9 @@
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.urls import reverse
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from orchestration import access
@@ -13,7 +14,7 @@ from orchestration.models import Agent
 from orchestration.queries.agents import find_agents, team_counts
 from orchestration.web.requests import SignedInRequest
 
-from .editing import REFUSED, go_to, page_of, search_words
+from .editing import REFUSED, delete_or_explain, go_to, open_copy, page_of, search_words
 from .forms import AgentForm
 
 PAGE_SIZE = 30
@@ -28,6 +29,7 @@ def agent_list(request: SignedInRequest) -> HttpResponse:
     return render(request, "agents/list.html", {"page": page, "rows": rows, "words": words})
 
 
+@never_cache
 def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
     agent = None if pk is None else access.one(access.agents(request.user), pk)
     if request.method != "POST":
@@ -46,12 +48,12 @@ def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
 
 
 def _show(request: SignedInRequest, form: AgentForm, agent: Agent | None, conflict: str = "") -> HttpResponse:
-    teams = access.teams(request.user).filter(memberships__agent=agent).order_by("name") if agent else []
+    teams = access.teams(request.user).order_by("name")
     context = {
         "form": form,
         "agent": agent,
         "conflict": conflict,
-        "teams": teams[:TEAMS_SHOWN],
+        "teams": teams.filter(memberships__agent=agent)[:TEAMS_SHOWN] if agent else (),
         "copilot_hint": "" if copilot_installed() else INSTALL_HINT,
     }
     template = "agents/view.html" if agent and agent.owner_id != request.user.pk else "agents/edit.html"
@@ -60,18 +62,9 @@ def _show(request: SignedInRequest, form: AgentForm, agent: Agent | None, confli
 
 @require_POST
 def duplicate(request: SignedInRequest, pk: int) -> HttpResponse:
-    copy = agents.duplicate_agent(request.user, access.one(access.agents(request.user), pk))
-    messages.success(request, "This is your own copy.")
-    return redirect(copy)
+    return open_copy(request, agents.duplicate_agent(request.user, access.one(access.agents(request.user), pk)))
 
 
 @require_POST
 def delete(request: SignedInRequest, pk: int) -> HttpResponse:
-    agent = access.one(access.agents(request.user), pk)
-    try:
-        agents.delete_agent(request.user, agent)
-    except Conflict as conflict:
-        messages.error(request, str(conflict))
-        return redirect(agent)
-    messages.success(request, f"Deleted “{agent}”.")
-    return redirect("agents:list")
+    return delete_or_explain(request, agents.delete_agent, access.one(access.agents(request.user), pk), "agents:list")

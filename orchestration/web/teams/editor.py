@@ -66,7 +66,7 @@ class Editor:
         team.handoff_rules = {keys.get(key): [keys.get(each) for each in to] for key, to in team.handoff_rules.items()}
         editor = cls(user, None, TeamForm(team), [], unsaved=bool(team.name))
         for at, each in enumerate(members):
-            texts = {name: each.get(name) or "" for name in ("name", "role", "system_message")}
+            texts: dict[str, Any] = {name: each.get(name) or "" for name in ("name", "role", "system_message")}
             model = str(each.get("llm_configuration_id") or editor.blank_row.model)
             routes_to = keys.get(str(each.get("routes_to") or ""), "")
             editor.rows.append(Row(f"new-{at}", model=model, tools=each.get("tools", []), routes_to=routes_to, **texts))

@@ -8,12 +8,12 @@ from orchestration.actions.errors import Conflict
 from orchestration.actions.team_drafts import restore_version
 from orchestration.models import Team
 from orchestration.models.teams import CONTENT
-from orchestration.queries.team_changes import changes_between
+from orchestration.queries.team_changes import Content, changes_between
 from orchestration.web.agents.editing import model_label, page_of
 from orchestration.web.requests import SignedInRequest
 
 PAGE_SIZE = 20
-NOTHING = {name: getattr(Team(team_type=""), name) for name in CONTENT} | {"members": []}
+NOTHING: Content = {name: getattr(Team(team_type=""), name) for name in CONTENT} | {"members": []}
 
 
 def history(request: SignedInRequest, pk: int, number: int | None = None) -> HttpResponse:

@@ -3,20 +3,20 @@ from typing import Any
 
 from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.urls import reverse
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from orchestration import access
 from orchestration.actions import team_drafts, teams
-from orchestration.actions.errors import Conflict
 from orchestration.engine.limits import MAX_MEMBERS
 from orchestration.models import Team
 from orchestration.queries.agents import find_agents
 from orchestration.queries.team_changes import settings_in_words
 from orchestration.queries.teams import find_teams, team_cards
 from orchestration.queries.tools import available_tools
-from orchestration.web.agents.editing import REFUSED, go_to, page_of, search_words
+from orchestration.web.agents.editing import REFUSED, delete_or_explain, go_to, open_copy, page_of, search_words
 from orchestration.web.requests import SignedInRequest
 
 from .editor import Editor
@@ -46,6 +46,7 @@ def show_draft(request: SignedInRequest, draft: Mapping[str, Any]) -> HttpRespon
     return _show(request, Editor.drafted(request.user, draft))
 
 
+@never_cache
 def edit(request: SignedInRequest, pk: int) -> HttpResponse:
     if request.method == "POST":
         team = access.editable(request.user, access.teams(request.user), pk)
@@ -112,18 +113,9 @@ def agent_row(request: SignedInRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def duplicate(request: SignedInRequest, pk: int) -> HttpResponse:
-    copy = team_drafts.duplicate_team(request.user, access.one(access.teams(request.user), pk))
-    messages.success(request, "This is your own copy.")
-    return redirect(copy)
+    return open_copy(request, team_drafts.duplicate_team(request.user, access.one(access.teams(request.user), pk)))
 
 
 @require_POST
 def delete(request: SignedInRequest, pk: int) -> HttpResponse:
-    team = access.one(access.teams(request.user), pk)
-    try:
-        teams.delete_team(request.user, team)
-    except Conflict as conflict:
-        messages.error(request, str(conflict))
-        return redirect(team)
-    messages.success(request, f"Deleted “{team}”. Its agents and conversations are still here.")
-    return redirect("teams:list")
+    return delete_or_explain(request, teams.delete_team, access.one(access.teams(request.user), pk), "teams:list")
