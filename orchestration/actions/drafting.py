@@ -16,7 +16,7 @@ from orchestration.engine.calling import metered
 from orchestration.engine.drafts import Silent
 from orchestration.engine.errors import CallFailed, ModelError, RunError
 from orchestration.engine.messages import Reply, Request
-from orchestration.engine.ports import Model
+from orchestration.engine.ports import Listener, Model
 from orchestration.engine.reading import Unreadable
 from orchestration.engine.spec import Member
 from orchestration.engine.usage import Tokens
@@ -66,19 +66,28 @@ def _draft(user: User, model: Model, description: str, tools: Mapping[str, str])
     raise failure
 
 
+class _Tally(Silent):
+    characters = 0
+
+    def text(self, piece: str) -> None:
+        self.characters += len(piece)
+
+    reasoning = text
+
+
 def _counted_call(user: User, model: Model, request: Request, attempt: int) -> Reply:
     started_at, began = timezone.now(), time.monotonic()
     if not connection.in_atomic_block:
         # The wait is long, and a pooled connection is better used by others meanwhile.
         connection.close()
-    reply, tokens = None, None
+    reply, tokens, heard = None, None, _Tally()
     try:
-        reply = loop.run(_reply(model, request))
+        reply = loop.run(_reply(model, request, heard))
         tokens = reply.tokens
         return reply
     except ModelError as fault:
-        # A request that was turned away is not billed. What one that broke off cost is unknown.
-        tokens = fault.tokens or (Tokens() if fault.kind == "setup" or fault.retry_after else None)
+        # What a reply that broke off cost is unknown; one that never began is free.
+        tokens = fault.tokens or (None if heard.characters else Tokens())
         raise
     finally:
         with writing():
@@ -95,14 +104,14 @@ def _counted_call(user: User, model: Model, request: Request, attempt: int) -> R
                 failed=reply is None,
                 started_at=started_at,
                 duration=time.monotonic() - began,
-                **metered(model, tokens, request, len(reply.text) if reply else 0).model_dump(),
+                **metered(model, tokens, request, heard.characters).model_dump(),
             )
 
 
-async def _reply(model: Model, request: Request) -> Reply:
+async def _reply(model: Model, request: Request, listener: Listener) -> Reply:
     try:
         async with asyncio.timeout(DEADLINE_SECONDS):
-            return await model.complete(request, Silent())
+            return await model.complete(request, listener)
     except TimeoutError:
         cause = f"It had not finished after {DEADLINE_SECONDS} seconds."
         raise ModelError("invalid", cause, "Choose a quicker model.") from None

@@ -70,7 +70,7 @@ class Importer:
             self._note(needed_by, "no LLM configuration is set up yet. Choose one before the first message.")
             return None
         same_model, same_name, _ = self._likeness(best, hint)
-        note = f"runs on “{best}”" + (", whose replies are simulated" if best.simulated else f" ({best.model})")
+        note = f"set to run on “{best}”" + (", whose replies are simulated" if best.simulated else f" ({best.model})")
         if not same_model and (hint.model or hint.configuration):
             why = "which has the same name" if same_name else "the default"
             note += f", {why}, since no configuration here has “{(hint.model or hint.configuration)[:200]}”"

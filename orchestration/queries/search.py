@@ -116,7 +116,9 @@ def _pieces(text: str, marker: re.Pattern[str]) -> Pieces:
     start = max(first.start() - _LEAD_IN, 0) if first else 0
     if start and first:
         start = text.find(" ", start, first.start()) + 1 or start
-    excerpt = " ".join(text[start : start + _SNIPPET].split())
-    excerpt = ("…" if start else "") + excerpt + ("…" if start + _SNIPPET < len(text) else "")
+    end = start + _SNIPPET
+    if end < len(text):
+        end = text.rfind(" ", end - 20, end) + 1 or end
+    excerpt = ("…" if start else "") + " ".join(text[start:end].split()) + ("…" if end < len(text) else "")
     parts = re.split(f"({marker.pattern})", excerpt)
     return [(part, bool(index % 2)) for index, part in enumerate(parts) if part]

@@ -21,7 +21,7 @@ def test_a_team_round_trips_without_its_key_address_or_sharing(api, provider):
     response = upload(api, exported.content)
     copy = response.json()
     assert (response.status_code, copy["shared"], copy["published"]) == (201, False, False)
-    assert copy["notes"] == ["Ana, Ben: runs on “Model 1” (mock)."]
+    assert copy["notes"] == ["Ana, Ben: set to run on “Model 1” (mock)."]
     assert api.get(f"/teams/{copy['id']}/export").content == exported.content
 
 
