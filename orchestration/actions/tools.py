@@ -15,7 +15,7 @@ from orchestration.adapters.public_http import Refused, check_url
 from orchestration.adapters.tools.search import BRAVE_URL
 from orchestration.engine.errors import ToolError
 from orchestration.models import McpServer, SearchService, User
-from orchestration.queries.tools import agents_using
+from orchestration.queries.tools import agents_using, endpoint_of, service_of
 from orchestration.runtime.database import writing
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
@@ -108,7 +108,7 @@ def _set_secrets(server: McpServer, data: Mapping[str, Any], moved: bool) -> boo
 
 def _listed_tools(server: McpServer) -> list[dict[str, Any]]:
     try:
-        return asyncio.run(mcp_client.list_tools(server.endpoint))
+        return asyncio.run(mcp_client.list_tools(endpoint_of(server)))
     except mcp_client.Unreachable as failure:
         raise ValidationError({"command" if server.transport == "stdio" else "url": failure.for_admins}) from None
 
@@ -137,7 +137,7 @@ def save_search(user: User, data: Mapping[str, Any]) -> SearchService:
     if search.provider == "brave" and not search.encrypted_api_key:
         raise ValidationError({"api_key": "Brave Search needs an API key."})
     try:
-        asyncio.run(search.service.results("weather"))
+        asyncio.run(service_of(search).results("weather"))
     except ToolError as failure:
         raise ValidationError({"provider": str(failure)}) from None
     with writing():

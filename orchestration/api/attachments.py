@@ -43,7 +43,7 @@ def list_attachments(request: ApiRequest, conversation_id: int) -> QuerySet[Atta
 
 @router.get("/files/{int:file_id}")
 def download_file(request: ApiRequest, file_id: int) -> HttpResponse:
-    return downloads.download(request.auth, file_id)
+    return downloads.download(access.one(access.attachments(request.auth), file_id))
 
 
 def _offer_reference_files(kind: str) -> None:

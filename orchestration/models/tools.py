@@ -1,9 +1,4 @@
-import json
-
 from django.db import models
-
-from orchestration.adapters.mcp_client import Endpoint
-from orchestration.adapters.tools.search import Service
 
 from .base import Timestamped
 from .fields import Secret
@@ -22,10 +17,6 @@ class SearchService(Timestamped):
 
     def __str__(self) -> str:
         return self.get_provider_display()
-
-    @property
-    def service(self) -> Service:
-        return Service(self.provider, self.base_url, self.api_key)
 
 
 class McpServer(Timestamped):
@@ -53,10 +44,6 @@ class McpServer(Timestamped):
     @property
     def target(self) -> str:
         return self.command if self.transport == "stdio" else self.url
-
-    @property
-    def endpoint(self) -> Endpoint:
-        return Endpoint(self.transport, self.target, tuple(json.loads(self.secrets or "{}").items()))
 
     @property
     def prefix(self) -> str:

@@ -3,8 +3,7 @@ from pathlib import PurePath
 from django.http import Http404, HttpResponse
 from django.utils.http import content_disposition_header
 
-from orchestration import access
-from orchestration.models import User
+from orchestration.models import Attachment
 
 _PICTURES = {
     ".png": "image/png",
@@ -15,9 +14,8 @@ _PICTURES = {
 }
 
 
-def download(user: User, pk: int) -> HttpResponse:
+def download(attachment: Attachment) -> HttpResponse:
     """Whatever the file holds, a browser saves it and never runs it. A picture can still be shown in an <img>."""
-    attachment = access.one(access.attachments(user), pk)
     try:
         content = attachment.path.read_bytes()
     except FileNotFoundError:

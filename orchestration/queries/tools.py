@@ -1,11 +1,13 @@
+import json
 from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
+from orchestration.adapters.mcp_client import Endpoint
 from orchestration.adapters.tools import calculator, clock, fetch, files, search
 from orchestration.adapters.tools.builtin import Builtin
 from orchestration.engine.spec import ASK_USER
-from orchestration.models import Agent, Attachment, Conversation, McpServer, SearchService
+from orchestration.models import Agent, McpServer, SearchService
 
 BUILT_IN = "Built in"
 SEARCH_NOT_SET_UP = "An admin must first choose a search service on the Tools page."
@@ -61,5 +63,9 @@ def agents_using(server: McpServer) -> QuerySet[Agent]:
     return Agent.objects.filter(tools__icontains=f'"{server.prefix}')
 
 
-def written_files(conversation: Conversation) -> QuerySet[Attachment]:
-    return conversation.files.exclude(written_by="")
+def endpoint_of(server: McpServer) -> Endpoint:
+    return Endpoint(server.transport, server.target, tuple(json.loads(server.secrets or "{}").items()))
+
+
+def service_of(configured: SearchService) -> search.Service:
+    return search.Service(configured.provider, configured.base_url, configured.api_key)

@@ -15,7 +15,7 @@ from orchestration.engine.messages import ToolSpec
 from orchestration.engine.ports import Tool
 from orchestration.engine.spec import Member
 from orchestration.models import McpServer, Run, SearchService
-from orchestration.queries.tools import SEARCH_NOT_SET_UP
+from orchestration.queries.tools import SEARCH_NOT_SET_UP, endpoint_of, service_of
 
 from . import attachments
 from .database import in_database
@@ -64,7 +64,7 @@ async def _search_web(arguments: search.Query) -> str:
     configured = await in_database(SearchService.objects.first)
     if configured is None:
         raise ToolError(SEARCH_NOT_SET_UP)
-    return await configured.service.search(arguments)
+    return await service_of(configured).search(arguments)
 
 
 async def _read_part(run: Run, member: Member, arguments: files.Part) -> str:
@@ -86,7 +86,7 @@ def _mcp_tools(server: McpServer, member: Member) -> dict[str, Tool]:
     """All count as having effects: a server's own word that a tool only reads is no ground for skipping approval."""
 
     async def call(name: str, arguments: dict[str, Any]) -> str:
-        return await mcp_client.call_tool(server.endpoint, name, arguments)
+        return await mcp_client.call_tool(endpoint_of(server), name, arguments)
 
     return {
         name: Tool(

@@ -59,6 +59,14 @@ def test_a_teams_reference_files_reach_every_member_and_an_agents_only_that_agen
     assert "ten days" in bens and "receipt" not in bens
 
 
+def test_a_teams_reference_files_work_inside_a_workflow(site, provider):
+    chat = Chat(site, provider)
+    upload(site.api, f"/teams/{chat.team}/files", {"policy.md": b"Refunds take ten days."})
+    workflow = site.create("/workflows", name="Flow", nodes=[{"key": "desk", "kind": "team", "team_id": chat.team}])
+    chat.id = site.create("/conversations", workflow_id=workflow["id"])["id"]
+    assert chat.result_of(calls("read_attachment", name="policy.md")) == "Refunds take ten days."
+
+
 def test_a_written_file_waits_for_approval_and_can_then_be_downloaded(site, provider):
     chat = Chat(site, provider, ["write_file"])
     provider.script(calls("write_file", name="../plan [v2].md", content="# Draft"))

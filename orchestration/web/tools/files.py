@@ -12,7 +12,7 @@ from orchestration.web.requests import SignedInRequest
 
 @require_safe
 def download(request: SignedInRequest, pk: int) -> HttpResponse:
-    return downloads.download(request.user, pk)
+    return downloads.download(access.one(access.attachments(request.user), pk))
 
 
 @require_POST
