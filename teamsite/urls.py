@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.urls import include, path, re_path
 
 from . import assets
@@ -8,3 +9,5 @@ urlpatterns = [
     path("", include("orchestration.web.accounts.sign_in")),
     path("", include("orchestration.web.urls")),
 ]
+if settings.OIDC_ISSUER:
+    urlpatterns.append(path("", include("orchestration.web.accounts.oidc")))

@@ -15,3 +15,5 @@ atexit.register(shutil.rmtree, os.environ["TEAMSITE_DATA_DIR"], ignore_errors=Tr
 from teamsite.settings import *  # noqa: E402, F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Each test is one long transaction, which PostgreSQL must not take for a frozen worker's.
+DATABASES["default"]["OPTIONS"].pop("options", None)  # noqa: F405

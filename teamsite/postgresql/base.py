@@ -1,4 +1,4 @@
-"""Django's PostgreSQL backend, with a pool that is whole again at the first request after a server restart."""
+"""Django's PostgreSQL backend, but no request fails on a connection that a restart of the server has broken."""
 
 from typing import Any
 
@@ -19,3 +19,14 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self.pool.check()
             return super().get_new_connection(conn_params)
         return connection
+
+    def close_if_health_check_failed(self) -> None:
+        """Django calls this before each query. It is for the threads that keep a connection between requests."""
+        if self.connection is None or not self.autocommit:
+            return
+        try:
+            # No round trip: one read takes a stopping server's goodbye, and the next finds the socket closed.
+            self.connection.pgconn.consume_input()
+            self.connection.pgconn.consume_input()
+        except psycopg.OperationalError:
+            self.close()

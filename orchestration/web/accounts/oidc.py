@@ -6,8 +6,13 @@ from typing import Any
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialLogin
+from allauth.socialaccount.providers.openid_connect import views
 from django.conf import settings
-from django.http import HttpRequest
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.urls import path
+from django.views.decorators.http import require_POST
+from requests import RequestException
 
 from orchestration.models import User
 
@@ -30,6 +35,24 @@ class InvitedOnly(DefaultSocialAccountAdapter):
         sociallogin.connect(request, account)
 
     def on_authentication_error(self, request: HttpRequest, provider: Any, error: Any = None, **details: Any) -> None:
-        log.warning("Single sign-on failed: %s %s", error, details.get("exception") or "")
-        reason = "Single sign-on was cancelled or did not finish. Try again, or ask an admin to check the log."
-        raise ImmediateHttpResponse(refuse(request, reason))
+        raise ImmediateHttpResponse(_unfinished(request, details.get("exception") or error))
+
+
+def _unfinished(request: HttpRequest, cause: object) -> HttpResponse:
+    log.warning("Single sign-on did not finish: %s", cause)
+    return refuse(request, "Single sign-on was cancelled or did not finish. Try again, or ask an admin to see the log.")
+
+
+@login_not_required
+@require_POST
+def start(request: HttpRequest, provider_id: str) -> HttpResponse:
+    try:
+        return views.login(request, provider_id)
+    except RequestException as problem:
+        return _unfinished(request, problem)
+
+
+urlpatterns = [
+    path("oidc/<provider_id>/login/", start, name="openid_connect_login"),
+    path("oidc/<provider_id>/login/callback/", views.callback, name="openid_connect_callback"),
+]

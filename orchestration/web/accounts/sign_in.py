@@ -7,7 +7,7 @@ from allauth.account.adapter import DefaultAccountAdapter
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import URLPattern, URLResolver, include, path
+from django.urls import path
 
 from orchestration.actions import accounts
 
@@ -55,9 +55,7 @@ class SignIn(views.LoginView):
         return response
 
 
-urlpatterns: list[URLPattern | URLResolver] = [
+urlpatterns = [
     path("sign-in", SignIn.as_view(), name="account_login"),
     path("sign-out", views.LogoutView.as_view(template_name="accounts/sign_out.html"), name="account_logout"),
 ]
-if settings.OIDC_ISSUER:
-    urlpatterns.append(path("", include("allauth.socialaccount.providers.openid_connect.urls")))
