@@ -101,6 +101,15 @@ def indented(arguments: str | dict[str, Any] | None) -> str:
 
 
 @register.filter
+def gist(arguments: str) -> str:
+    """The start of a tool call's values, without their names."""
+    try:
+        return ", ".join(str(value) for value in json.loads(arguments).values())[:120].encode(errors="replace").decode()
+    except (ValueError, RecursionError, AttributeError):
+        return arguments[:120]
+
+
+@register.filter
 def drawn(spec: Team | Workflow) -> SafeString:
     return _diagram(type(spec), spec.model_dump_json())
 

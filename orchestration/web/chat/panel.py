@@ -19,7 +19,7 @@ PROMPTS = {
     "question": "Type your answer",
     "pause": "Add guidance, or send nothing to continue",
 }
-STEERING_PROMPT = "Steer the team: it reads this before the next turn"
+STEERING_PROMPT = "Steer the team before its next turn"
 
 
 @dataclass
@@ -82,7 +82,7 @@ class Panel:
         run = self._fold.run
         if run.status != "completed" or not isinstance(run.cast.spec, Team):
             return []
-        used = self._fold.turns.spoke | {name for name, acting_as in self._callers if acting_as != "coordinator"}
+        used = self._fold.turns.speakers.keys() | {name for name, acting_as in self._callers if acting_as != "coordinator"}
         return [speaker.name for speaker in run.cast.speakers if speaker.name not in used]
 
     def answerable(self) -> str:
@@ -105,7 +105,9 @@ class Panel:
         if not busy and spec.team_type == "magentic" and fold.run.status in ("running", "waiting"):
             busy = [spec.members[0].id]
         state = "waiting" if fold.run.status == "waiting" else "working"
-        return dict.fromkeys(fold.turns.failed, "failed") | dict.fromkeys(busy, state)
+        places = (request.parent.context for request in fold.requests.values() if request.parent)
+        asking = {place["member_id"]: "waiting" for place in places if "member_id" in place}
+        return dict.fromkeys(fold.turns.failed, "failed") | dict.fromkeys(busy, state) | asking
 
     def _node_states(self) -> dict[str, str]:
         fold = self._fold

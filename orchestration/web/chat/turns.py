@@ -6,6 +6,7 @@ from typing import Any
 from orchestration.engine import events
 from orchestration.engine.usage import Usage
 
+from .cast import Speaker
 from .outline import Block
 from .run_view import RunView
 
@@ -16,7 +17,7 @@ class Turns:
     def __init__(self, run: RunView) -> None:
         self.run, self.outline = run, run.outline
         self.working: dict[str, Block] = {}
-        self.spoke: set[str] = set()
+        self.speakers: dict[str, Speaker] = {}
         self.failed: set[str] = set()
         self._last: Block | None = None
 
@@ -30,7 +31,7 @@ class Turns:
         self.working[event.key] = self.outline.update(
             turn, state="working", to=event.to, final=event.final, text="", reasoning="", is_result=False
         )
-        self.spoke.add(event.member)
+        self.speakers[event.member] = turn.context["speaker"]
         self.failed.discard(event.member_id)
 
     def complete(self, event: events.TurnCompleted, seq: int) -> None:
@@ -68,6 +69,7 @@ class Turns:
             self.outline.update(earlier, is_result=False)
         source = self._last if self._last and self._last.context["text"] == event.text else None
         self.outline.update(self.run.result, event=event, seq=seq, source=source)
+        self.outline.update(self.run.work, speakers=list(self.speakers.values()))
         if source:
             self.outline.update(source, is_result=True)
 
