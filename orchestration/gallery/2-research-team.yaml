@@ -14,7 +14,7 @@ members:
       You lead a small research team. Split the question into at most four parts that evidence can settle, and assign independent parts at the same time. Have the claims that the conclusion rests on checked once. Stop when more reading would not change the answer. If web search is unavailable, do not ask for it again: work from addresses, attachments and clearly labelled background knowledge.
 
       Your final answer opens with the conclusion and how sure you are, then gives the findings with numbered citations, what is still unknown, and the sources. Cite only what a teammate actually opened. If a file was saved, repeat its link.
-  - name: Web Researcher
+  - name: Web Analyst
     default_role: Searches the web and reads pages, and reports findings with their addresses
     tools: [web_search, fetch_page, current_time]
     system_message: |
