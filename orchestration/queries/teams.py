@@ -3,8 +3,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import Q, QuerySet
 
-from orchestration import access
-from orchestration.models import Membership, Team, User
+from orchestration.models import Membership, Team
 
 
 @dataclass
@@ -14,9 +13,9 @@ class TeamCard:
     simulated: bool = False
 
 
-def find_teams(user: User, words: str = "") -> QuerySet[Team]:
+def find_teams(visible: QuerySet[Team], words: str = "") -> QuerySet[Team]:
     matching = Q(name__icontains=words) | Q(description__icontains=words) if words else Q()
-    return access.teams(user).filter(matching).select_related("owner").order_by("-updated_at", "-pk")
+    return visible.filter(matching).select_related("owner").order_by("-updated_at", "-pk")
 
 
 def team_cards(teams: Iterable[Team]) -> list[TeamCard]:

@@ -24,11 +24,13 @@ function gist(row) {
 }
 
 const isEdited = (row) =>
+  "edited" in row.dataset ||
   ["name", "system_message"].some((name) => field(row, name).value !== field(row, name).defaultValue) ||
   !field(row, "model").selectedOptions[0]?.defaultSelected ||
   row.querySelector("details").open;
 
 export function showRows(teamType) {
+  showUndo();
   const all = rows();
   const filled = members().map(({ row }) => row);
   for (const [position, row] of all.entries()) {
@@ -111,7 +113,6 @@ on("click", "[data-remove]", (button) => {
   announce(`Removed ${nameOf(row)}.`);
   row.remove();
   (neighbour?.querySelector("[data-remove]") ?? editor().querySelector("[data-add-member]")).focus();
-  showUndo();
   changed();
 });
 
@@ -120,7 +121,6 @@ on("click", "[data-undo-removal]", () => {
   const { row, position } = removed.pop();
   if (!rows().some(({ dataset }) => dataset.key === row.dataset.key)) list().insertBefore(row, rows()[position] ?? null);
   field(row, "name").focus();
-  showUndo();
   changed();
 });
 

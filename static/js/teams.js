@@ -32,7 +32,8 @@ function showFindings() {
   const count = document.querySelectorAll("#preview [data-finding]").length;
   const link = editor().querySelector("[data-findings]");
   link.hidden = !count;
-  link.lastElementChild.textContent = `${count} to check`;
+  link.lastElementChild.textContent = count;
+  link.ariaLabel = `Team check: ${count} to mend`;
 }
 
 let timer, request;

@@ -14,12 +14,11 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from orchestration import access
 from orchestration.actions.errors import Conflict
-from orchestration.models import LLMConfiguration, User
-from orchestration.models.base import Shareable
+from orchestration.models import Agent, LLMConfiguration, Team, User
 from orchestration.queries.agents import usual_configuration
 from orchestration.web.requests import SignedInRequest
 
-S = TypeVar("S", bound=Shareable)
+S = TypeVar("S", Agent, Team)
 
 REFUSED = 422
 
@@ -76,7 +75,7 @@ def go_to(request: SignedInRequest, url: str) -> HttpResponse:
     return HttpResponseClientRedirect(url) if request.htmx else redirect(url)
 
 
-def open_copy(request: SignedInRequest, copy: Shareable) -> HttpResponse:
+def open_copy(request: SignedInRequest, copy: Agent | Team) -> HttpResponse:
     messages.success(request, "This is your own copy.")
     return redirect(copy)
 

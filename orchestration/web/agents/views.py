@@ -23,7 +23,7 @@ TEAMS_SHOWN = 20
 
 def agent_list(request: SignedInRequest) -> HttpResponse:
     words = search_words(request)
-    page = page_of(request, find_agents(request.user, words), PAGE_SIZE)
+    page = page_of(request, find_agents(access.agents(request.user), words), PAGE_SIZE)
     counts = team_counts(agent.pk for agent in page)
     rows = [(agent, counts[agent.pk]) for agent in page]
     return render(request, "agents/list.html", {"page": page, "rows": rows, "words": words})

@@ -31,7 +31,7 @@ AGENTS_OFFERED = 20
 
 def team_list(request: SignedInRequest) -> HttpResponse:
     words = search_words(request)
-    page = page_of(request, find_teams(request.user, words), PAGE_SIZE)
+    page = page_of(request, find_teams(access.teams(request.user), words), PAGE_SIZE)
     return render(request, "teams/list.html", {"page": page, "cards": team_cards(page), "words": words})
 
 
@@ -101,7 +101,7 @@ def preview(request: SignedInRequest) -> HttpResponse:
 
 def agent_choices(request: SignedInRequest) -> HttpResponse:
     words = search_words(request)
-    page = page_of(request, find_agents(request.user, words), AGENTS_OFFERED)
+    page = page_of(request, find_agents(access.agents(request.user), words), AGENTS_OFFERED)
     return render(request, "teams/agent_choices.html", {"page": page, "words": words})
 
 
