@@ -5,7 +5,6 @@ whole body into memory, all before the application can refuse it.
 """
 
 import asyncio
-import json
 from functools import partial
 from io import BytesIO
 from typing import IO, Any
@@ -15,14 +14,10 @@ from django.conf import settings
 
 from orchestration.engine import limits
 
-MB = 1024 * 1024
+from .refusals import MB, TOO_LARGE, refusal
+
 # Most clients read no answer until they have sent everything, so a refused body is read and dropped for this long.
 LINGER_SECONDS = 30
-TOO_LARGE = (
-    f"This request is too large. The limits are {limits.MAX_TEXT_CHARACTERS:,} characters for a message, "
-    f"{limits.MAX_IMPORT_BYTES // MB} MB for an imported file, "
-    f"and {limits.MAX_ATTACHMENTS} attachments of {limits.MAX_ATTACHMENT_BYTES // MB} MB each."
-)
 
 
 class BoundedRequest(http_protocol.WebRequest):
@@ -53,11 +48,9 @@ class BoundedRequest(http_protocol.WebRequest):
     def _refuse(self) -> None:
         self.refused = True
         self.requestHeaders.removeHeader(b"Expect")
-        kind, body = "text/plain", TOO_LARGE
-        if self.getHeader(b"Authorization"):
-            kind, body = "application/json", json.dumps({"detail": TOO_LARGE})
-        head = f"HTTP/1.1 413 Content Too Large\r\nContent-Type: {kind}\r\nContent-Length: {len(body)}\r\n"
-        self.transport.write(f"{head}Connection: close\r\n\r\n{body}".encode())
+        answer = refusal(413, TOO_LARGE, for_program=self.requestHeaders.hasHeader(b"Authorization"))
+        answer["Content-Length"], answer["Connection"] = len(answer.content), "close"
+        self.transport.write(b"HTTP/1.1 413 Content Too Large\r\n" + answer.serialize())
         self.channel.callLater(LINGER_SECONDS, self.transport.loseConnection)
 
     def process(self) -> None:

@@ -115,5 +115,7 @@ LOGGING = {
         "orchestration": {"level": environment.log_level()},
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},
+        # Its advice is to edit ALLOWED_HOSTS. The answer itself gives the remedy that applies here.
+        "django.security.DisallowedHost": {"level": "CRITICAL"},
     },
 }

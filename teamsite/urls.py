@@ -1,7 +1,9 @@
 from django.conf import settings
 from django.urls import include, path, re_path
 
-from . import assets
+from . import assets, refusals
+
+handler400 = refusals.bad_request
 
 urlpatterns = [
     re_path(r"^static/(?:(?P<fingerprint>[0-9a-f]{12})/)?(?P<name>.+)$", assets.serve, name="static"),

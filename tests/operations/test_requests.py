@@ -24,7 +24,9 @@ def test_pages_guard_against_other_sites(site):
     assert "default-src 'self'" in policy
     assert "unsafe" not in policy
     assert browser.post("/tokens/", data={"name": "No CSRF token"}).status_code == 403
-    assert browser.get("/tokens/", headers={"Host": "elsewhere.example"}).status_code == 400
+    misdirected = browser.get("/tokens/", headers={"Host": "elsewhere.example"})
+    assert misdirected.status_code == 400
+    assert "TEAMSITE_PUBLIC_URL" in misdirected.text
 
 
 def test_behind_a_proxy_everything_is_https(new_site):
@@ -51,6 +53,12 @@ def test_a_body_of_unstated_length_is_refused_too(site):
     refusal = site.api.post("/teams", content=(b" " * MB for _ in range(17)))
     assert refusal.status_code == 413
     assert "200,000 characters" in refusal.json()["detail"]
+
+
+def test_far_too_many_files_are_refused_with_the_limit(site):
+    refusal = site.api.post("/conversations/1/attachments", files=[("files", ("note.txt", b"Hi"))] * 150)
+    assert refusal.status_code == 413
+    assert "20 attachments" in refusal.json()["detail"]
 
 
 def test_the_longest_message_arrives_whole_in_any_script(site, provider, start_run):
