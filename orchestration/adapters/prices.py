@@ -15,8 +15,7 @@ if TYPE_CHECKING:
 MILLION = 1_000_000
 
 # Nobody else can host these makers' closed models, so an unknown server that offers one is a gateway to them.
-_CLOSED_MAKERS = ("openai", "anthropic", "google")
-_OPEN_WEIGHTS = re.compile(r"oss|gemma", re.IGNORECASE)
+_CLOSED_MODELS = {"openai": r"^(gpt-(?!oss)|o\d)", "anthropic": r"^claude", "google": r"^gemini"}
 
 
 class Price(Protocol):
@@ -34,7 +33,7 @@ class OwnPrice:
     input: float
     output: float
     cached: float | None = None
-    source = "Your price"
+    source = "your own price"
 
     def of(self, tokens: Tokens) -> float:
         cached = min(tokens.cached, tokens.input)
@@ -69,16 +68,16 @@ class ListPrice:
 
 @lru_cache(maxsize=1024)
 def list_price(provider: str, base_url: str, model: str) -> ListPrice | None:
-    """The first call loads the price list, so keep it off the event loop."""
+    """Loading the price list takes time and memory, so it is read only where it could help, and off the event loop."""
     preset = PRESETS[provider]
     if preset.local:
         return None
     if preset.price_list:
         return _look_up(model, provider_id=preset.price_list)
-    if by_host := _look_up(model, base_url=base_url):
+    if base_url.startswith("https://") and (by_host := _look_up(model, base_url=base_url)):
         return by_host
-    by_name = None if _OPEN_WEIGHTS.search(model) else _look_up(model)
-    return by_name if by_name and by_name.provider.id in _CLOSED_MAKERS else None
+    maker = next((maker for maker, names in _CLOSED_MODELS.items() if re.search(names, model.lower())), None)
+    return _look_up(model, provider_id=maker) if maker else None
 
 
 def _look_up(model: str, provider_id: str | None = None, base_url: str | None = None) -> ListPrice | None:

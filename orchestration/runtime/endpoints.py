@@ -3,9 +3,11 @@
 import os
 import sys
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import fields
 
 from django.conf import settings
+from django.db import connection
 
 from orchestration.adapters.prices import OwnPrice, Price, list_price
 from orchestration.adapters.providers.copilot_extra import INSTALL_HINT, copilot_installed
@@ -14,6 +16,7 @@ from orchestration.adapters.providers.rehearsal import Rehearsal
 from orchestration.engine.errors import RunError
 from orchestration.engine.ports import Model
 from orchestration.engine.spec import Member
+from orchestration.engine.usage import Tokens
 from orchestration.models import LLMConfiguration
 from orchestration.models.fields import WrongSecretKey
 
@@ -78,10 +81,13 @@ def price_of(configuration: LLMConfiguration) -> Price | None:
 
 def warm_up() -> None:
     """Load what the first call would otherwise wait for. It blocks, so give it a thread."""
+    with closing(connection):
+        configurations = list(LLMConfiguration.objects.all())
     from orchestration.adapters.providers import remote
 
     remote.transport.warm_up()
-    list_price("other", "", "")
+    for price in filter(None, map(price_of, configurations)):
+        price.of(Tokens())
 
 
 async def close_clients() -> None:

@@ -52,6 +52,11 @@ async function listModels() {
   offer(answer.models, answer.problem ?? found, Boolean(answer.problem));
 }
 
+function forgetModels() {
+  latestRequest++;
+  offer([], "");
+}
+
 function listIfReady() {
   const hasKey = field("api_key").value || field("api_key").hasAttribute("data-stored");
   const listable = field("base_url").value && !form().querySelector("[data-list-models]").hidden;
@@ -62,12 +67,11 @@ on("change", "[data-connection] [name=provider]", () => {
   const address = field("base_url").value;
   if (!address || Object.values(presets).some((each) => each.base_url === address)) field("base_url").value = preset().base_url;
   for (const name of ["wire_format", "token_cap_field"]) if (field(name)) field(name).value = preset()[name];
-  latestRequest++;
-  offer([], "");
+  forgetModels();
   describeProvider();
 });
-// Not on a change of provider or address: a key typed for one provider must not go to the next unasked.
-on("change", "[data-connection] [name=api_key]", listIfReady);
+on("input", "[data-connection] :is([name=base_url], [name=api_key])", forgetModels);
+// Not as soon as a key is pasted: its provider may not have been chosen yet.
 on("focusin", "[data-connection] [name=model]", () => document.getElementById("models-status").textContent || listIfReady());
 on("input", "[data-connection] [name=model]", showModels);
 on("click", "[data-list-models]", listModels);

@@ -4,10 +4,10 @@ from dataclasses import replace
 import pytest
 
 from tests.support import dialects
-from tests.support.provider import breaks_off, errors_after, fails, hangs, says, sends
+from tests.support.provider import breaks_off, errors_after, fails, hangs, hangs_up, says, sends
 from tests.support.services import free_port
 
-from .calling import CHOICE, both_wire_formats, fault_of, model_at
+from .calling import CHOICE, ask, both_wire_formats, fault_of, model_at
 
 pytestmark = pytest.mark.usefixtures("connections")
 
@@ -93,6 +93,12 @@ async def test_a_reply_that_never_ends_meets_the_deadline(provider):
     provider.script(hangs(after="Half"))
     fault = await fault_of(model_at(provider, deadline=0.2))
     assert (fault.kind, fault.cause) == ("passing", "The reply was not complete after 0.2 seconds.")
+
+
+async def test_a_connection_that_the_server_has_closed_is_replaced_once(provider):
+    provider.script(hangs_up(), says("Hi"), hangs_up(), hangs_up())
+    assert (await ask(model_at(provider))).text == "Hi"
+    assert (await fault_of(model_at(provider))).kind == "passing"
 
 
 async def test_an_unreachable_server_is_named(provider):

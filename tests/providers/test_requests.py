@@ -148,8 +148,3 @@ async def test_a_server_that_does_not_stream_still_gives_its_reply(provider):
 async def test_a_reply_that_hits_the_token_limit_says_so(provider, wire_format):
     provider.script(says("It is", finish="length"))
     assert (await ask(model_at(provider, wire_format=wire_format))).cut_short
-
-
-async def test_a_reply_can_always_be_stored(provider):
-    provider.script(says("", pieces=("a\0", "\ud83d", "\ude42", "\ud83d")))
-    assert (await ask(model_at(provider))).text == "a🙂\ufffd"

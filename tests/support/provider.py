@@ -43,6 +43,7 @@ from .replies import (
     finishes,
     hands_off,
     hangs,
+    hangs_up,
     ledger,
     opening,
     picks,
@@ -65,6 +66,7 @@ __all__ = [
     "finishes",
     "hands_off",
     "hangs",
+    "hangs_up",
     "ledger",
     "opening",
     "picks",
@@ -155,6 +157,9 @@ class Provider:
     async def _play(self, step, request, http):
         if not step.held_after:
             await _pass(step.gate)
+        if not step.status:
+            http.transport.close()
+            return web.Response()
         if step.raw is not None:
             return web.Response(body=step.raw.encode(), status=step.status, headers=step.headers)
         if step.status != 200:

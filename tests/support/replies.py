@@ -122,6 +122,11 @@ def breaks_off(text="", *, reset=False):
     return Step(text=text, ending="reset" if reset else "silence")
 
 
+def hangs_up():
+    """Closes the connection without a word, as a server does with one that it no longer keeps."""
+    return Step(status=0)
+
+
 def errors_after(text="", message="The model went away.", **error):
     """An error event under HTTP 200."""
     return Step(text=text, ending="error", error={"message": message, **error})

@@ -8,12 +8,12 @@ from typing import Literal, TypedDict
 
 from orchestration.engine.errors import ModelError
 from orchestration.engine.messages import Message, Reply, ReplySchema, Request, ToolSpec
+from orchestration.engine.reading import storable
 
 from . import transport
 from .endpoint import Endpoint
 from .faults import Rejection, not_an_api
 from .remote import RemoteModel
-from .wire import storable
 
 LIST_DEADLINE = 15
 CHECK_DEADLINE = 90

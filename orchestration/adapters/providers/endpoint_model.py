@@ -32,6 +32,9 @@ class EndpointModel(ABC):
         return self.endpoint.model or self.endpoint.name
 
     def cost(self, tokens: Tokens) -> float | None:
+        if tokens == Tokens():
+            # A request that was turned away is free at any price.
+            return 0
         return self.price.of(tokens) if self.price else None
 
     async def complete(self, request: Request, listener: Listener) -> Reply:

@@ -10,6 +10,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from orchestration.engine.errors import FaultKind, ModelError
+from orchestration.engine.reading import storable
 
 from .endpoint import Endpoint
 
@@ -93,7 +94,7 @@ class Rejection(Exception):
 
 
 def quoted(said: str, endpoint: Endpoint) -> str:
-    text = " ".join(endpoint.scrub(said).split())
+    text = " ".join(endpoint.scrub(storable(said)).split())
     if not text or text.startswith("<"):
         return ""
     return f"“{text[:_LONGEST_QUOTE]}{'…' if len(text) > _LONGEST_QUOTE else ''}”"

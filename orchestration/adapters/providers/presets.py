@@ -74,8 +74,8 @@ PRESETS = {
     "lm_studio": Preset("LM Studio", "http://localhost:1234/v1", "Start the server in LM Studio first.", local=True),
     "vllm": Preset(
         "vLLM",
-        "http://localhost:8000/v1",
-        "For tools and Handoff, start vLLM with --enable-auto-tool-choice and --tool-call-parser.",
+        "http://localhost:8001/v1",
+        "Start vLLM with --port 8001, since 8000 is Teamsite's. For tools, add --enable-auto-tool-choice and a parser.",
         local=True,
     ),
     "llama_cpp": Preset(

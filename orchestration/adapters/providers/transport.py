@@ -20,6 +20,7 @@ from .faults import Rejection, broken_off, not_an_api
 
 CONNECT_TIMEOUT = 10
 _NETWORK_ERRORS = (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError)
+_UNREACHABLE = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 
 
 @cache
@@ -76,15 +77,7 @@ def place_in_line(endpoint: Endpoint) -> AbstractAsyncContextManager[Any]:
 async def stream(endpoint: Endpoint, path: str, body: dict[str, Any], hear: Callable[[dict[str, Any]], None]) -> bool:
     """Pass each event to `hear`. False means that the server sent one whole reply instead of a stream."""
     with _translated(endpoint):
-        # Plain dictionaries both ways: the SDK's typed layer costs more than all the rest of a call.
-        events = await _client().post(
-            endpoint.url(path),
-            content=json.dumps(body, separators=(",", ":")).encode(),
-            cast_to=object,
-            options=_options(endpoint),
-            stream=True,
-            stream_cls=openai.AsyncStream[object],
-        )
+        events = await _open(endpoint, path, json.dumps(body, separators=(",", ":")).encode())
         async with events:
             if events.response.headers.get("content-type", "").startswith(("application/json", "text/html")):
                 hear(_document(await events.response.aread(), endpoint))
@@ -93,6 +86,27 @@ async def stream(endpoint: Endpoint, path: str, body: dict[str, Any], hear: Call
                 if isinstance(event, dict):
                     hear(event)
         return True
+
+
+async def _open(endpoint: Endpoint, path: str, content: bytes) -> openai.AsyncStream[object]:
+    async def post() -> openai.AsyncStream[object]:
+        # Bytes out and plain dictionaries in, which costs less than the SDK's typed layer.
+        return await _client().post(
+            endpoint.url(path),
+            content=content,
+            cast_to=object,
+            options=_options(endpoint),
+            stream=True,
+            stream_cls=openai.AsyncStream[object],
+        )
+
+    try:
+        return await post()
+    except openai.APIConnectionError as error:
+        if isinstance(_aiohttp_cause(error), _UNREACHABLE):
+            raise
+    # The connection was kept from an earlier call and has been closed since, as llama.cpp does after every stream.
+    return await post()
 
 
 async def fetch(endpoint: Endpoint, path: str) -> Any:
@@ -131,14 +145,19 @@ def _translated(endpoint: Endpoint) -> Iterator[None]:
         raise broken_off() from None
 
 
+def _aiohttp_cause(error: BaseException | None) -> BaseException | None:
+    """The SDK reports most network errors as timeouts."""
+    while error and not isinstance(error, aiohttp.ClientError):
+        error = error.__cause__
+    return error
+
+
 def _network_fault(error: BaseException, endpoint: Endpoint) -> ModelError:
-    cause: BaseException | None = error
-    while cause and not isinstance(cause, aiohttp.ClientError):
-        cause = cause.__cause__
+    cause = _aiohttp_cause(error)
     if isinstance(cause, aiohttp.ClientSSLError):
         remedy = "Check whether the Base URL should begin with http://. For a private authority, set SSL_CERT_FILE."
         return ModelError("setup", f"No secure connection could be made to {endpoint.host}.", remedy)
-    if isinstance(cause, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+    if isinstance(cause, _UNREACHABLE):
         remedy = "Check that the server is running and that the LLM configuration's Base URL is right."
         return ModelError("passing", f"{endpoint.host} could not be reached.", remedy)
     return broken_off()

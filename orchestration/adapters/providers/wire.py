@@ -44,8 +44,8 @@ class Reader(ABC):
         text, reasoning = self.splitter.finish()
         calls = tuple(_well_formed(self.tool_calls()))
         return Reply(
-            text=storable(text),
-            reasoning=storable(reasoning),
+            text=text,
+            reasoning=reasoning,
             tool_calls=calls,
             extras=Extras(origin=self.endpoint.origin, data=self.extras()) if calls else None,
             tokens=self.tokens,
@@ -105,14 +105,9 @@ def portable_id(seed: str) -> str:
     return hashlib.sha256(seed.encode()).hexdigest()[:9]
 
 
-def storable(text: str) -> str:
-    """Joins an emoji that was split between chunks, and drops what PostgreSQL or UTF-8 cannot hold."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\0", "")
-
-
 def _well_formed(calls: Iterable[ToolCall]) -> Iterator[ToolCall]:
     taken = {""}
     for call in calls:
         call_id = portable_id(secrets.token_hex()) if call.id in taken else call.id
         taken.add(call_id)
-        yield ToolCall(id=call_id, name=call.name, arguments=storable(call.arguments).strip() or "{}")
+        yield ToolCall(id=call_id, name=call.name, arguments=call.arguments.strip() or "{}")

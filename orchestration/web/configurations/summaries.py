@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from urllib.parse import urlsplit
 
 from orchestration.adapters.prices import MILLION
 from orchestration.adapters.providers.presets import PRESETS
@@ -27,7 +28,8 @@ class Summary:
 
     @property
     def provider(self) -> str:
-        return PRESETS[self.configuration.provider].label
+        provider = self.configuration.provider
+        return urlsplit(self.configuration.base_url).netloc if provider == "other" else PRESETS[provider].label
 
     @cached_property
     def price(self) -> dict[str, Any] | None:

@@ -1,6 +1,7 @@
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.db.models import Count
+from django.db.models.functions import Lower
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
@@ -33,7 +34,7 @@ def _for_admin(request: SignedInRequest, pk: int | None) -> LLMConfiguration | N
 
 def configuration_list(request: SignedInRequest) -> HttpResponse:
     rows = access.configurations(request.user).select_related("fallback").annotate(agent_count=Count("agents"))
-    page = page_of(request, rows.order_by("name", "pk"), PAGE_SIZE)
+    page = page_of(request, rows.order_by(Lower("name"), "pk"), PAGE_SIZE)
     context = {
         "page": page,
         "summaries": [Summary(configuration) for configuration in page],

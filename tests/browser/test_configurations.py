@@ -1,0 +1,80 @@
+import re
+
+from playwright.sync_api import expect
+
+from orchestration.models import LLMConfiguration
+from tests.support.browser import check_accessibility
+from tests.support.provider import calls, says
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def test_a_newcomer_corrects_a_wrong_key_picks_a_listed_model_and_reaches_the_gallery(page, provider):
+    provider.key = "sk-right"
+    page.goto("/welcome/")
+    page.get_by_label("Provider", exact=True).select_option("Ollama")
+    expect(page.get_by_label("Base URL")).to_have_value("http://localhost:11434/v1")
+    page.get_by_label("Base URL").fill(provider.url)
+    page.get_by_label("API key").fill("sk-wrong")
+    page.get_by_label("Model", exact=True).fill("test")
+    press(page, "Connect")
+    expect(page.locator(".errorlist")).to_contain_text("did not accept the API key")
+    expect(page.get_by_label("API key")).to_have_value("sk-wrong")
+
+    page.get_by_label("API key").fill("sk-right")
+    press(page, "List models")
+    press(page, "test-model-large")
+    check_accessibility(page)
+    press(page, "Connect")
+    expect(page).to_have_url(re.compile("/gallery/"))
+    assert provider.requests[-1].body["model"] == "test-model-large"
+
+
+def test_an_admin_edits_and_tests_a_configuration_and_loses_nothing_typed(page, site, provider):
+    made = site.create("/llm-configurations", name="Workhorse", base_url=provider.url, model="mock", api_key="sk-kept")
+    provider.script(says("Hello"), calls("get_weather", city="Oslo"), says("Sunny."), says("No JSON here."))
+    page.goto(f"/models/{made['id']}/")
+    page.get_by_text("Compatibility").click()
+    page.get_by_label("Extra headers").fill("X-Team: red")
+    page.get_by_label("Extra body fields").fill('{"seed": }')
+    press(page, "Save")
+    expect(page.locator(".errorlist")).to_contain_text("not valid JSON")
+
+    page.get_by_label("Extra body fields").fill('{"seed": 7}')
+    press(page, "Save and test")
+    expect(page.locator(".findings .badge")).to_have_text(
+        ["Streaming: works", "Tools: works", "Structured output: failed"]
+    )
+    request = provider.requests[0]
+    assert (request.key, request.headers["x-team"], request.body["seed"]) == ("sk-kept", "red", 7)
+    check_accessibility(page)
+
+    press(page, "Save")
+    expect(page).to_have_url(re.compile("/models/$"))
+    with site.database():
+        assert LLMConfiguration.objects.get(pk=made["id"]).test_results["tools"]["outcome"] == "passed"
+
+
+def test_rehearsal_is_one_click_and_its_agents_move_to_a_real_model_later(private_site, open_page, provider):
+    page = open_page(private_site, private_site.user)
+    page.goto("/welcome/")
+    press(page, "Use Rehearsal")
+    expect(page).to_have_url(re.compile("/gallery/"))
+    [rehearsal] = private_site.api.get("/llm-configurations").json()["items"]
+    private_site.create("/agents", name="Ana", llm_configuration_id=rehearsal["id"])
+    private_site.create("/llm-configurations", name="Real", base_url=provider.url, model="mock")
+
+    page.goto("/models/")
+    expect(page.get_by_role("listitem").filter(has_text="Rehearsal")).to_contain_text("Simulated")
+    check_accessibility(page)
+    press(page, "Delete Rehearsal")
+    press(page.locator("#confirm"), "Delete")
+    expect(page.locator(".toast")).to_contain_text("used by the agent “Ana”")
+    page.get_by_text("Move to a model").click()
+    press(page, "Real")
+    expect(page.locator(".toast")).to_contain_text("Moved 1 agent")
+    press(page, "Delete Rehearsal")
+    press(page.locator("#confirm"), "Delete")
+    expect(page.locator(".configurations > li")).to_have_count(1)
