@@ -101,7 +101,7 @@ class Retry(Input):
 
 
 def _runs(user: User) -> QuerySet[Run]:
-    still_open = Prefetch("requests", InputRequest.objects.filter(state="open"), to_attr="open_requests")
+    still_open = Prefetch("requests", InputRequest.objects.filter(state="open"), to_attr=Run.open_requests.attrname)
     return access.runs(user).defer("memory", "later_messages").prefetch_related(still_open)
 
 

@@ -13,6 +13,7 @@ ROUTERS = (
     "conversations",
     "attachments",
     "runs",
+    "inspection",
     "tools",
 )
 

@@ -90,6 +90,10 @@ class Run:
             self._messages_read += 1
             self.transcript.append(await read_message(self.scope, message))
 
+    def wrap_up(self) -> None:
+        """The user asked for an answer from what there is, so no budget or pause holds up one last turn."""
+        self.budgets, self._pause_due = (), False
+
     def automatic_answer(self, key: str) -> Answer | None:
         """The Automatic Response, while Auto Respond is in effect and some are left."""
         steps = self.scope.steps

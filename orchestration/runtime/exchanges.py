@@ -58,7 +58,7 @@ class Packer:
 
     def _pieces(self, message: Message) -> list[Any]:
         """A message's head is a list, and each part of its text a digest."""
-        head = [message.role]
+        head: list[str] = [message.role]
         if message.images or message.tool_calls or message.tool_call_id:
             images, calls = ([each.model_dump() for each in group] for group in (message.images, message.tool_calls))
             head.append(self._json([images, calls, message.tool_call_id]))

@@ -29,6 +29,7 @@ app.conf.update(
     worker_concurrency=THREADS,
     worker_prefetch_multiplier=1,
     worker_enable_remote_control=False,
+    worker_cancel_long_running_tasks_on_connection_loss=False,
 )
 
 

@@ -1,15 +1,17 @@
 """The app inside the test process: users, the REST API, and the real Celery worker."""
 
 import itertools
+from contextlib import aclosing, contextmanager
 from functools import cache
 
 import pytest
 from django.test import Client
 
 from orchestration.actions.accounts import create_token
-from orchestration.models import User
+from orchestration.models import Run, User
 from orchestration.runtime import loop
 from orchestration.runtime.database import close_connections
+from orchestration.runtime.following import Delta, follow_run
 from orchestration.runtime.supervisor import supervisor
 
 
@@ -72,6 +74,29 @@ class Api:
     def events(self, run, *types):
         items = self.get(f"/runs/{run['id']}/events").json()["items"]
         return [event for event in items if not types or event["type"] in types]
+
+    @contextmanager
+    def following(self, run):
+        """What a live viewer of the run has been sent."""
+        heard = Heard()
+        listening = loop.submit(heard.listen(Run.objects.get(pk=run["id"])))
+        yield heard
+        listening.cancel()
+
+
+class Heard:
+    def __init__(self):
+        self.text, self.seqs, self.ended = "", [], False
+
+    async def listen(self, run):
+        async with aclosing(follow_run(run)) as batches:
+            async for batch in batches:
+                for item in batch:
+                    if isinstance(item, Delta):
+                        self.text = self.text[: item.offset] + item.text
+                    else:
+                        self.seqs.append(item.seq)
+        self.ended = True
 
 
 @pytest.fixture

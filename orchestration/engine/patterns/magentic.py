@@ -29,8 +29,7 @@ async def magentic(run: Run, manager: Manager) -> Ending:
     try:
         return await loop.finish(await loop.work())
     except WrapUp:
-        # The user asked for an answer from what there is, so this one call is outside the budget.
-        run.budgets = ()
+        run.wrap_up()
         return await loop.finish("budget")
 
 

@@ -1,4 +1,4 @@
-import os
+import warnings
 from typing import Any
 
 from django.conf import settings
@@ -17,9 +17,12 @@ class Command(BaseCommand):
                 "A separate worker needs TEAMSITE_REDIS_URL. Without it, `teamsite serve` does the work."
             )
         prepare_database()
-        # Celery's warning about root concerns pickled tasks, and ours are JSON.
-        os.environ.setdefault("C_FORCE_ROOT", "1")
+        from celery.exceptions import SecurityWarning
+
         from teamsite.celery import run_worker
+
+        # Celery's warning about root concerns pickled tasks, and ours are JSON.
+        warnings.filterwarnings("ignore", category=SecurityWarning)
 
         self.stdout.write("The worker is ready. Ctrl-C hands its runs back and stops it.")
         self.stdout.flush()

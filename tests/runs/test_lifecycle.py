@@ -1,0 +1,131 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from orchestration.models import Conversation, ModelCall, Run, StoredText
+from orchestration.runtime import leases, loop
+from orchestration.runtime.exchanges import load_exchange
+from tests.support.provider import Gate, calls, fails, hangs, says
+from tests.support.services import wait_until
+
+pytestmark = pytest.mark.usefixtures("worker")
+
+
+def held(api, provider, team, text="Held reply"):
+    gate = Gate()
+    provider.script(says(text).held(gate))
+    run = api.send(team)
+    assert gate.reached.wait(20)
+    return run, gate
+
+
+def test_stop_closes_the_stream_and_no_late_text_lands_in_the_next_run(api, provider, worker):
+    provider.script(hangs(after="Half a reply"), says("Fresh"))
+    run = api.send(api.make_team(provider, "sequential", "Ana"))
+    with api.following(run) as heard:
+        wait_until(lambda: heard.text == "Half a reply", "the text")
+    stopped = api.create(f"/runs/{run['id']}/stop")
+    assert (stopped["status"], stopped["stop_reason"], stopped["output"]) == ("stopped", "user", "Half a reply")
+    assert provider.requests[0].closed.wait(20)
+    assert [turn["text"] for turn in api.events(api.ask(run, "Again"), "turn_completed")] == ["Fresh"]
+
+
+def test_stop_works_during_a_wait_to_retry(api, provider):
+    provider.script(fails(429, retry_after=200))
+    run = api.send(api.make_team(provider, "sequential", "Ana"))
+    wait_until(lambda: api.events(run, "notice"), "the notice")
+    assert api.create(f"/runs/{run['id']}/stop")["status"] == "stopped"
+    assert [turn["partial"] for turn in api.events(run, "turn_completed")] == [True]
+
+
+def test_stopping_a_waiting_run_withdraws_its_request_and_retry_asks_again(api, provider):
+    run = api.ask(api.make_team(provider, "sequential", "Ana", "Ben", pause_between_turns=True))
+    assert api.create(f"/runs/{run['id']}/stop")["waiting_for"] is None
+    assert (
+        api.post(f"/runs/{run['id']}/respond", request_id=run["waiting_for"]["id"], action="continue").status_code
+        == 409
+    )
+    again = api.settled(api.create(f"/runs/{run['id']}/retry"))
+    assert (api.respond(again, "continue")["status"], len(provider.requests)) == ("completed", 2)
+
+
+def test_a_message_sent_during_a_turn_reaches_the_next(api, provider):
+    run, gate = held(api, provider, api.make_team(provider, "sequential", "Ana", "Ben"))
+    assert api.send(run, "In French")["id"] == run["id"]
+    gate.release()
+    api.settled(run)
+    assert "In French" in provider.requests[1].last and Run.objects.count() == 1
+
+
+def test_messages_too_late_for_any_turn_start_the_next_run(api, provider):
+    run, gate = held(api, provider, api.make_team(provider, "sequential", "Ana"))
+    api.send(run, "One more")
+    api.send(run, "And another")
+    gate.release()
+    api.settled(run)
+    api.settled(api.get("/runs").json()["items"][0])
+    assert [message["content"] for message in provider.requests[1].messages[-2:]] == [
+        "Held reply",
+        "One more\n\nThe user wrote:\nAnd another",
+    ]
+
+
+def test_an_answer_given_while_another_branch_still_works_is_not_missed(api, provider):
+    gate = Gate()
+    provider.on("You are Ana", calls("ask_user", question="Which?"))
+    provider.on("You are Ben", says("Slow").held(gate))
+    run = api.send(api.make_team(provider, "concurrent", {"name": "Ana", "tools": ["ask_user"]}, "Ben"))
+    wait_until(lambda: api.get(f"/runs/{run['id']}").json()["waiting_for"], "the question")
+    api.send(run, "That one")
+    gate.release()
+    assert api.settled(run)["status"] == "completed"
+
+
+def test_runs_beyond_a_persons_cap_queue_and_then_go_on(api, provider, admin):
+    admin.max_simultaneous_runs = 1
+    admin.save()
+    team = api.make_team(provider, "sequential", "Ana")
+    _, gate = held(api, provider, team)
+    second = api.send(team)
+    assert api.get(f"/runs/{second['id']}", wait=0.3).json()["status"] == "queued"
+    gate.release()
+    assert api.settled(second)["status"] == "completed"
+
+
+def test_a_worker_that_lost_its_lease_writes_nothing_more(api, provider):
+    run, gate = held(api, provider, api.make_team(provider, "sequential", "Ana"), "From the old claim")
+    while Run.objects.get().epoch == 1:
+        leases.expire_all()
+        leases.sweep([])
+    gate.release()
+    assert "old claim" not in api.settled(run)["output"]
+    assert len(api.events(run, "turn_completed")) == 1
+
+
+def test_shutting_down_hands_a_run_back_to_the_queue(api, provider, worker):
+    run, _ = held(api, provider, api.make_team(provider, "sequential", "Ana"))
+    loop.run(worker.shut_down())
+    assert Run.objects.get().status == "queued"
+    Run.objects.update(check_after=timezone.now() - timedelta(seconds=1))
+    loop.run(worker.start())
+    assert api.settled(run)["status"] == "completed"
+
+
+def test_deleting_a_conversation_stops_its_run_and_keeps_only_what_was_spent(api, provider):
+    run, _ = held(api, provider, api.make_team(provider, "sequential", "Ana"))
+    assert api.delete(f"/conversations/{run['conversation_id']}").status_code == 204
+    assert provider.requests[0].closed.wait(20)
+    assert (Conversation.objects.count(), StoredText.objects.count(), ModelCall.objects.count()) == (0, 0, 1)
+
+
+def test_every_call_can_be_read_back_exactly_from_storage_that_stays_near_linear(api, provider):
+    provider.script(calls("calculator", expression="2*3"))
+    provider.always(lambda request: says(f"{len(provider.requests)} " + "word" * 500))
+    api.ask(api.make_team(provider, "group_chat", {"name": "Ana", "tools": ["calculator"]}, "Ben", "Cy", max_rounds=40))
+
+    for call, received in zip(ModelCall.objects.order_by("pk"), provider.requests, strict=True):
+        request = load_exchange(call).request
+        sent = [(message["role"], message["content"] or "") for message in received.body["messages"]]
+        assert [("system", request.system), *((message.role, message.text) for message in request.messages)] == sent
+    assert sum(len(row.text) for row in StoredText.objects.all()) < 3 * 40 * 2000

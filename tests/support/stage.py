@@ -1,0 +1,170 @@
+"""The engine alone, with a scripted model that checks the shape of every request."""
+
+import asyncio
+import re
+from itertools import pairwise
+
+from orchestration.engine.errors import ModelError
+from orchestration.engine.execution import Execution
+from orchestration.engine.library import GivenResources, MemoryJournal
+from orchestration.engine.messages import Reply, ToolCall, ToolSpec
+from orchestration.engine.people import Answer, UserMessage, answer_from_chat
+from orchestration.engine.ports import Tool
+from orchestration.engine.rewinding import forgotten_on_retry
+from orchestration.engine.spec import Member, Team
+from orchestration.engine.usage import Tokens
+
+from .replies import finishes, ledger, says
+
+
+def team(team_type, *members, **settings):
+    """A member is a name, or a `Member`."""
+    members = [Member(name=each) if isinstance(each, str) else each for each in members]
+    return Team(team_type=team_type, members=members, **settings)
+
+
+def counter(name="count", **options):
+    """A tool, and the list of the arguments that it has run with."""
+    seen = []
+
+    async def run(arguments):
+        seen.append(arguments)
+        await asyncio.sleep(0)
+        return f"Counted {arguments.get('n', 1)}"
+
+    return Tool(ToolSpec(name, "Counts.", {"type": "object"}), run, **options), seen
+
+
+def whole(request):
+    return "\n".join([request.system, *(message.text for message in request.messages)])
+
+
+def check_shape(request):
+    roles = [message.role for message in request.messages]
+    assert roles[0] == "user" and roles[-1] != "assistant", roles
+    assert all(after != "user" or before == "assistant" for before, after in pairwise(roles)), roles
+    assert all(pair != ("assistant", "assistant") for pair in pairwise(roles)), roles
+    asked = [call.id for message in request.messages for call in message.tool_calls]
+    assert asked == [message.tool_call_id for message in request.messages if message.role == "tool"]
+    assert all(message.text.strip() or message.tool_calls for message in request.messages)
+
+
+class ScriptedModel:
+    """A script is a list of steps, or a dict of lists by purpose or by member. A step may be a function or an error."""
+
+    model_name = "scripted"
+
+    def __init__(self, script=(), *, name="Mock", price=None, fallback=None):
+        by_key = script if isinstance(script, dict) else {None: script}
+        self.script = {key: iter(steps) for key, steps in by_key.items()}
+        self.name, self.price, self.fallback = name, price, fallback
+        self.requests = []
+
+    def cost(self, tokens):
+        return None if self.price is None else self.price * tokens.output
+
+    async def complete(self, request, listener):
+        check_shape(request)
+        self.requests.append(request)
+        step = self._next_step(request)
+        step = step(request) if callable(step) else step
+        step = await step if asyncio.iscoroutine(step) else step
+        if isinstance(step, ModelError):
+            raise step
+        for word in re.findall(r"\s*\S+", step.text):
+            listener.text(word)
+            await asyncio.sleep(0)
+        if step.ending == "hang":
+            await asyncio.Event().wait()
+        if step.ending != "complete":
+            raise ModelError("passing", "The stream broke off.")
+        calls = [ToolCall(id=f"call{n}", name=name, arguments=text) for n, (name, text) in enumerate(step.tool_calls)]
+        tokens = step.usage and Tokens(input=step.usage[0], output=step.usage[1])
+        return Reply(
+            text=step.text, reasoning=step.reasoning, tool_calls=calls, tokens=tokens, cut_short=step.finish == "length"
+        )
+
+    def _next_step(self, request):
+        steps = self.script.get(label(request), self.script.get(None, iter(())))
+        default = {"select": finishes(), "ledger": ledger(done=True)}.get(request.purpose)
+        return next(steps, default or says(f"{label(request)} #{len(self.requests)}"))
+
+
+def label(request):
+    return request.caller if request.purpose == "turn" else request.purpose
+
+
+class Play:
+    def __init__(self, spec, script=(), *, task="The task", tools=(), history=(), model=None, manager=None):
+        self.spec, self.task, self.tools, self.history, self.manager = spec, task, tools, history, manager
+        self.model = model or ScriptedModel(script)
+        self.journal = MemoryJournal()
+        self.slept = []
+
+    async def go(self):
+        async def sleep(seconds):
+            self.slept.append(seconds)
+
+        resources, message = GivenResources(self.model, self.tools), UserMessage(text=self.task)
+        options = {"history": self.history, "manager": self.manager, "sleep": sleep}
+        self.execution = Execution(self.spec, message, self.journal, resources, **options)
+        self.outcome = await self.execution.outcome()
+        return self
+
+    async def respond(self, action, **fields):
+        self.journal.answer(self.waiting_for, Answer(action=action, **fields))
+        return await self.go()
+
+    async def reply(self, text):
+        """As a chat message."""
+        self.journal.answer(self.waiting_for, answer_from_chat(self.waiting_for.kind, text))
+        return await self.go()
+
+    async def retry(self, member_id=None):
+        for key in forgotten_on_retry(self.journal.steps, set(), member_id):
+            del self.journal.steps[key]
+        return await self.go()
+
+    async def next_message(self, task, script=()):
+        return await play(self.spec, script, task=task, tools=self.tools, history=[*self.history, *self.outcome.memory])
+
+    def steer(self, text, then):
+        """A step during which the user sends a message."""
+
+        def step(request):
+            self.journal.sent.append(UserMessage(text=text))
+            return then
+
+        return step
+
+    def events(self, kind):
+        return [event for event in self.journal.events if event.type == kind]
+
+    @property
+    def waiting_for(self):
+        assert self.outcome.status == "waiting"
+        return self.journal.open_requests[0]
+
+    @property
+    def ending(self):
+        return self.outcome.status, self.outcome.stop_reason
+
+    @property
+    def requests(self):
+        return self.model.requests
+
+    @property
+    def calls(self):
+        return [label(request) for request in self.requests]
+
+    @property
+    def speakers(self):
+        return [event.member for event in self.events("turn_completed")]
+
+    @property
+    def notices(self):
+        return " ".join(event.text for event in self.events("notice"))
+
+
+async def play(spec, script=(), **options):
+    return await Play(spec, script, **options).go()
