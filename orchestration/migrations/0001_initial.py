@@ -97,6 +97,18 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Comparison',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('text', models.TextField()),
+                ('blind', models.BooleanField()),
+                ('max_model_calls', models.PositiveIntegerField(help_text='For all its runs together.')),
+                ('max_cost', models.FloatField(help_text='For all its runs together.', null=True)),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('owner', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='comparisons', to=settings.AUTH_USER_MODEL)),
+            ],
+        ),
+        migrations.CreateModel(
             name='Conversation',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -167,6 +179,19 @@ class Migration(migrations.Migration):
             ],
             options={
                 'abstract': False,
+            },
+        ),
+        migrations.CreateModel(
+            name='Repeat',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('number', models.PositiveSmallIntegerField()),
+                ('sealed', models.BooleanField(help_text='Nothing may yet connect an answer with its entry.')),
+                ('vote', models.CharField(blank=True, help_text='blind, open, or empty before the vote', max_length=10)),
+                ('comparison', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='repeats', to='orchestration.comparison')),
+            ],
+            options={
+                'ordering': ('number',),
             },
         ),
         migrations.CreateModel(
@@ -351,6 +376,11 @@ class Migration(migrations.Migration):
             name='team',
             field=models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='conversations', to='orchestration.team'),
         ),
+        migrations.AddField(
+            model_name='comparison',
+            name='team',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='comparisons', to='orchestration.team'),
+        ),
         migrations.CreateModel(
             name='Attachment',
             fields=[
@@ -381,6 +411,32 @@ class Migration(migrations.Migration):
             options={
                 'ordering': ('-number',),
             },
+        ),
+        migrations.CreateModel(
+            name='ComparisonEntry',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('key', models.CharField(help_text='The same in every comparison that this entry is part of.', max_length=50)),
+                ('label', models.CharField(max_length=300)),
+                ('simulated', models.BooleanField()),
+                ('changes', models.JSONField(default=dict, help_text='For a Team Type: the settings that turn the team into it.')),
+                ('comparison', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='entries', to='orchestration.comparison')),
+                ('version', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='orchestration.teamversion')),
+            ],
+            options={
+                'ordering': ('pk',),
+            },
+        ),
+        migrations.CreateModel(
+            name='Trial',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('letter', models.CharField(help_text='What the ballot calls its answer. Drawn anew for each repeat.', max_length=1)),
+                ('won', models.BooleanField(help_text='Empty until its repeat has had a vote.', null=True)),
+                ('entry', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='trials', to='orchestration.comparisonentry')),
+                ('repeat', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='trials', to='orchestration.repeat')),
+                ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='trial', to='orchestration.run')),
+            ],
         ),
         migrations.CreateModel(
             name='Workflow',
