@@ -19,6 +19,8 @@ from .ui import cost, tokens
 register = template.Library()
 register.filter("markdown", markdown.render)
 
+LARGEST_REMEMBERED_SPEC = 100_000
+
 ENDINGS = {
     "finished": "Finished",
     "round_limit": "Reached the round limit",
@@ -111,7 +113,9 @@ def gist(arguments: str) -> str:
 
 @register.filter
 def drawn(spec: Team | Workflow) -> SafeString:
-    return _diagram(type(spec), spec.model_dump_json())
+    written = spec.model_dump_json()
+    draw = _diagram if len(written) <= LARGEST_REMEMBERED_SPEC else _diagram.__wrapped__
+    return draw(type(spec), written)
 
 
 @lru_cache(maxsize=16)

@@ -2,7 +2,6 @@
 
 import re
 from functools import cache
-from typing import Any
 
 from django import template
 from django.conf import settings
@@ -83,7 +82,7 @@ def waiting_count(context: Context) -> int:
 @register.simple_tag(takes_context=True)
 def nav_link(context: Context, url_name: str, label: str, icon_name: str, section: str = "") -> SafeString:
     """Marked as current on its own page, and on every page whose address begins with `section`."""
-    request: Any = context["request"]
+    request = context["request"]
     try:
         url = reverse(url_name)
     except NoReverseMatch:

@@ -12,15 +12,15 @@ let files = [];
 
 const complain = (text) => (composer.querySelector(".errorlist").textContent = text);
 
-function keepDraft() {
-  const key = `draft:${composer.dataset.draftKey}`;
+function withDrafts(use) {
   try {
-    if (box.value) localStorage.setItem(key, box.value);
-    else localStorage.removeItem(key);
+    use(`draft:${composer.dataset.draftKey}`);
   } catch {
     // Storage is full or switched off; the text is still in the box.
   }
 }
+
+const keepDraft = () => withDrafts((key) => (box.value ? localStorage.setItem(key, box.value) : localStorage.removeItem(key)));
 
 function showFiles() {
   const chips = files.map((file) => {
@@ -126,5 +126,5 @@ if (composer) {
     location.assign(`${picker.form.action}?${picker.value}`);
   });
   if (matchMedia("(pointer: fine)").matches && !location.hash) box.focus();
-  box.value ||= localStorage.getItem(`draft:${composer.dataset.draftKey}`) ?? "";
+  withDrafts((key) => (box.value ||= localStorage.getItem(key) ?? ""));
 }

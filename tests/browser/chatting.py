@@ -1,6 +1,5 @@
 """Teams on the scripted provider, and the chat page's moves."""
 
-import re
 import uuid
 
 from playwright.sync_api import expect
@@ -54,7 +53,7 @@ def click(page, name):
 
 
 def expect_ending(page, verdict="Finished"):
-    expect(page.locator(".verdict").last).to_have_text(re.compile(f"^{verdict}"))
+    expect(page.locator(".verdict").last).to_have_text(verdict)
 
 
 def assert_same_after_reload(page):

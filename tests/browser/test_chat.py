@@ -15,7 +15,7 @@ from tests.browser.chatting import (
 from tests.support.browser import check_accessibility
 from tests.support.provider import Gate, calls, fails, hangs, says
 
-RICH = "# Title\n\nSome **bold** words.\n\n```python\ndef f():\n    return 1\n```\n\n| a | b |\n|---|--:|\n| 1 | 2 |\n\nEnd."
+RICH = "# Hi\n\nSome **bold** words.\n\n```py\ndef f():\n    return 1\n```\n\n| a | b |\n|---|--:|\n| 1 | 2 |\n\nEnd."
 
 
 def test_a_sample_task_starts_a_chat_in_one_click_and_it_can_be_renamed_and_deleted(page, site, provider):

@@ -10,8 +10,11 @@ from .outline import Patch
 PARSING_ALLOWANCE = 6
 # Enough for the first lines to be formatted as they come.
 STARTING_ALLOWANCE = 600
+# A single block longer than this would hold up the event loop, so the rest of it streams as plain text.
+LONGEST_PARSED_AGAIN = 20_000
 
 _MARKUP = re.compile(r"[\n*_`#>|\[\]()~\\&]|^[-+\d]")
+_ONLY_A_MARKER = re.compile(r"[\s\d.)+*#>|-]*")
 
 
 class Draft:
@@ -49,12 +52,12 @@ class Draft:
         self._allowance += PARSING_ALLOWANCE * len(piece)
         self._unformatted = self._unformatted or bool(_MARKUP.search(piece))
         cost = len(self._text) - self._settled
-        if not self._unformatted or cost > self._allowance:
+        if not self._unformatted or cost > self._allowance or cost - len(piece) > LONGEST_PARSED_AGAIN:
             return {}
         self._allowance -= cost
         settled, tail, source = render_unfinished(self._text[self._settled :])
         self._settled = len(self._text) - len(source)
         trailing_space = source[len(source.rstrip()) :]
-        # After a line break, even plain words begin a new line or block.
-        self._unformatted = "\n" in trailing_space
-        return {"settled": settled, "tail": tail, "text": "" if self._unformatted else trailing_space}
+        # Until a line has its first word, even plain text can change what kind of block it is.
+        self._unformatted = bool(_ONLY_A_MARKER.fullmatch(source.rpartition("\n")[2]))
+        return {"settled": settled, "tail": tail, "text": "" if "\n" in trailing_space else trailing_space}

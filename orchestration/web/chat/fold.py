@@ -19,7 +19,7 @@ class RunFold:
         self.run, self.outline, self._snapshot = run, run.outline, snapshot
         self.turns, self.ledgers = Turns(run), Ledgers(run, panel)
         self.requests: dict[str, Block] = {}
-        """The open ones."""
+        """Those not yet answered or withdrawn."""
         self.nodes: dict[str, Block] = {}
         self._drafts: dict[str, dict[DraftField, Draft]] = {}
 
@@ -87,7 +87,7 @@ class RunFold:
         if event.status in ("completed", "stopped", "failed"):
             self._interrupt()
             took = run.opened_at and (row.created_at - run.opened_at).total_seconds()
-            self.outline.update(run.ending, took=took)
+            self.outline.update(run.ending, took=took, explained=event.error == "\n".join(self.turns.failed.values()))
             self._redraw_outcome()
         elif "took" in run.ending.context:
             self._reopen()
@@ -124,9 +124,8 @@ class RunFold:
 
     def _ask(self, event: events.InputRequested, seq: int) -> None:
         is_open = self._is_news(seq) or event.request_id in self._snapshot.open_requests
-        block = self._request(event, asked=event, kind=event.kind, node=event.node, open=is_open, answer=None)
-        if is_open:
-            self.requests[event.key] = block
+        about = {"asked": event, "kind": event.kind, "node": event.node}
+        self.requests[event.key] = self._request(event, **about, open=is_open, answer=None)
 
     def _answer(self, event: events.InputAnswered) -> None:
         self._request(event, kind=event.kind, answer=event.answer, open=False)

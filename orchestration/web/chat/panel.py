@@ -57,7 +57,7 @@ class Panel:
         event, run = row.value, self._fold.run
         if isinstance(event, events.ModelCalled):
             self._charge(event, row.seq)
-        elif isinstance(event, events.StatusChanged) and event.stop_reason:
+        elif isinstance(event, events.StatusChanged) and event.status not in ("running", "waiting"):
             self._outline.update(self._usage)
         if not isinstance(event, events.ModelCalled):
             self._outline.put("run-controls", "panel/controls", self.controls, run=run, panel=self)
@@ -82,7 +82,9 @@ class Panel:
         run = self._fold.run
         if run.status != "completed" or not isinstance(run.cast.spec, Team):
             return []
-        used = self._fold.turns.speakers.keys() | {name for name, acting_as in self._callers if acting_as != "coordinator"}
+        used = self._fold.turns.speakers.keys() | {
+            name for name, acting_as in self._callers if acting_as != "coordinator"
+        }
         return [speaker.name for speaker in run.cast.speakers if speaker.name not in used]
 
     def answerable(self) -> str:

@@ -1,6 +1,7 @@
 """A bounded stretch of a conversation's events, with what is needed to draw it, all as of one event."""
 
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from django.db.models import Q, QuerySet, Sum
 
@@ -8,6 +9,10 @@ from orchestration.engine.usage import Usage
 from orchestration.models import Conversation, Event, InputRequest, ModelCall, Run
 
 WINDOW = 160
+SMALLEST_WINDOW = 8
+MOST_CHARACTERS = 150_000
+# How many events back to look for the start of a turn or a tool call that ends within the window.
+OPENER_REACH = 2000
 MOST_LANDMARKS = 250
 ATTEMPTS = 3
 
@@ -51,6 +56,11 @@ def take_snapshot(conversation: Conversation, end: int | None = None) -> Snapsho
     return snapshot
 
 
+def snapshot_around(conversation: Conversation, seq: int) -> Snapshot:
+    snapshot = take_snapshot(conversation, max(seq + WINDOW // 2 - 1, WINDOW))
+    return snapshot if snapshot.start <= max(seq, 1) else take_snapshot(conversation, seq + 2)
+
+
 def runs_by_id(ids: set[int]) -> dict[int, Run]:
     return Run.objects.defer("message", "later_messages", "memory", "output").in_bulk(ids)
 
@@ -72,12 +82,14 @@ def _read(conversation_id: int, seq: int, end: int) -> Snapshot:
 
 
 def _window(stored: QuerySet[Event], end: int) -> list[Event]:
-    """Begins with a run, unless that would leave too little."""
+    """Begins with a run, unless that would lose more than half of it."""
     rows = list(stored.filter(seq__gt=end - WINDOW, seq__lte=end))
-    if end <= WINDOW:
+    sizes = accumulate(len(row.data.get("text", "")) for row in reversed(rows))
+    rows = rows[-max(SMALLEST_WINDOW, sum(size <= MOST_CHARACTERS for size in sizes)) :]
+    if not rows or rows[0].seq == 1:
         return rows
-    second_run = next((index for index, row in enumerate(rows) if row.run_id != rows[0].run_id), WINDOW)
-    return rows[second_run:] if second_run <= WINDOW // 2 else rows
+    second_run = next((index for index, row in enumerate(rows) if row.run_id != rows[0].run_id), len(rows))
+    return rows[second_run:] if second_run <= len(rows) // 2 else rows
 
 
 def _open_requests(runs: dict[int, Run]) -> dict[int, str]:
@@ -90,13 +102,19 @@ def _lead_in(stored: QuerySet[Event], rows: list[Event], snapshot: Snapshot, ope
     if first.seq == 1 or (first.type == "user_message" and not first.data.get("steering")):
         return []
     in_run = [row for row in rows if row.run_id == first.run_id]
-    keys = {row.data.get(name) for row in in_run for name in ("key", "turn")}
-    keys = (keys | open_keys) - {row.data.get("key") for row in in_run if row.type in _OPENERS} - {None, ""}
-    wanted = Q(type__in=_OPENERS, data__key__in=keys)
-    if first.run_id == snapshot.last_run_id:
+    opened = {row.data.get("key") for row in in_run if row.type in _OPENERS}
+    keys = {row.data.get(name) for row in in_run for name in ("key", "turn")} - {None, ""}
+    earlier = stored.filter(seq__lt=first.seq)
+    wanted = Q(type__in=_OPENERS, data__key__in=(keys | open_keys) - opened)
+    if first.run_id == snapshot.last_run_id and _has_landmarks(snapshot.runs[first.run_id]):
         wanted |= Q(type__in=_LANDMARKS)
-    earlier = stored.filter(wanted, run_id=first.run_id, seq__lt=first.seq)
-    return list(earlier.reverse()[:MOST_LANDMARKS])[::-1]
+    elif open_keys <= opened:
+        earlier = earlier.filter(seq__gte=first.seq - OPENER_REACH)
+    return list(earlier.filter(wanted, run_id=first.run_id).reverse()[:MOST_LANDMARKS])[::-1]
+
+
+def _has_landmarks(run: Run) -> bool:
+    return run.stored_spec["kind"] == "workflow" or run.stored_spec["team_type"] == "magentic"
 
 
 def _add_totals(snapshot: Snapshot, last_run_id: int) -> None:

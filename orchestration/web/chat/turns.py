@@ -18,7 +18,8 @@ class Turns:
         self.run, self.outline = run, run.outline
         self.working: dict[str, Block] = {}
         self.speakers: dict[str, Speaker] = {}
-        self.failed: set[str] = set()
+        self.failed: dict[str, str] = {}
+        """Members' ids, and their errors."""
         self._last: Block | None = None
 
     def start(self, event: events.TurnStarted, whole: bool) -> None:
@@ -32,7 +33,7 @@ class Turns:
             turn, state="working", to=event.to, final=event.final, text="", reasoning="", is_result=False
         )
         self.speakers[event.member] = turn.context["speaker"]
-        self.failed.discard(event.member_id)
+        self.failed.pop(event.member_id, None)
 
     def complete(self, event: events.TurnCompleted, seq: int) -> None:
         state = "stopped" if event.partial else "done"
@@ -41,7 +42,7 @@ class Turns:
 
     def fail(self, event: events.TurnFailed) -> None:
         self._end(event, state="failed", error=event.error)
-        self.failed.add(event.member_id)
+        self.failed[event.member_id] = event.error
 
     def interrupt(self) -> None:
         for turn in self.working.values():

@@ -13,7 +13,7 @@ from orchestration.models import Team, Workflow
 from orchestration.queries import conversations
 from orchestration.web.requests import SignedInRequest
 
-from .snapshot import WINDOW, take_snapshot
+from .snapshot import snapshot_around, take_snapshot
 from .transcript import Transcript
 
 MOST_CHOICES = 200
@@ -78,9 +78,7 @@ def _pickable(request: SignedInRequest, subject: Team | Workflow) -> list[tuple[
 def conversation(request: SignedInRequest, pk: int) -> HttpResponse:
     found = access.one(access.conversations(request.user).defer("prelude").select_related("team", "workflow"), pk)
     at = number(request, "at")
-    # A window may be trimmed to half its size, and must still hold the event asked for.
-    reach = WINDOW // 2 - 1
-    transcript = Transcript(take_snapshot(found, None if at is None else max(at + reach, WINDOW)))
+    transcript = Transcript(take_snapshot(found) if at is None else snapshot_around(found, at))
     placeholder = f"Message {found.subject}" if found.subject else "This conversation’s team was deleted"
     return _chat_page(
         request, "chat/conversation.html", conversation=found, transcript=transcript, placeholder=placeholder

@@ -1,0 +1,92 @@
+import re
+from html.parser import HTMLParser
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from orchestration.web.chat.drafts import Draft
+from orchestration.web.markdown import render
+
+PIECES = [
+    *("word ", "\n", "\n\n", "\r\n", "**", "`", "```py\n", "```\n", "- ", "1. ", "> ", "# ", "| a | b |\n|-|-:|\n"),
+    *("<script>", "<img src=x onerror=y>", "[a](", "![a](", "javascript:x", "data:text/html,x", "//far.example/x"),
+    *("https://far.example/x", "/files/1/", ")", '"', "&#x6a;", "<", ">", " onclick=x ", "\0"),
+]
+texts = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
+
+
+def tags(html):
+    found, parser = [], HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: found.append((tag, dict(attributes)))
+    parser.feed(html)
+    return found
+
+
+def stream(text, size):
+    draft = Draft("id")
+    for offset in range(0, len(text), size):
+        draft.write(offset, text[offset : offset + size])
+        yield draft.patch()
+
+
+def shown(patches):
+    settled = tail = ""
+    for patch in patches:
+        if patch.get("restart"):
+            settled = tail = ""
+        settled += patch.get("settled", "")
+        tail = patch.get("tail", tail) + patch["text"]
+    return settled + tail
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(texts)
+def test_no_text_runs_anything_or_loads_from_elsewhere(text):
+    streamed = "".join(patch.get("settled", "") + patch.get("tail", "") for patch in stream(text, 7))
+    for tag, attributes in tags(render(text) + streamed):
+        assert tag not in ("script", "style", "iframe", "form")
+        assert not any(name.startswith(("on", "hx-", "style")) for name in attributes)
+        assert not attributes.get("href", "").lower().startswith(("javascript:", "data:"))
+        assert re.fullmatch(r"/files/\d+/", attributes.get("src", "/files/0/"))
+
+
+def test_a_remote_image_becomes_a_link_and_a_file_name_does_not():
+    html = render("![chart](https://far.example/c.png) notes.md ![mine](/files/3/)")
+    assert [(tag, attributes.get("href") or attributes.get("src")) for tag, attributes in tags(html)[1:]] == [
+        ("a", "https://far.example/c.png"),
+        ("img", "/files/3/"),
+    ]
+
+
+def test_code_is_highlighted_only_in_a_known_language():
+    assert '<span class="hl-keyword">return</span>' in render("```python\nreturn 1\n```")
+    assert "<code>return &lt;1</code>" in render("```unheard-of\nreturn <1\n```")
+
+
+@pytest.mark.parametrize("size", [1, 3, 20, 1000])
+def test_a_draft_loses_and_doubles_no_word(size):
+    text = "# one\n\ntwo **three** four\n\n- five\n- six\n\n```\nseven\n\neight\n```\n\n|nine|\n|-|\n|ten|\n\neleven"
+    words = re.findall("[a-z]+", re.sub("<[^>]+>|Copy", " ", shown(stream(text, size))))
+    assert "".join(words) == "".join(re.findall("[a-z]+", text))
+
+
+@pytest.mark.parametrize("line", ["A **bold** paragraph.\n\n", "- an endless list\n", "one *long* line "])
+def test_what_a_draft_sends_grows_in_step_with_its_text(line):
+    def sent(lines):
+        return sum(len(str(patch)) for patch in stream(line * lines, 25))
+
+    assert sent(800) < 5 * sent(200)
+
+
+def test_a_list_is_recognised_when_its_marker_comes_in_pieces():
+    assert "<ol>" in shown(stream("Fruit:\n\n1. One", 1))
+
+
+def test_a_draft_that_starts_over_shows_only_the_new_text():
+    draft = Draft("id")
+    draft.write(0, "A **false** start\n\nand more")
+    first = draft.patch()
+    draft.write(0, "Better")
+    assert shown([first, draft.patch()]) == "Better"
+    assert draft.patch() is None

@@ -1,0 +1,83 @@
+"""However a page came by its blocks, they are those of a fresh load."""
+
+import pytest
+
+from orchestration.models import Conversation, Run
+from orchestration.web.chat.snapshot import Snapshot, take_snapshot
+from orchestration.web.chat.transcript import Transcript
+from tests.support.provider import calls, fails, hands_off, ledger, opening, picks, says
+
+
+def patched(page, patches):
+    """A page is its blocks in order of arrival, each with its parent and its markup."""
+    page = dict(page)
+    for patch in patches:
+        if "put" in patch:
+            page[patch["put"]] = (patch["in"], patch["html"])
+        elif "remove" in patch:
+            page.pop(patch["remove"], None)
+    return page
+
+
+def tree(page, parents=("transcript", "panel", "controls")):
+    return [[(html, tree(page, [id])) for id, (inside, html) in page.items() if inside == each] for each in parents]
+
+
+def assert_every_way_agrees(run):
+    conversation = Conversation.objects.get(pk=run["conversation_id"])
+    fresh = patched({}, Transcript(take_snapshot(conversation)).outline.patches())
+    live, page = Transcript(Snapshot(conversation.pk, 0)), {}
+    for event in conversation.events.order_by("seq"):
+        if not live.knows(event.run_id):
+            live.begin(Run.objects.get(pk=event.run_id))
+        live.apply(event)
+        page = patched(page, live.patches())
+        catching_up = Transcript(take_snapshot(conversation), drawn_until=event.seq)
+        assert tree(patched(page, catching_up.patches())) == tree(fresh), f"reconnected after {event}"
+    assert tree(page) == tree(fresh)
+    return Transcript(take_snapshot(conversation)).html()
+
+
+pytestmark = pytest.mark.usefixtures("worker")
+
+
+def test_a_selector_team_over_two_messages(api, provider):
+    provider.on("speaker_choice", picks("Ben"), picks("Nobody"))
+    run = api.ask(api.ask(api.make_team(provider, "selector", "Ana", "Ben", max_rounds=2)), "Again")
+    html = assert_every_way_agrees(run)
+    assert "The coordinator chose <b>Ben</b>" in html
+    assert "Next in order: <b>Ana</b>" in html
+
+
+def test_a_hand_off_with_an_automatic_response(api, provider):
+    provider.script(hands_off("Ben", note="Yours"))
+    team = api.make_team(provider, "handoff", "Ana", "Ben", interaction_mode="autonomous", max_autonomous_responses=1)
+    html = assert_every_way_agrees(api.ask(team))
+    assert "<b>Ana</b> handed off to <b>Ben</b>: Yours" in html
+    assert html.count(">Automatic<") == 1
+
+
+def test_a_magentic_reset_after_a_reviewed_plan(api, provider):
+    provider.on("opening", opening("Ben"))
+    provider.on("progress_ledger", ledger("Ben", stalled=True))
+    team = api.make_team(provider, "magentic", "Lea", "Ben", enable_plan_review=True, max_stall_count=0)
+    run = api.respond(api.respond(api.ask(team), "approve"), "approve")
+    assert "Rewritten after a reset" in assert_every_way_agrees(run)
+
+
+def test_a_failure_is_told_once_and_then_retried(api, provider):
+    provider.script(says("Fine"), fails(400, "Out of order."))
+    run = api.ask(api.make_team(provider, "sequential", "Ana", "Ben"))
+    assert assert_every_way_agrees(run).count("Out of order.") == 1
+
+    api.settled(api.create(f"/runs/{run['id']}/retry"))
+    assert "Out of order." not in assert_every_way_agrees(run)
+
+
+def test_a_question_that_is_stopped_can_no_longer_be_answered(api, provider):
+    provider.script(calls("ask_user", question="Which?"))
+    run = api.ask(api.make_team(provider, "sequential", {"name": "Ana", "tools": ["ask_user"]}))
+    assert "Your answer" in assert_every_way_agrees(run)
+
+    api.create(f"/runs/{run['id']}/stop")
+    assert "Your answer" not in assert_every_way_agrees(run)
