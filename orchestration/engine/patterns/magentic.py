@@ -21,6 +21,9 @@ from .sequential import sequential
 
 Limit = Literal["round_limit", "reset_limit"]
 
+# Recorded, since a replay passes through steps that the budget first stopped at.
+_WRAPPED_UP = "answer/wrapped-up"
+
 
 async def magentic(run: Run, manager: Manager) -> Ending:
     if len(run.team.members) == 1:
@@ -30,6 +33,7 @@ async def magentic(run: Run, manager: Manager) -> Ending:
         return await loop.finish(await loop.work())
     except WrapUp:
         run.wrap_up()
+        run.scope.record(run.key(_WRAPPED_UP))
         return await loop.finish("budget")
 
 
@@ -70,6 +74,8 @@ class _Loop:
             situation = replace(self.planning.situation(turn.key), stop_reason=stop_reason, draft=turn.draft)
             return Reply(text=await self.manager.answer(situation), reasoning=str(turn.draft.thought))
 
+        if self.run.key(_WRAPPED_UP) in self.run.scope.steps:
+            stop_reason = "budget"
         if self.ending is None:
             key = self.run.key("answer")
             await self.run.get_ready(key, self.lead)
