@@ -8,7 +8,7 @@ from copy import deepcopy
 import pytest
 
 from orchestration.engine.errors import ModelError
-from orchestration.engine.library import MemoryJournal
+from orchestration.engine.in_memory import MemoryJournal
 from orchestration.engine.people import Answer
 from orchestration.engine.spec import Member
 from orchestration.engine.workflow_spec import ApprovalNode, TeamNode, Workflow

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from orchestration.engine.errors import ModelError
 from orchestration.engine.execution import Execution
-from orchestration.engine.library import GivenResources, MemoryJournal
+from orchestration.engine.in_memory import GivenResources, MemoryJournal
 from orchestration.engine.messages import Reply, ToolCall, ToolSpec
 from orchestration.engine.people import Answer, UserMessage, answer_from_chat
 from orchestration.engine.ports import Tool
