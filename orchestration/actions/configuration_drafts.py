@@ -12,10 +12,10 @@ from .inputs import given, parse, refuse
 
 
 def draft(data: Mapping[str, Any], stored: LLMConfiguration | None, *, needs_model: bool = True) -> LLMConfiguration:
-    changes = given(parse(ConfigurationInput, data))
     stored = stored or LLMConfiguration()
+    changes = _with_address(_checked(data), stored)
     configuration = copy(stored)
-    for name, value in _completed(changes, stored).items():
+    for name, value in _with_preset(changes, stored).items():
         setattr(configuration, name, value)
     configuration.name = configuration.name or configuration.model or PRESETS[configuration.provider].label
     if stored.pk and stored.simulated != configuration.simulated:
@@ -32,14 +32,25 @@ def draft(data: Mapping[str, Any], stored: LLMConfiguration | None, *, needs_mod
     return configuration
 
 
-def _completed(changes: dict[str, Any], stored: LLMConfiguration) -> dict[str, Any]:
-    """With what the address and the provider imply, wherever nothing else was said."""
-    if changes.get("base_url"):
-        implied = read_address(changes["base_url"])
-        if stored.provider != provider_at(stored.base_url):
-            implied["provider"] = stored.provider
-        said = {name: value for name, value in changes.items() if value or name not in implied}
-        changes = implied | said | {"base_url": implied["base_url"]}
+def _checked(data: Mapping[str, Any]) -> dict[str, Any]:
+    return given(parse(ConfigurationInput, data))
+
+
+def _with_address(changes: dict[str, Any], stored: LLMConfiguration) -> dict[str, Any]:
+    """With what the address implies, wherever nothing else was said."""
+    if not changes.get("base_url"):
+        return changes
+    implied = _checked(read_address(changes["base_url"]))
+    certain = {"base_url": implied["base_url"]}
+    if implied["provider"] == "azure_deployment":
+        certain |= {"provider": "azure_deployment", "wire_format": "chat"}
+    elif stored.provider != provider_at(stored.base_url):
+        implied["provider"] = stored.provider
+    return implied | {name: value for name, value in changes.items() if value or name not in implied} | certain
+
+
+def _with_preset(changes: dict[str, Any], stored: LLMConfiguration) -> dict[str, Any]:
+    """With a newly chosen provider's usual values."""
     provider = changes.get("provider", stored.provider)
     if provider in (stored.provider, REHEARSAL):
         return changes

@@ -3,7 +3,7 @@
 import json
 import re
 from typing import Annotated, Any, Literal
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from pydantic import AfterValidator, Field
 
@@ -118,9 +118,10 @@ def read_address(url: str) -> dict[str, str]:
     parts = urlsplit(url)
     path = re.sub(r"(/chat/completions|/responses)?/*$", "", parts.path, count=1)
     fields = {"provider": provider_at(url)}
-    if version := parse_qs(parts.query).get("api-version"):
-        fields["api_version"] = version[0][:50]
     if deployment := re.fullmatch(r"(.*)/openai/deployments/([^/]{1,200})", path):
         path = deployment[1]
-        fields |= {"provider": "azure_deployment", "model": unquote(deployment[2])}
-    return fields | {"base_url": f"{parts.scheme}://{parts.netloc}{path}" if url else ""}
+        fields |= {"provider": "azure_deployment", "model": deployment[2]}
+    # Azure's v1 API takes no dated version.
+    if fields["provider"] != "azure" and (version := parse_qs(parts.query).get("api-version")):
+        fields["api_version"] = version[0]
+    return fields | {"base_url": f"{parts.scheme}://{parts.netloc}{path}"}

@@ -68,7 +68,8 @@ def _github(member: Member) -> Endpoint:
 
 def endpoint_of(configuration: LLMConfiguration) -> Endpoint:
     values = {field.name: getattr(configuration, field.name) for field in fields(Endpoint)}
-    return Endpoint(**values | {"id": str(configuration.pk)})
+    values["id"] = str(configuration.pk)
+    return Endpoint(**values)
 
 
 def price_of(configuration: LLMConfiguration) -> Price | None:

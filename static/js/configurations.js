@@ -8,6 +8,7 @@ const preset = () => presets[field("provider").value];
 
 let models = [];
 let latestRequest = 0;
+let providerChosen = false;
 
 function describeProvider() {
   const provider = field("provider").value;
@@ -63,12 +64,26 @@ function listIfReady() {
   if (listable && !field("model").value && (hasKey || !preset().needs_key)) listModels();
 }
 
-on("change", "[data-connection] [name=provider]", () => {
-  const address = field("base_url").value;
-  if (!address || Object.values(presets).some((each) => each.base_url === address)) field("base_url").value = preset().base_url;
+function applyPreset() {
   for (const name of ["wire_format", "token_cap_field"]) if (field(name)) field(name).value = preset()[name];
   forgetModels();
   describeProvider();
+}
+
+on("change", "[data-connection] [name=provider]", () => {
+  providerChosen = true;
+  const address = field("base_url").value;
+  if (!address || Object.values(presets).some((each) => each.base_url === address)) field("base_url").value = preset().base_url;
+  applyPreset();
+});
+// Someone who leaves the provider as it came and types another address is not talking to that provider.
+on("change", "[data-connection] [name=base_url]", (address) => {
+  const usual = preset().base_url;
+  if (!preset().needs_key || !usual || providerChosen || address.defaultValue !== usual) return;
+  if (!address.value || address.value.startsWith(new URL(usual).origin)) return;
+  const known = Object.keys(presets).find((name) => presets[name].base_url === address.value.replace(/\/$/, ""));
+  field("provider").value = known ?? (address.value.includes(".azure.com") ? "azure" : "other");
+  applyPreset();
 });
 on("input", "[data-connection] :is([name=base_url], [name=api_key])", forgetModels);
 // Not as soon as a key is pasted: its provider may not have been chosen yet.

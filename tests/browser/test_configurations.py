@@ -2,7 +2,6 @@ import re
 
 from playwright.sync_api import expect
 
-from orchestration.models import LLMConfiguration
 from tests.support.browser import check_accessibility
 from tests.support.provider import calls, says
 
@@ -14,10 +13,9 @@ def press(page, name):
 def test_a_newcomer_corrects_a_wrong_key_picks_a_listed_model_and_reaches_the_gallery(page, provider):
     provider.key = "sk-right"
     page.goto("/welcome/")
-    page.get_by_label("Provider", exact=True).select_option("Ollama")
-    expect(page.get_by_label("Base URL")).to_have_value("http://localhost:11434/v1")
     page.get_by_label("Base URL").fill(provider.url)
     page.get_by_label("API key").fill("sk-wrong")
+    expect(page.get_by_label("Provider", exact=True)).to_have_value("other")
     page.get_by_label("Model", exact=True).fill("test")
     press(page, "Connect")
     expect(page.locator(".errorlist")).to_contain_text("did not accept the API key")
@@ -53,13 +51,17 @@ def test_an_admin_edits_and_tests_a_configuration_and_loses_nothing_typed(page, 
 
     press(page, "Save")
     expect(page).to_have_url(re.compile("/models/$"))
-    with site.database():
-        assert LLMConfiguration.objects.get(pk=made["id"]).test_results["tools"]["outcome"] == "passed"
+    row = page.get_by_role("listitem").filter(has_text="Workhorse")
+    expect(row).to_contain_text("Tools: works")
+    press(row, "Test Workhorse")
+    expect(row).to_contain_text("Tools: failed")
 
 
 def test_rehearsal_is_one_click_and_its_agents_move_to_a_real_model_later(private_site, open_page, provider):
     page = open_page(private_site, private_site.user)
     page.goto("/welcome/")
+    page.get_by_label("Provider", exact=True).select_option("Ollama")
+    expect(page.get_by_label("Base URL")).to_have_value("http://localhost:11434/v1")
     press(page, "Use Rehearsal")
     expect(page).to_have_url(re.compile("/gallery/"))
     [rehearsal] = private_site.api.get("/llm-configurations").json()["items"]

@@ -71,6 +71,12 @@ def test_the_address_tells_the_provider(api, address, expected):
     assert make(api, base_url=address, api_key="key").items() >= expected.items()
 
 
+def test_a_pasted_deployment_url_wins_over_the_choice_of_azures_v1_api(api):
+    address = "https://crew.openai.azure.com/openai/deployments/main/chat/completions?api-version=2024-10-21"
+    made = make(api, base_url=address, api_key="key", model="", provider="azure", wire_format="responses")
+    assert (made["provider"], made["wire_format"], made["model"]) == ("azure_deployment", "chat", "main")
+
+
 def test_bad_input_is_refused_under_its_field(api):
     cases = [
         ("base_url", {"base_url": ""}),

@@ -43,6 +43,11 @@ async def test_a_tool_request_comes_back_unanswered_and_its_result_goes_into_the
     assert "two exactly" in provider.requests[1].last
 
 
+async def test_badly_written_arguments_come_back_as_written(provider):
+    provider.script(calls("calculator", '{"a":'))
+    assert (await ask(model_at(provider, CopilotModel), tools=(CALCULATOR,))).tool_calls[0].arguments == '{"a":'
+
+
 async def test_a_wrong_key_is_reported_without_showing_it(provider):
     provider.script(fails(401, "Wrong key: sk-test-key"))
     fault = await fault_of(model_at(provider, CopilotModel))

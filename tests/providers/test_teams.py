@@ -62,7 +62,7 @@ def test_rehearsal_walks_every_team_type_through_its_pattern_at_no_cost(api):
         "group_chat": ["Ana", "Ben", "Cy"],
         "selector": ["Ana", "Ben", "Cy"],
         "handoff": ["Ana", "Ben"],
-        "magentic": ["Ben", "Cy"],
+        "magentic": ["Ben", "Cy", "Ana"],
     }
     crew = dict.fromkeys(["Ana", "Ben", "Cy"], api.create("/llm-configurations", provider="rehearsal")["id"])
     runs = {team_type: api.send(team_of(api, team_type, crew)) for team_type in expected}
@@ -70,7 +70,8 @@ def test_rehearsal_walks_every_team_type_through_its_pattern_at_no_cost(api):
         run = api.settled(started)
         assert (run["stop_reason"], run["usage"]["cost"]) == ("finished", 0), team_type
         assert "Simulated" in run["output"]
-        assert sorted(speakers(api, run)) == expected[team_type]
+        order = sorted if team_type == "concurrent" else list
+        assert order(speakers(api, run)) == expected[team_type]
         assert "warning" not in [notice["level"] for notice in api.events(run, "notice")]
 
 

@@ -23,6 +23,8 @@ from .tailoring import tailor
 from .wire import Json, given
 
 _INHERITED = ("PATH", "SYSTEMROOT", "COPILOT_CLI_PATH", "SSL_CERT_FILE", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+# With no handler and no permission to refuse, a call stays pending. The session ends, and the engine's gates decide.
+_LEFT_TO_US: Json = {"skip_permission": True, "overrides_built_in_tool": True, "defer": "never"}
 
 
 class CopilotModel(EndpointModel):
@@ -77,11 +79,7 @@ async def _runtime(endpoint: Endpoint) -> AsyncIterator[CopilotClient]:
 
 
 def _session(endpoint: Endpoint, request: Request) -> Json:
-    # Our tools have no handler here. The session ends when one is called, and the engine takes it through its gates.
-    tools = [
-        Tool(tool.name, tool.description, parameters=tool.parameters, overrides_built_in_tool=True, defer="never")
-        for tool in request.tools
-    ]
+    tools = [Tool(tool.name, tool.description, parameters=tool.parameters, **_LEFT_TO_US) for tool in request.tools]
     return {
         "system_message": {"mode": "replace", "content": request.system},
         "tools": tools,

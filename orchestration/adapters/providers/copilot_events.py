@@ -17,6 +17,7 @@ class CopilotReader(Reader):
         super().__init__(endpoint, listener)
         self.finished = False
         self._requests: list[Json] = []
+        self._as_written: dict[str, list[str]] = {}
 
     def hear(self, event: Json) -> None:
         data = event.get("data") or {}
@@ -25,6 +26,8 @@ class CopilotReader(Reader):
                 self.splitter.content(data["deltaContent"])
             case "assistant.reasoning_delta":
                 self.splitter.reasoning(data["deltaContent"])
+            case "assistant.tool_call_delta":
+                self._as_written.setdefault(data["toolCallId"], []).append(data.get("inputDelta") or "")
             case "assistant.usage":
                 self._hear_usage(data)
             case "assistant.message":
@@ -48,8 +51,10 @@ class CopilotReader(Reader):
 
     def tool_calls(self) -> Iterator[ToolCall]:
         for request in self._requests:
-            arguments = request.get("arguments") or {}
-            written = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+            # The runtime clears arguments that are not JSON, and the tool must not run without them.
+            written = "".join(self._as_written.get(request["toolCallId"], ())) or json.dumps(
+                request.get("arguments") or {}
+            )
             yield ToolCall(id=request["toolCallId"], name=request["name"], arguments=written)
 
     def extras(self) -> Json:

@@ -152,7 +152,7 @@ class ConfigurationForm(ConnectionForm):
         typed = {name: self.typed(name) for section in self.SECTIONS.values() for name in section}
         fields = self.connection() | {name: None if value == "" else value for name, value in typed.items()}
         fields |= {"deadline": fields["deadline"] or DEFAULT_DEADLINE, "extra_body": _json_object(fields["extra_body"])}
-        name = (self.typed("name") or "").strip() or fields["model"].strip()
+        name = (self.typed("name") or "").strip() or (self.typed("model") or "").strip()
         return fields | ({"name": name} if name else {})
 
     def show(self, error: ValidationError) -> None:

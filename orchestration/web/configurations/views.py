@@ -1,3 +1,5 @@
+from collections.abc import Mapping
+
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.db.models import Count
@@ -69,7 +71,7 @@ def _save(request: SignedInRequest, form: ConfigurationForm, stored: LLMConfigur
     return go_to(request, reverse("configurations:edit", args=[saved.pk]))
 
 
-def _show(request: SignedInRequest, template: str, context: dict[str, object], form: ConnectionForm) -> HttpResponse:
+def _show(request: SignedInRequest, template: str, context: Mapping[str, object], form: ConnectionForm) -> HttpResponse:
     partial = "#form" if request.htmx else ""
     return render(request, template + partial, context, status=REFUSED if form.is_bound else 200)
 
