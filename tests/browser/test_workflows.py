@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import check_accessibility
 from tests.support.replies import hangs, ledger, opening
+from tests.support.services import wait_until
 
 
 def add_teams(site, provider):
@@ -31,6 +32,20 @@ def node_names(page):
 
 def box(page, key):
     return page.locator(f".diagram [data-node={key}]")
+
+
+def drag_to_top(page, name):
+    def arrived():
+        # Sortable ignores the pointer while cards are sliding, so it keeps moving, as a hand does.
+        for y in (8, 4):
+            page.mouse.move(top["x"] + 20, top["y"] + y)
+        return node_names(page).first.text_content() == name
+
+    top = page.locator(".node").first.bounding_box()
+    page.locator(".drag-handle").last.hover()
+    page.mouse.down()
+    wait_until(arrived, "the card to reach the top")
+    page.mouse.up()
 
 
 def diagram_says(page, text):
@@ -91,8 +106,7 @@ def test_moving_and_removing_nodes_keeps_a_chain_joined(page, chain):
 
     press(page, "Move up: Three")
     diagram_says(page, "One follows the input; Three follows One; Two follows Three")
-    page.locator(".drag-handle").last.drag_to(page.locator(".node").first, target_position={"x": 20, "y": 5}, steps=5)
-    expect(node_names(page).first).to_have_text("Two")
+    drag_to_top(page, "Two")
     press(page, "Remove: One")
 
     diagram_says(page, "Two follows the input; Three follows Two")

@@ -94,8 +94,9 @@ def test_any_wrong_value_in_a_node_is_imported_or_refused_plainly(other_user, ex
 
 def test_the_import_page_opens_the_workflow_with_notes(client, other_user, exported):
     client.force_login(other_user)
+    file = SimpleUploadedFile("flow.json", exported.replace('"model": "m"', '"model": "elsewhere"').encode())
 
-    page = client.post("/workflows/import/", {"file": SimpleUploadedFile("flow.json", exported.encode())}, follow=True)
+    page = client.post("/workflows/import/", {"file": file}, follow=True)
 
-    assert "runs on “Main”" in page.text
+    assert "no configuration here has “elsewhere”" in page.text
     assert 'data-node="sort"' in page.text

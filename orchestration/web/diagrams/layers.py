@@ -89,7 +89,7 @@ class Layers:
         for trunk, edges in self.trunks.items():
             lean = fmean(self.across[edge.source] + self.across[edge.target] for edge in edges) - 1
             sides[trunk.leaving if abs(lean) < 0.1 else lean < 0][trunk] = self._span(edges)
-        lanes = {}
+        lanes: dict[Trunk, float] = {}
         for on_left, spans in sides.items():
             offsets = lane_offsets(spans, GUTTER_ROOM)
             inner = 3 + max(offsets.values(), default=0)
@@ -123,7 +123,7 @@ class Layers:
         ports: dict[str, dict[str, list[Edge]]] = defaultdict(lambda: defaultdict(list))
         for edge in sorted(self.edges, key=self._comes_from):
             ports[edge.target][edge.source if edge.label else ""].append(edge)
-        arrivals = {}
+        arrivals: dict[Edge, Point] = {}
         for target, groups in ports.items():
             box = self.boxes[target]
             width = box.width / len(groups)

@@ -67,6 +67,7 @@ def import_workflow(request: SignedInRequest) -> HttpResponse:
         except ValidationError as refusal:
             form.add_error(None, refusal)
         else:
+            messages.success(request, f"Imported “{imported.workflow}”.")
             request.session[f"workflow_notes_{imported.workflow.pk}"] = imported.notes
             return redirect(imported.workflow)
     return render(request, "workflows/import.html", {"form": form}, status=422 if form.errors else 200)
