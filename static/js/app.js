@@ -112,7 +112,7 @@ on("keydown", "[data-enter-submits]", (box, event) => {
   const plainEnter = !event.shiftKey && !matchMedia("(pointer: coarse)").matches;
   if (event.key !== "Enter" || event.isComposing || !(plainEnter || event.ctrlKey || event.metaKey)) return;
   event.preventDefault();
-  box.form.requestSubmit(box.form.querySelector("button:not([type=button])"));
+  box.form.querySelector("button:not([type=button])").click();
 });
 
 function showTheme(theme) {

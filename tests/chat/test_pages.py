@@ -1,11 +1,12 @@
 import re
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.template.loader import render_to_string
 from django.test.utils import CaptureQueriesContext
 
-from orchestration.models import Conversation
+from orchestration.models import Attachment, Conversation
 from orchestration.web.chat.transcript import embedded_transcript
 from tests.chat.stored import long_conversation
 
@@ -33,6 +34,13 @@ def test_a_refused_first_message_leaves_no_conversation(client, api, provider, t
     response = client.post(f"/conversations/start/?team={team['id']}", {"text": text})
     assert (response.status_code, cause in response.text) == (400, True)
     assert not Conversation.objects.exists()
+
+
+def test_a_refused_message_leaves_none_of_its_files(client, api, provider):
+    conversation = api.create("/conversations", team_id=api.make_team(provider, "sequential", "Ana")["id"])
+    message = {"text": "x" * 200_001, "files": SimpleUploadedFile("notes.txt", b"Notes")}
+    assert client.post(f"/conversations/{conversation['id']}/send/", message).status_code == 400
+    assert not Attachment.objects.exists()
 
 
 @pytest.mark.parametrize(("runs", "turns"), [(200, 1), (1, 300)])

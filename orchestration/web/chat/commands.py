@@ -10,7 +10,8 @@ from django.shortcuts import redirect
 from django_htmx.http import HttpResponseClientRefresh
 
 from orchestration import access
-from orchestration.actions import attachments, conversations, runs
+from orchestration.actions import conversations, runs
+from orchestration.actions.uploaded_messages import send_with_uploads, start_with_message
 from orchestration.models import Conversation, Run
 from orchestration.web.requests import SignedInRequest
 
@@ -31,28 +32,18 @@ def _typed(request: SignedInRequest, name: str) -> str:
     return request.POST.get(name, "").replace("\r\n", "\n")
 
 
-def _send(request: SignedInRequest, conversation: Conversation) -> None:
-    attached = attachments.attach(request.user, conversation, request.FILES.getlist("files"))
-    runs.send_message(request.user, conversation, _typed(request, "text"), attached)
-
-
 @action_view
 def start(request: SignedInRequest) -> HttpResponse:
     subject = chosen_subject(request)
     if subject is None:
         raise Http404
-    conversation = conversations.start_conversation(request.user, subject)
-    try:
-        _send(request, conversation)
-    except Exception:
-        conversations.delete_conversation(request.user, conversation)
-        raise
+    conversation = start_with_message(request.user, subject, _typed(request, "text"), request.FILES.getlist("files"))
     return HttpResponse(status=201, headers={"Location": conversation.get_absolute_url()})
 
 
 @action_view
 def send(request: SignedInRequest, pk: int) -> None:
-    _send(request, _conversation(request, pk))
+    send_with_uploads(request.user, _conversation(request, pk), _typed(request, "text"), request.FILES.getlist("files"))
 
 
 @action_view

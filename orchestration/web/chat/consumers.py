@@ -95,9 +95,10 @@ class ConversationConsumer(InboxConsumer):
         snapshot = await in_database(self._snapshot) if self.user.is_authenticated else None
         if snapshot is None:
             return await self.close()
-        after = QueryDict(self.scope["query_string"]).get("after", "")
+        query = QueryDict(self.scope["query_string"])
+        after = query.get("after", "")
         drawn_until = int(after) if after.isdecimal() and len(after) <= 18 else None
-        self._transcript = Transcript(snapshot, drawn_until=drawn_until or 0)
+        self._transcript = Transcript(snapshot, drawn_until=drawn_until or 0, embedded="embedded" in query)
         await super().connect()
         if drawn_until is not None and not self._transcript.continues_from(drawn_until):
             return await self.send_frame({"reload": True})
@@ -125,20 +126,25 @@ class ConversationConsumer(InboxConsumer):
 
     async def _send_message(self, text: str) -> Frame:
         try:
-            if self._transcript.busy:
-                # It may wait for a run to stop, which needs the shared database thread to be free.
-                return await database_sync_to_async(self._deliver, thread_sensitive=False)(text)
-            return await in_database(self._deliver, text)
+            if not self._transcript.busy and (answer := await in_database(self._deliver_if_idle, text)):
+                return answer
+            # It may wait for a run to stop, which needs the shared database thread to be free.
+            return await database_sync_to_async(self._deliver, thread_sensitive=False)(text)
         except REFUSALS as refusal:
             return {"refused": reason(refusal)}
         except Http404:
             return {"refused": "This conversation was deleted."}
 
-    def _deliver(self, text: str) -> Frame:
+    def _deliver_if_idle(self, text: str) -> Frame | None:
+        conversation = self._conversation()
+        nothing_missed = conversation and conversation.last_seq == self._transcript.seq
+        return self._deliver(text, conversation) if nothing_missed and not self._transcript.busy else None
+
+    def _deliver(self, text: str, conversation: Conversation | None = None) -> Frame:
         session = self.scope["session"]
         if not session.exists(session.session_key):
             return {"refused": "You are signed out. Reload the page to sign in; your message is kept."}
-        conversation = access.one(access.conversations(self.user), self._pk)
+        conversation = conversation or access.one(access.conversations(self.user), self._pk)
         return {"accepted": send_message(self.user, conversation, text).pk}
 
     async def _stream(self) -> None:

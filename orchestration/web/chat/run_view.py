@@ -91,5 +91,6 @@ class RunView:
     def work_is_the_result(self) -> bool:
         """One plain reply, with nothing to fold away."""
         source = self.result.context.get("source")
-        only_step = source and list(self.work.children.values()) == [source]
-        return bool(self.shows_result and only_step and not source.children and not source.context["reasoning"])
+        if source is None or not self.shows_result:
+            return False
+        return list(self.work.children.values()) == [source] and not (source.children or source.context["reasoning"])

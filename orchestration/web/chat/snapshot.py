@@ -1,7 +1,9 @@
 """A bounded stretch of a conversation's events, with what is needed to draw it, all as of one event."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
+from typing import Any
 
 from django.db.models import Q, QuerySet, Sum
 
@@ -83,7 +85,7 @@ def _read(conversation_id: int, seq: int, end: int) -> Snapshot:
 
 def _window(stored: QuerySet[Event], end: int) -> list[Event]:
     """Begins with a run, unless that would lose more than half of it."""
-    rows = list(stored.filter(seq__gt=end - WINDOW, seq__lte=end))
+    rows = list(stored.filter(seq__lte=end).reverse()[:WINDOW])[::-1]
     sizes = accumulate(len(row.data.get("text", "")) for row in reversed(rows))
     rows = rows[-max(SMALLEST_WINDOW, sum(size <= MOST_CHARACTERS for size in sizes)) :]
     if not rows or rows[0].seq == 1:
@@ -129,5 +131,5 @@ def _add_totals(snapshot: Snapshot, last_run_id: int) -> None:
         snapshot.usage_by_caller = {(row["caller"], row["acting_as"]): _usage(row) for row in callers}
 
 
-def _usage(sums: dict[str, float]) -> Usage:
+def _usage(sums: Mapping[str, Any]) -> Usage:
     return Usage.model_validate({name: sums[f"total_{name}"] or 0 for name in Usage.model_fields})

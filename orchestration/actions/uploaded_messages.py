@@ -1,0 +1,37 @@
+"""A message and its files in one go. A refusal leaves nothing behind."""
+
+from collections.abc import Sequence
+
+from django.core.files.uploadedfile import UploadedFile
+
+from orchestration.models import Conversation, Team, User, Workflow
+from orchestration.models.attachments import delete_unheld
+from orchestration.runtime.database import writing
+
+from .attachments import attach
+from .conversations import delete_conversation, start_conversation
+from .runs import send_message
+
+
+def send_with_uploads(user: User, conversation: Conversation, text: str, uploads: Sequence[UploadedFile]) -> None:
+    attached = attach(user, conversation, uploads)
+    try:
+        send_message(user, conversation, text, attached)
+    except Exception:
+        if ids := [attachment.id for attachment in attached]:
+            with writing():
+                conversation.files.remove(*ids)
+                delete_unheld(ids)
+        raise
+
+
+def start_with_message(
+    user: User, subject: Team | Workflow, text: str, uploads: Sequence[UploadedFile]
+) -> Conversation:
+    conversation = start_conversation(user, subject)
+    try:
+        send_with_uploads(user, conversation, text, uploads)
+    except Exception:
+        delete_conversation(user, conversation)
+        raise
+    return conversation
