@@ -5,6 +5,11 @@ from playwright.sync_api import expect
 from tests.support.browser import check_accessibility
 
 PASSWORD = "correct horse battery"
+OPEN_A_SOCKET = """() => new Promise((resolve, reject) => {
+    window.socket = new WebSocket(`ws://${location.host}/ws/inbox/`);
+    socket.onopen = resolve;
+    socket.onerror = reject;
+})"""
 
 
 def choose_password(page, button):
@@ -54,10 +59,12 @@ def test_an_admin_invites_caps_and_deactivates_someone(site, page, open_page):
     guest.goto("/account/")
     expect(guest.get_by_text("$12.50")).to_be_visible()
 
+    guest.evaluate(OPEN_A_SOCKET)
     page.goto(their_page)
     page.get_by_role("button", name="Deactivate").click()
     page.locator("#confirm").get_by_role("button", name="Deactivate").click()
     expect(page.get_by_role("button", name="Reactivate")).to_be_visible()
+    guest.wait_for_function("() => socket.readyState === WebSocket.CLOSED", polling=50)
     guest.goto("/account/")
     expect(guest.get_by_role("heading", name="Sign in")).to_be_visible()
 

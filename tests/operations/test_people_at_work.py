@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.provider import hangs
 
 
@@ -19,6 +21,14 @@ def test_deactivating_someone_stops_their_run_and_closes_its_stream(site, provid
     assert site.api.get(run).status_code == 401
     admin.post(f"/people/{site.user.pk}/reactivate/")
     assert site.api.get(run, params={"wait": 60}).json()["status"] == "stopped"
+
+
+def test_someone_at_their_cap_cannot_send_a_message(site, provider, start_run):
+    account = {"username": site.user.name, "is_staff": "on", "max_simultaneous_runs": 1, "monthly_cost_cap": 0}
+    browser_of(site, site.user).post(f"/people/{site.user.pk}/", data=account)
+    with pytest.raises(AssertionError, match="monthly spending cap"):
+        start_run(site)
+    assert not provider.requests
 
 
 def test_the_status_page_shows_admins_who_waits_but_not_what_they_wrote(site, start_run):
