@@ -82,8 +82,9 @@ def test_a_workflow_built_in_the_form_survives_restarts_halfway(private_site, op
     field(page, "Team").select_option(label="Launch (Magentic)")
     diagram_says(page, "Review follows the input; Approval follows Review; Launch follows Approval")
     press(page, "Save and run")
+    page.wait_for_url("**/conversations/new/*")
     page.get_by_role("textbox", name="Message").fill("Launch the kettle")
-    page.keyboard.press("Enter")
+    press(page, "Send")
 
     expect(box(page, "approval")).to_have_attribute("data-state", "waiting")
     private_site.kill()
