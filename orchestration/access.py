@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404
 from .models import Agent, Conversation, InputRequest, LLMConfiguration, ModelCall, Run, Team, User, Workflow
 from .models.attachments import Attachment
 from .models.base import Shareable
+from .models.comparisons import Comparison
 from .models.tools import McpServer
 from .models.versions import TeamVersion
 
@@ -86,6 +87,16 @@ def runs(user: User) -> QuerySet[Run]:
 
 def calls(user: User) -> QuerySet[ModelCall]:
     return ModelCall.objects.filter(owner=user)
+
+
+def all_calls(user: User) -> QuerySet[ModelCall]:
+    """For totals only: what other people's calls held is theirs alone."""
+    require_admin(user)
+    return ModelCall.objects.all()
+
+
+def comparisons(user: User) -> QuerySet[Comparison]:
+    return Comparison.objects.filter(owner=user)
 
 
 def open_requests(user: User) -> QuerySet[InputRequest]:

@@ -14,6 +14,7 @@ ROUTERS = (
     "attachments",
     "runs",
     "inspection",
+    "comparisons",
     "tools",
 )
 

@@ -1,0 +1,97 @@
+"""From what a user asks to compare to a line-up that can run."""
+
+from typing import Annotated
+
+from django.core.exceptions import ValidationError
+from pydantic import Field
+
+from orchestration import access
+from orchestration.engine import spec
+from orchestration.models import Team, User
+from orchestration.models.teams import roster_prefetch
+from orchestration.queries import lineup
+from orchestration.queries.lineup import Contender, Lineup, Variant
+from orchestration.runtime.endpoints import price_of
+
+from .inputs import Dollars, Id, Input, OneOrMore, Text, refuse
+
+MAX_ENTRIES = 12
+MAX_REPEATS = 10
+
+
+class LineupInput(Input):
+    team_id: Id
+    types: list[Variant] | None = Field(
+        None, description="The team's members under each of these. Left out: every type that can apply."
+    )
+    baseline: bool = Field(True, description="Whether a single agent does the task too.")
+    baseline_agent_id: Id | None = Field(None, description="A member. Left out: a generalist with the team's tools.")
+    team_ids: list[Id] = Field([], max_length=MAX_ENTRIES, description="Other teams, as they are.")
+    versions: list[OneOrMore] = Field([], max_length=MAX_ENTRIES, description="Numbers of this team's versions.")
+    repeats: Annotated[OneOrMore, Field(le=MAX_REPEATS)] = 1
+
+
+class ComparisonInput(LineupInput):
+    text: Text
+    blind: bool = Field(False, description="Keep each repeat sealed until it has had its vote.")
+    max_model_calls: OneOrMore | None = Field(None, description="For the whole comparison. Left out: as suggested.")
+    max_cost: Dollars | None = Field(None, description="For the whole comparison, in US dollars.")
+    runs_at_once: OneOrMore | None = Field(None, description="Left out: as many as there are entries.")
+
+
+def line_up(user: User, team: Team, wanted: LineupInput) -> Lineup:
+    current = team.to_spec()
+    groups = {
+        "types": _types(team, current, wanted.types),
+        "baseline": [lineup.as_single_agent(team, current, _soloist(current, wanted))] if wanted.baseline else [],
+        "team_ids": _other_teams(user, wanted.team_ids),
+        "versions": _versions(user, team, wanted.versions),
+    }
+    everyone = [(field, each) for field, group in groups.items() for each in group]
+    refuse({field: f"{each.label} cannot run. {each.obstacle}" for field, each in everyone if each.obstacle})
+    if not 2 <= len(everyone) <= MAX_ENTRIES:
+        raise ValidationError({"types": f"Choose from 2 to {MAX_ENTRIES} entries to compare, not {len(everyone)}."})
+    return Lineup([contender for _, contender in everyone], wanted.repeats)
+
+
+def start_faults(user: User, entries: Lineup, wanted: ComparisonInput) -> dict[str, str]:
+    faults = {} if wanted.text.strip() else {"text": "Write the task that every entry will be given."}
+    if wanted.max_model_calls and wanted.max_model_calls < (least := entries.calls.least):
+        faults["max_model_calls"] = f"These runs take at least {least:,} calls. Allow that many, or compare less."
+    if wanted.max_cost:
+        used = {member.model for each in entries.contenders for member in each.spec.members if member.model}
+        models = access.configurations(user).filter(pk__in=used)
+        if unpriced := next((model for model in models if price_of(model) is None), None):
+            faults["max_cost"] = (
+                f"Max Cost needs a price, and “{unpriced}” has none. Enter its prices under Models, or clear Max Cost."
+            )
+    return faults
+
+
+def _types(team: Team, current: spec.Team, variants: list[Variant] | None) -> list[Contender]:
+    if variants is not None:
+        return [lineup.as_type(team, current, variant) for variant in dict.fromkeys(variants)]
+    every = [lineup.as_type(team, current, variant) for variant in lineup.VARIANTS]
+    return [contender for contender in every if not contender.obstacle] or every
+
+
+def _soloist(current: spec.Team, wanted: LineupInput) -> spec.Member | None:
+    member = current.member(str(wanted.baseline_agent_id))
+    if wanted.baseline_agent_id and member is None:
+        raise ValidationError({"baseline_agent_id": "Choose a member of the team, or leave this out."})
+    return member
+
+
+def _other_teams(user: User, ids: list[int]) -> list[Contender]:
+    teams = access.teams(user).prefetch_related(roster_prefetch()).in_bulk(ids)
+    if missing := set(ids) - teams.keys():
+        raise ValidationError({"team_ids": f"There is no team {min(missing)} that you may use."})
+    return [lineup.as_other_team(teams[pk]) for pk in dict.fromkeys(ids)]
+
+
+def _versions(user: User, team: Team, numbers: list[int]) -> list[Contender]:
+    own = access.team_versions(user).filter(team=team, number__in=numbers).select_related("team")
+    versions = {version.number: version for version in own}
+    if missing := set(numbers) - versions.keys():
+        raise ValidationError({"versions": f"This team has no version {min(missing)} that you may use."})
+    return [lineup.as_version(team, versions[number]) for number in dict.fromkeys(numbers)]

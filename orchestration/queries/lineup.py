@@ -1,0 +1,139 @@
+"""What a team can be compared with, and how one budget is shared out among the entries."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+from orchestration.engine import spec
+from orchestration.models import Team, TeamVersion
+from orchestration.models.teams import setting_default
+
+from .call_range import CallRange, call_range
+
+Variant = Literal["sequential", "concurrent", "group_chat", "selector", "handoff", "magentic", "magentic_classic"]
+VARIANTS: tuple[Variant, ...] = get_args(Variant)
+LABELS = dict(Team.TYPES) | {"magentic": "Magentic (quick)", "magentic_classic": "Magentic (classic)"}
+
+GENERALIST_PROMPT = "You work alone. Carry out the user's task completely and carefully, and give a finished answer."
+# What the suggested budget allows for, since a call range counts neither retries nor tool rounds.
+SPARE_CALLS = 2
+CALLS_A_TURN_WITH_TOOLS = 3
+ROUNDS_WHEN_UNLIMITED = 10
+
+
+@dataclass(frozen=True)
+class Contender:
+    key: str
+    label: str
+    team: Team
+    """Whose conversation it runs in."""
+    spec: spec.Team
+    changes: dict[str, Any] = field(default_factory=dict)
+    version: TeamVersion | None = None
+
+    @property
+    def calls(self) -> CallRange:
+        return call_range(self.spec)
+
+    @property
+    def simulated(self) -> bool:
+        return any(member.simulated for member in self.spec.members)
+
+    @property
+    def obstacle(self) -> str:
+        """Why it cannot run, if it cannot."""
+        for member in self.spec.members:
+            if member.kind == "github_copilot" and self.spec.team_type == "handoff":
+                return f"Handoff cannot use GitHub Copilot agents, and “{member.name}” is one."
+            if member.kind == "model" and not member.model:
+                return f"“{member.name}” has no LLM configuration."
+        return ""
+
+    @property
+    def ample_calls(self) -> int:
+        """Enough that a run should rarely have to ask for more."""
+        bounded = self.spec.model_copy(update={"max_round_count": self.spec.max_round_count or ROUNDS_WHEN_UNLIMITED})
+        uses_tools = any(member.tools or member.file_holders for member in self.spec.members)
+        wanted = (call_range(bounded).most or 0) * (CALLS_A_TURN_WITH_TOOLS if uses_tools else 1) + SPARE_CALLS
+        return max(min(wanted, self.spec.max_model_calls), self.calls.least)
+
+
+def as_type(team: Team, current: spec.Team, variant: Variant) -> Contender:
+    changes: dict[str, Any] = {"team_type": variant}
+    if variant == "magentic_classic":
+        changes = {"team_type": "magentic", "planning": "thorough", "max_parallel_workers": 1}
+    elif variant == "magentic":
+        changes["planning"] = "quick"
+        if (current.planning, current.max_parallel_workers) == ("thorough", 1):
+            changes["max_parallel_workers"] = setting_default("max_parallel_workers")
+    return Contender(variant, LABELS[variant], team, current.model_copy(update=changes), changes)
+
+
+def as_single_agent(team: Team, current: spec.Team, member: spec.Member | None) -> Contender:
+    """A member's prompt usually covers only its part of the work, so the default baseline is a generalist."""
+    key, label = (f"agent:{member.id}", f"{member.name} alone") if member else ("single_agent", "Single agent")
+    alone = (member or _generalist(current.members)).model_copy(update={"routes_to": None})
+    changes = {"team_type": "sequential", "members": (alone,), "user_routes_to": None}
+    return Contender(key, label, team, current.model_copy(update=changes))
+
+
+def as_other_team(team: Team) -> Contender:
+    return Contender(f"team:{team.pk}", team.name, team, team.to_spec())
+
+
+def as_version(team: Team, version: TeamVersion) -> Contender:
+    return Contender(f"version:{version.number}", str(version), team, version.to_spec(), version=version)
+
+
+def _generalist(members: Sequence[spec.Member]) -> spec.Member:
+    """The first model, with everyone's tools and files. A tool runs as freely as its most guarded holder allows."""
+    first = next((member for member in members if member.kind == "model"), members[0])
+    tools = tuple(dict.fromkeys(tool for member in members for tool in member.tools))
+    asks_first = {}
+    for tool in tools:
+        settings = {member.asks_first.get(tool) for member in members if tool in member.tools}
+        if True in settings or settings == {False}:
+            asks_first[tool] = True in settings
+    files = tuple(dict.fromkeys(holder for member in members for holder in member.file_holders))
+    own = {"id": "generalist", "name": "Generalist", "role": "", "system_message": GENERALIST_PROMPT}
+    return first.model_copy(update={**own, "tools": tools, "asks_first": asks_first, "file_holders": files})
+
+
+@dataclass(frozen=True)
+class Lineup:
+    contenders: list[Contender]
+    repeats: int
+
+    @property
+    def runs(self) -> int:
+        return len(self.contenders) * self.repeats
+
+    @property
+    def calls(self) -> CallRange:
+        ranges = [contender.calls for contender in self.contenders]
+        most = None if any(each.most is None for each in ranges) else sum(each.most or 0 for each in ranges)
+        return CallRange(self.repeats * sum(each.least for each in ranges), most and self.repeats * most)
+
+    @property
+    def suggested_calls(self) -> int:
+        return self.repeats * sum(contender.ample_calls for contender in self.contenders)
+
+    def budgeted(self, max_calls: int, max_cost: float | None) -> list[spec.Team]:
+        """Each contender with one run's part of the budget, and never more than its own limits allow.
+
+        All get the least they need. What is left goes by how much more each could use, rounded down.
+        """
+        spare, wanted = max_calls - self.calls.least, self.suggested_calls - self.calls.least
+        parts = [
+            each.calls.least + spare * (each.ample_calls - each.calls.least) // (wanted or 1)
+            for each in self.contenders
+        ]
+        specs = []
+        for contender, calls in zip(self.contenders, parts, strict=True):
+            own, cost = contender.spec, max_cost and max_cost * calls / (sum(parts) * self.repeats)
+            limits = {
+                "max_model_calls": min(calls, own.max_model_calls),
+                "max_cost": min(filter(None, (cost, own.max_cost)), default=None),
+            }
+            specs.append(own.model_copy(update=limits))
+        return specs

@@ -1,0 +1,79 @@
+"""The dialog that starts a branch, and two branches side by side."""
+
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_safe
+from django_htmx.http import HttpResponseClientRedirect
+
+from orchestration import access
+from orchestration.actions import forks
+from orchestration.actions.errors import Conflict
+from orchestration.engine import events
+from orchestration.models import Event, Run
+from orchestration.queries.branches import branches_of
+from orchestration.web.agents.editing import CarryingForm, unix_lines
+from orchestration.web.chat.transcript import embedded_transcript
+from orchestration.web.chat.views import number
+from orchestration.web.requests import SignedInRequest
+
+
+class ForkForm(CarryingForm):
+    """Has only the fields that apply at its event, each filled with what stands there now."""
+
+    def __init__(self, run: Run, point: Event, data: Any = None) -> None:
+        super().__init__(data, auto_id="fork-%s", label_suffix="")
+        del self.fields["revision"]
+        match point.value:
+            case events.UserMessageSent(text=text):
+                self._offer("text", "Your message", text)
+            case events.TurnCompleted(text=text, member=member):
+                self._offer("text", f"{member}’s reply", text)
+        if speakers := forks.possible_speakers(run, point):
+            choices = [("", "As the team would choose"), *((member.name, member.name) for member in speakers)]
+            self.fields["next_speaker"] = forms.ChoiceField(label="Next speaker", choices=choices, required=False)
+        if ledger := forks.task_ledger_at(run, point):
+            self._offer("facts", "Facts", ledger.facts)
+            self._offer("plan", "Plan", ledger.plan)
+
+    def _offer(self, name: str, label: str, text: str) -> None:
+        box = forms.Textarea({"rows": 4, "dir": "auto"})
+        self.fields[name] = forms.CharField(label=label, initial=text, required=False, strip=False, widget=box)
+
+    def changes(self) -> dict[str, str]:
+        typed = {name: unix_lines(text) for name, text in self.cleaned_data.items()}
+        return {name: text for name, text in typed.items() if text != unix_lines(self.fields[name].initial or "")}
+
+
+@require_http_methods(["GET", "POST"])
+def fork(request: SignedInRequest, pk: int) -> HttpResponse:
+    run = access.one(access.runs(request.user), pk)
+    point = get_object_or_404(run.events, seq=number(request, "after_seq") or 0)
+    form = ForkForm(run, point, request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        try:
+            branch = forks.fork(request.user, run, {"after_seq": point.seq, **form.changes()}).conversation
+            return HttpResponseClientRedirect(branch.get_absolute_url())
+        except ValidationError as error:
+            form.show(error if hasattr(error, "error_dict") else ValidationError({"": error.messages}))
+        except Conflict as conflict:
+            form.add_error(None, str(conflict))
+    context = {"form": form, "run": run, "point": point, "resending": point.type == "user_message"}
+    return render(request, "inspection/fork.html", context, status=422 if form.is_bound else 200)
+
+
+@require_safe
+@never_cache
+def side_by_side(request: SignedInRequest, pk: int) -> HttpResponse:
+    family = branches_of(access.one(access.conversations(request.user), pk))
+    by_id = {branch.conversation.pk: branch for branch in family}
+    shown = [by_id.get(number(request, "left") or 0), by_id.get(number(request, "right") or pk)]
+    sides = [(branch, embedded_transcript(branch.conversation)) for branch in shown if branch]
+    if len(sides) < 2 or shown[0] is shown[1]:
+        raise Http404
+    context = {"conversation": by_id[pk].conversation, "family": family, "sides": sides}
+    return render(request, "inspection/side_by_side.html", context)

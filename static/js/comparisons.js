@@ -1,0 +1,40 @@
+// Sample tasks in the form, and the figures of a comparison that is under way.
+import { on } from "./app.js";
+
+const LOOK_EVERY_MS = 400;
+const LOOKS_BETWEEN_CHECKS = { running: 3, waiting: 10 };
+
+on("click", "[data-task]", (button) => {
+  const box = button.form.elements.text;
+  box.value = button.dataset.task;
+  box.focus();
+});
+// A second click would pay for everything twice.
+on("submit", "#setup", (form) => (form.querySelector(".btn-primary").disabled = true));
+addEventListener("pageshow", () => document.querySelector("#setup .btn-primary")?.removeAttribute("disabled"));
+
+function tick(clock) {
+  clock.startedAt ??= performance.now() - clock.dataset.seconds * 1000;
+  const seconds = (performance.now() - clock.startedAt) / 1000;
+  clock.textContent = seconds < 60 ? `${seconds.toFixed(1)} s` : `${Math.round(seconds / 60)} min`;
+}
+
+/** The lanes in view say when they change. Other repeats and sealed runs have no socket, so it also asks now and then. */
+function keepUpToDate() {
+  let changed = false;
+  let looks = 0;
+  for (const type of ["lane-changed", "inbox-changed"]) document.addEventListener(type, () => (changed = true));
+  on("htmx:afterRequest", "[hx-post]", () => (changed = true));
+  // The next check makes up for one that could not reach the server.
+  document.body.addEventListener("htmx:sendError", (event) => event.target.id === "progress" && event.stopPropagation());
+  setInterval(() => {
+    if (document.hidden) return;
+    document.querySelectorAll("[data-seconds]").forEach(tick);
+    const due = ++looks >= LOOKS_BETWEEN_CHECKS[document.getElementById("progress").dataset.status];
+    if (!changed && !due) return;
+    [changed, looks] = [false, 0];
+    document.dispatchEvent(new Event("comparison-changed"));
+  }, LOOK_EVERY_MS);
+}
+
+if (document.getElementById("progress")) keepUpToDate();

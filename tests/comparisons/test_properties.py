@@ -1,0 +1,37 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from orchestration.engine import spec
+from orchestration.models import Team
+from orchestration.queries.comparison_csv import spreadsheet_text
+from orchestration.queries.lineup import VARIANTS, Lineup, as_type
+
+quick = settings(max_examples=100, derandomize=True, deadline=None, database=None)
+
+
+@quick
+@given(st.text("=+-@＝;,\"' \t\r\n\u00a0a1", max_size=12))
+def test_no_cell_starts_as_a_formula_whatever_the_separator(text):
+    for cell in spreadsheet_text(text).split(";"):
+        assert not cell.lstrip(' "').startswith(tuple("=+-@＝\t\r"))
+
+
+@quick
+@given(
+    variants=st.lists(st.sampled_from(VARIANTS), min_size=2, unique=True),
+    size=st.integers(1, 6),
+    repeats=st.integers(1, 10),
+    spare=st.integers(0, 2000),
+    max_cost=st.floats(0.001, 100),
+)
+def test_the_parts_of_a_budget_are_enough_to_start_and_never_add_up_to_more(variants, size, repeats, spare, max_cost):
+    team = spec.Team(team_type="sequential", members=[spec.Member(name=f"Member {n}") for n in range(size)])
+    lineup = Lineup([as_type(Team(), team, variant) for variant in variants], repeats)
+    max_calls = lineup.calls.least + spare
+
+    parts = lineup.budgeted(max_calls, max_cost)
+
+    assert repeats * sum(part.max_model_calls for part in parts) <= max_calls
+    assert repeats * sum(part.max_cost for part in parts) <= max_cost * (1 + 1e-9)
+    for part, contender in zip(parts, lineup.contenders, strict=True):
+        assert contender.calls.least <= part.max_model_calls <= team.max_model_calls

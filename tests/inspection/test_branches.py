@@ -1,0 +1,72 @@
+import re
+
+import pytest
+
+from tests.support.provider import ledger, opening, says
+
+pytestmark = pytest.mark.usefixtures("worker")
+
+
+@pytest.fixture(autouse=True)
+def signed_in(client, admin):
+    client.force_login(admin)
+
+
+def dialog(run, event):
+    return f"/runs/{run['id']}/fork/?after_seq={event['seq']}"
+
+
+def offered(client, run, event):
+    return re.findall(r'<(?:textarea|select) name="(\w+)"', client.get(dialog(run, event)).text)
+
+
+def test_the_dialog_offers_only_what_applies_at_its_event(api, provider, client):
+    provider.script(opening("Ben"), says("Found it"), ledger(done=True), says("The answer"))
+    run = api.ask(api.make_team(provider, "magentic", "Lead", "Ben"))
+    work, answer = api.events(run, "turn_completed")
+
+    assert offered(client, run, work) == ["text", "next_speaker", "facts", "plan"]
+    assert offered(client, run, answer) == ["text"]
+
+
+def test_a_reply_sent_back_as_it_was_is_not_marked_as_edited(api, provider, client):
+    provider.script(says("One\nTwo"))
+    run = api.ask(api.make_team(provider, "sequential", "Ana", "Ben"))
+
+    client.post(dialog(run, api.events(run, "turn_completed")[0]), {"text": "One\r\nTwo", "next_speaker": ""})
+
+    branch = api.settled(api.get("/runs").json()["items"][0])
+    assert (branch["parent_id"], branch["usage"]["model_calls"]) == (run["id"], 1)
+    assert not api.events(branch, "turn_completed")[0]["edited"]
+
+
+def test_a_refused_fork_keeps_what_was_typed(api, provider, client):
+    team = api.make_team(provider, "sequential", "Ana")
+    run = api.ask(team)
+    address = dialog(run, api.events(run, "user_message")[0])
+
+    assert "This cannot be empty" in client.post(address, {"text": " "}).text
+    api.delete(f"/teams/{team['id']}")
+    refused = client.post(address, {"text": "A second thought"})
+
+    assert refused.status_code == 422
+    assert "team was deleted" in refused.text
+    assert "A second thought" in refused.text
+
+
+def test_every_branch_knows_its_whole_family(api, provider):
+    run = api.ask(api.make_team(provider, "sequential", "Ana", "Ben"))
+    assert api.get(f"/conversations/{run['conversation_id']}/branches").json()["items"] == []
+    reply = api.events(run, "turn_completed")[0]["seq"]
+
+    child = api.settled(api.create(f"/runs/{run['id']}/fork", after_seq=reply, text="Better"))
+    grandchild = api.settled(api.create(f"/runs/{child['id']}/fork", after_seq=1, text="Again"))
+    api.settled(api.create(f"/runs/{run['id']}/fork", after_seq=reply))
+
+    family = api.get(f"/conversations/{grandchild['conversation_id']}/branches").json()["items"]
+    assert [(branch["name"], branch["origin"]) for branch in family] == [
+        ("Original", ""),
+        ("Branch 1", "From Original, after Ana’s edited reply"),
+        ("Branch 2", "From Branch 1, at your message “Again”"),
+        ("Branch 3", "From Original, after Ana’s reply"),
+    ]

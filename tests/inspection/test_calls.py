@@ -1,0 +1,115 @@
+import re
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.db.models import F
+from django.test.utils import CaptureQueriesContext
+
+from orchestration.models import Event, ModelCall
+from tests.support.app import Api
+from tests.support.provider import Gate, calls, fails, finishes, picks, says
+
+pytestmark = pytest.mark.usefixtures("worker")
+
+
+@pytest.fixture
+def read(client, admin):
+    """A page's words, as the admin sees them."""
+    client.force_login(admin)
+    return lambda path: " ".join(re.sub(r"<[^>]+>", " ", client.get(path).text).split())
+
+
+def timeline(api, run):
+    return api.get(f"/runs/{run['id']}/calls").json()["items"]
+
+
+def test_the_timeline_has_the_coordinators_calls_and_every_retry(api, provider, read):
+    provider.script(picks("Ben"), fails(500), says("Done", usage=(100, 20, 60)), finishes())
+    run = api.ask(api.make_team(provider, "selector", "Ana", "Ben"))
+
+    made = timeline(api, run)
+
+    assert [(call["acting_as"], call["attempt"], call["failed"]) for call in made] == [
+        ("coordinator", 1, False),
+        ("member", 1, True),
+        ("member", 2, False),
+        ("coordinator", 1, False),
+    ]
+    assert made[2]["usage"] == dict(model_calls=1, input_tokens=100, output_tokens=20, cached_tokens=60, cost=None)
+    assert 0 < made[2]["first_token_after"] <= made[2]["duration"]
+    assert re.search("Ben Turn Failed .* Ben Turn Retry 1 .* 100 60 20 unknown", read(f"/runs/{run['id']}/"))
+
+
+def test_a_member_that_was_never_picked_is_named_though_its_model_coordinated(api, provider):
+    provider.script(picks("Ben"), says("One"), picks("Ben"), says("Two"), finishes())
+    run = api.ask(api.make_team(provider, "selector", "Ana", "Ben"))
+
+    found = api.get(f"/runs/{run['id']}/shares").json()
+
+    shares = [(share["name"], share["turns"], share["usage"]["model_calls"]) for share in found["shares"]]
+    assert shares == [("Ana", 0, 0), ("Ben", 2, 2), ("Coordinator", 0, 3)]
+    assert found["never_used"] == ["Ana"]
+
+
+def test_parallel_calls_are_seen_to_overlap(api, provider, read):
+    provider.always(says("Together").held(Gate(opens_at=3)))
+    run = api.ask(api.make_team(provider, "concurrent", "Ana", "Ben", "Cy"))
+
+    assert "Most at once 3" in read(f"/runs/{run['id']}/")
+
+
+def test_a_call_shows_exactly_what_was_sent_and_answered_but_not_the_key(api, provider, client, admin):
+    provider.script(calls("calculator", expression="6*7"), says("<b>42</b>", reasoning="Easy."))
+    model = api.make_configuration(provider, api_key="sk-very-secret")
+    ana = {"name": "Ana", "tools": ["calculator"], "llm_configuration_id": model["id"]}
+    first, second = timeline(api, api.ask(api.make_team(provider, "sequential", ana), "What is 6*7?"))
+
+    answer = api.get(f"/calls/{second['id']}")
+
+    sent, received = answer.json()["request"], provider.requests[1]
+    assert sent["system"] == received.system
+    assert [(m["role"], m["text"]) for m in sent["messages"]] == [
+        (m["role"], m["content"] or "") for m in received.messages if m["role"] != "system"
+    ]
+    assert sent["tools"][0]["parameters"] == received.tool_specs[0]["parameters"]
+    assert answer.json()["reply"] == {"text": "<b>42</b>", "reasoning": "Easy.", "tool_calls": [], "cut_short": False}
+    assert api.get(f"/calls/{first['id']}").json()["reply"]["tool_calls"][0]["name"] == "calculator"
+    client.force_login(admin)
+    page = client.get(f"/calls/{second['id']}/").text
+    assert "&lt;b&gt;42&lt;/b&gt;" in page
+    assert "sk-very-secret" not in page + answer.text
+
+
+def test_a_wait_for_a_person_is_cut_from_the_axis_and_from_the_time_at_work(api, provider, read):
+    run = api.ask(api.make_team(provider, "sequential", "Ana", "Ben", pause_between_turns=True))
+    hours = timedelta(hours=2)
+    Event.objects.update(created_at=F("created_at") - hours)
+    ModelCall.objects.update(started_at=F("started_at") - hours)
+
+    api.respond(run, "continue")
+
+    assert "No call for 2.0 h" in read(f"/runs/{run['id']}/")
+    assert 0 < api.get(f"/runs/{run['id']}/shares").json()["working_seconds"] < 600
+
+
+def test_a_longer_run_takes_no_more_queries_to_draw(api, provider, read):
+    def queries(turns):
+        run = api.ask(api.make_team(provider, "group_chat", "Ana", "Ben", max_rounds=turns))
+        with CaptureQueriesContext(connection) as made:
+            assert f"Model calls {turns}" in read(f"/runs/{run['id']}/")
+        return len(made)
+
+    assert queries(2) == queries(12)
+
+
+def test_not_even_an_admin_can_inspect_anothers_run(api, provider, user, client, admin):
+    team = api.make_team(provider, "sequential", "Ana", shared=True)
+    run = (owner := Api(user)).ask(team)
+    [call] = timeline(owner, run)
+    client.force_login(admin)
+
+    paths = [f"/runs/{run['id']}/calls", f"/runs/{run['id']}/shares", f"/calls/{call['id']}"]
+    pages = [f"/runs/{run['id']}/", f"/calls/{call['id']}/", f"/runs/{run['id']}/fork/?after_seq=1"]
+
+    assert {api.get(path).status_code for path in paths} | {client.get(path).status_code for path in pages} == {404}
