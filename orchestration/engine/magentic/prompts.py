@@ -19,7 +19,7 @@ ASK_LEDGER = "Reply with the progress ledger alone."
 ASK_AGAIN = "That could not be read: {problem}. Reply with the whole progress ledger, as JSON alone."
 
 LEDGER_GUIDE = """\
-A progress ledger is JSON with these fields, each {"reason": one sentence, "answer": ...}:
+When asked for a progress ledger, write JSON with these fields, each {"reason": one sentence, "answer": ...}:
 is_request_satisfied: true once the replies are enough to answer in full
 is_in_loop: true if steps or replies repeat
 is_progress_being_made: true at the start, or if the last step added something
@@ -30,7 +30,7 @@ PARALLEL_GUIDE = """
 Then parallel_assignments: [{{"speaker", "instruction"}}] for up to {others} other workers to do at the same time. \
 Only steps that need nothing from each other go together; otherwise []."""
 
-_ANSWER = "Write the final answer for the user, complete in itself, from the work above. No JSON, no talk of the team."
+_ANSWER = "Now answer the user's request itself, in full, from the work above. No ledger, no talk of the team."
 _LIMITS: dict[StopReason, str] = {
     "round_limit": "The rounds are used up.",
     "reset_limit": "The team has stalled for good.",

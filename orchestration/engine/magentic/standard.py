@@ -66,7 +66,7 @@ async def _open(situation: Situation) -> TaskLedger | None:
     scope, key = situation.run.scope, f"{situation.key}/opening"
     if key in scope.steps:
         return None
-    ask = note(f"{_guide(situation)}\n\n{prompts.ASK_OPENING}")
+    ask = note(prompts.ASK_OPENING)
     schema = schemas.opening(_names(situation), parallel=bool(_others_at_once(situation)))
     call = _call(situation, key, "opening", [*situation.background, *situation.work, ask], schema)
     call.listener = OpeningDraft(scope.stretch.journal, situation.key)
@@ -115,7 +115,7 @@ async def _try_ledger(situation: Situation, key: str, call: Call) -> tuple[Progr
 def _story(situation: Situation) -> list[Entry]:
     """The lead's view. Each request begins with the one before, so that a provider can cache it."""
     lead_id = situation.lead.id
-    entries = [*situation.background, note(_guide(situation)), prompts.task_ledger_note(situation.task_ledger)]
+    entries = [*situation.background, prompts.task_ledger_note(situation.task_ledger)]
     for entry in situation.work:
         if entry.speaker_id == lead_id and entries[-1].speaker_id != lead_id:
             entries.append(note(prompts.ASK_LEDGER))
@@ -127,14 +127,15 @@ def _call(
     situation: Situation, key: str, purpose: Purpose, entries: Sequence[Entry], schema: ReplySchema | None = None
 ) -> Call:
     run, lead = situation.run, situation.lead
-    guide = _guide(situation)
+    # The final answer has no use for the guide, but keeping it lets that request begin as the ledgers' did.
+    guide = "" if purpose in ("facts", "plan") else _guide(situation)
     prompt = Prompt(
         purpose,
         lead.name,
-        system_message(lead, prompts.LEAD.format(name=lead.name, roster=roster(situation.workers))),
+        system_message(lead, prompts.LEAD.format(name=lead.name, roster=roster(situation.workers)), guide),
         list(entries),
         reader_id=lead.id,
-        keep=[*run.user_entries, entries[-1], *(entry for entry in entries if schema and entry.text == guide)],
+        keep=[*run.user_entries, entries[-1]],
         schema=schema,
         choices=_names(situation),
         spoken=run.spoken,
