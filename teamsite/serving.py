@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -41,6 +42,8 @@ def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
     # Daphne insists on an endpoint to open, but ours is open already.
     server.endpoints = []
     server.run()
+    # Python joins its thread pools at exit, and a thread that had just turned to the loop would wait for ever.
+    threading.Thread(target=twisted_loop.run_forever, name="event-loop", daemon=True).start()
 
 
 def _hand_runs_back() -> Deferred[None]:

@@ -36,6 +36,9 @@ def _threads() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(_thread_count(), thread_name_prefix="database")
 
 
+_heartbeat_thread = ThreadPoolExecutor(1, thread_name_prefix="heartbeat")
+
+
 def _call(work: Callable[[], T]) -> T:
     try:
         return work()
@@ -47,6 +50,12 @@ def _call(work: Callable[[], T]) -> T:
 async def in_database(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """Run short ORM work off the event loop, on threads that keep their connections."""
     return await asyncio.get_running_loop().run_in_executor(_threads(), _call, partial(function, *args, **kwargs))
+
+
+async def in_database_at_once(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """For the heartbeat, which must not queue behind a backlog or behind threads that wait for a lock."""
+    work = partial(function, *args, **kwargs)
+    return await asyncio.get_running_loop().run_in_executor(_heartbeat_thread, _call, work)
 
 
 async def in_database_patiently(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -70,3 +79,4 @@ def close_connections() -> None:
         everyone.wait()
 
     wait([_threads().submit(close) for _ in range(everyone.parties)])
+    _heartbeat_thread.submit(lambda: connection.close()).result()

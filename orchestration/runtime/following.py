@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from orchestration.engine.ports import DraftField
 from orchestration.models import Event, Run
 
-from .database import UNREACHABLE, in_database
+from .database import UNREACHABLE, in_database, in_database_patiently
 from .drafts import BOUNDARIES
 from .publishing import WORKERS, Message, conversation_group, listening, push
 
@@ -46,7 +46,7 @@ async def follow(conversation_id: int, after_seq: int, *, deltas: bool = True) -
 
 async def follow_run(run: Run, after_seq: int = 0, *, deltas: bool = True) -> AsyncGenerator[Batch, None]:
     """One run's share of `follow`, until the run has ended or waits."""
-    start, settled_at = await in_database(_span, run.pk)
+    start, settled_at = await in_database_patiently(_span, run.pk)
     after_seq = max(after_seq, start)
     if settled_at is not None and after_seq >= settled_at:
         return
@@ -58,7 +58,7 @@ async def follow_run(run: Run, after_seq: int = 0, *, deltas: bool = True) -> As
             after_seq = stored[-1].seq if stored else after_seq
             # An old "waiting" is no reason to stop if the run has gone on since.
             if not batch or any(event.type == "status_changed" and _settles(event) for event in stored):
-                _, settled_at = await in_database(_span, run.pk)
+                _, settled_at = await in_database_patiently(_span, run.pk)
                 if settled_at is not None and after_seq >= settled_at:
                     return
 

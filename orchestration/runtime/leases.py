@@ -1,12 +1,13 @@
 """Who is working on a run. A lease that is not renewed frees the run, and a new claim fences the old worker out."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
 from django.db import connection
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from orchestration.engine.events import Notice
@@ -15,7 +16,7 @@ from orchestration.engine.usage import Usage
 from orchestration.models import Conversation, Run, User, Worker
 
 from . import lifecycle
-from .database import writing
+from .database import UNREACHABLE, writing
 from .queue import dispatch
 from .recording import Recorder
 
@@ -23,6 +24,7 @@ logger = logging.getLogger(__name__)
 
 LEASE = timedelta(seconds=10)
 MAX_RECOVERIES = 5
+_SUSPECT_AFTER_RECOVERIES = 3
 _MOST_SWEPT_AT_ONCE = 200
 _FORGET_WORKERS_AFTER = timedelta(minutes=10)
 
@@ -48,11 +50,10 @@ def claim(run_id: int, worker: str) -> Claim | None:
         with writing():
             recorder = Recorder(conversation_id)
             run = queued.select_related("conversation", "owner").first()
-            if run is None or not _has_room(run):
+            if run is None or not _has_room(run) or _joins_another_suspect(run, worker):
                 return None
-            now = timezone.now()
-            lease = {"epoch": run.epoch + 1, "worker": worker, "check_after": now + LEASE}
-            lifecycle.change(recorder, run, status="running", started_at=run.started_at or now, **lease)
+            lease = {"epoch": run.epoch + 1, "worker": worker, "check_after": Now() + LEASE}
+            lifecycle.change(recorder, run, status="running", started_at=run.started_at or timezone.now(), **lease)
             steps = dict(run.steps.values_list("key", "result"))
     except Conversation.DoesNotExist:
         return None
@@ -68,6 +69,14 @@ def _has_room(run: Run) -> bool:
     if working.count() >= run.owner.max_simultaneous_runs:
         return False
     return not run.lane or working.filter(lane=run.lane).count() < run.lane_width
+
+
+def _joins_another_suspect(run: Run, worker: str) -> bool:
+    """Runs that keep dying together are tried one at a time, so that only the one at fault is given up."""
+    if run.recoveries < _SUSPECT_AFTER_RECOVERIES:
+        return False
+    Worker.objects.select_for_update().filter(name=worker).first()
+    return Run.objects.filter(status="running", worker=worker, recoveries__gte=_SUSPECT_AFTER_RECOVERIES).exists()
 
 
 def _history(run: Run) -> list[Entry]:
@@ -96,7 +105,8 @@ def renew(worker: str, run_ids: Collection[int]) -> dict[int, tuple[int, bool]]:
             Worker.objects.filter(seen_at__lt=now - _FORGET_WORKERS_AFTER).delete()
             Worker.objects.create(name=worker, seen_at=now)
         # A row that is being committed to is renewed next time.
-        Run.objects.filter(pk__in=held.select_for_update(skip_locked=True, no_key=True)).update(check_after=now + LEASE)
+        free = held.select_for_update(skip_locked=True, no_key=True)
+        Run.objects.filter(pk__in=free).update(check_after=Now() + LEASE)
         return {pk: (epoch, stop) for pk, epoch, stop in held.values_list("pk", "epoch", "stop_requested")}
 
 
@@ -108,14 +118,17 @@ def retire(worker: str) -> None:
 def expire_all() -> None:
     """For a server that has the database to itself: whatever was running or queued was so in a process now gone."""
     with writing():
-        Run.objects.filter(status__in=("queued", "running")).update(check_after=timezone.now())
+        Run.objects.filter(status__in=("queued", "running")).update(check_after=Now())
 
 
-def sweep(own_run_ids: Collection[int]) -> None:
+def sweep(own_run_ids: Collection[int], can_judge: Callable[[], bool] = lambda: True) -> None:
     """Recover runs whose worker is gone, and send again those that the queue may have lost."""
-    due = Run.objects.filter(status__in=("queued", "running"), check_after__lte=timezone.now())
-    due = due.exclude(pk__in=own_run_ids)
-    for pk, conversation_id in due.order_by("check_after").values_list("pk", "conversation_id")[:_MOST_SWEPT_AT_ONCE]:
+    due = Run.objects.filter(status__in=("queued", "running"), check_after__lte=Now()).exclude(pk__in=own_run_ids)
+    running_first = due.order_by("-status", "check_after").values_list("pk", "conversation_id")
+    for pk, conversation_id in running_first[:_MOST_SWEPT_AT_ONCE]:
+        # Asked only now, since the query may have waited out the database's absence.
+        if not can_judge():
+            return
         try:
             with writing():
                 recorder = Recorder(conversation_id)
@@ -123,13 +136,17 @@ def sweep(own_run_ids: Collection[int]) -> None:
                     _revive(recorder, run)
         except Conversation.DoesNotExist:
             continue
+        except UNREACHABLE:
+            raise
+        except Exception:
+            logger.exception("Run %s could not be recovered. The others go ahead of it.", pk)
 
 
 def _revive(recorder: Recorder, run: Run) -> None:
     if run.stop_requested:
         lifecycle.stop_unattended(recorder, run)
     elif run.status == "queued":
-        Run.objects.filter(pk=run.pk).update(check_after=timezone.now() + lifecycle.RESEND_AFTER)
+        Run.objects.filter(pk=run.pk).update(check_after=lifecycle.RESEND_AT)
         dispatch(run.pk)
     elif run.recoveries >= MAX_RECOVERIES:
         logger.error("Run %s lost its worker %s times in a row and has failed.", run.pk, run.recoveries + 1)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
+from django.db.models.functions import Now
 from django.dispatch import Signal
 from django.utils import timezone
 
@@ -16,7 +17,8 @@ from orchestration.models import Run
 from .queue import dispatch
 from .recording import Recorder, inbox_changed
 
-RESEND_AFTER = timedelta(seconds=5)
+# Like leases, it goes by the database's clock, since those of the hosts may disagree.
+RESEND_AT = Now() + timedelta(seconds=5)
 
 run_settled = Signal()
 """Sent with `run` when it waits or ends, inside the transaction, so that what a receiver stores is never lost."""
@@ -24,7 +26,7 @@ run_settled = Signal()
 
 def start(recorder: Recorder, run: Run, *, carried_over: bool = False) -> Run:
     """Queue an unsaved run."""
-    run.check_after = timezone.now() + RESEND_AFTER
+    run.check_after = RESEND_AT
     run.save()
     sent = events.UserMessageSent(**run.message, carried_over=carried_over)
     recorder.add(run, sent, events.StatusChanged(status="queued"))
@@ -34,7 +36,7 @@ def start(recorder: Recorder, run: Run, *, carried_over: bool = False) -> Run:
 
 def requeue(recorder: Recorder, run: Run, *before: events.Event, **fields: Any) -> None:
     cleared = {"stop_reason": "", "output": "", "error": "", "ended_at": None, "worker": ""}
-    change(recorder, run, *before, status="queued", check_after=timezone.now() + RESEND_AFTER, **cleared, **fields)
+    change(recorder, run, *before, status="queued", check_after=RESEND_AT, **cleared, **fields)
     dispatch(run.pk)
 
 

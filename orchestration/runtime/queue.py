@@ -1,6 +1,8 @@
 """The Celery app. The queue only says "look at this run": a lost or doubled message does no harm."""
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 
 from celery import Celery
@@ -33,12 +35,29 @@ app.conf.update(
 )
 
 
+# A broker that hangs must hold up no request, commit or heartbeat.
+_courier = ThreadPoolExecutor(1, thread_name_prefix="dispatch")
+_unsent: set[int] = set()
+
+
 def dispatch(run_id: int) -> None:
-    transaction.on_commit(partial(_send, run_id))
+    transaction.on_commit(partial(_hand_to_courier, run_id))
+
+
+def _hand_to_courier(run_id: int) -> None:
+    _unsent.add(run_id)
+    # It takes no more once the process is exiting.
+    with suppress(RuntimeError):
+        _courier.submit(_send, run_id)
 
 
 def _send(run_id: int) -> None:
+    if run_id not in _unsent:
+        return
+    _unsent.discard(run_id)
     try:
         app.send_task(EXECUTE_RUN, [run_id], ignore_result=True)
     except Exception as error:
         logger.warning("Run %s could not be queued (%s). It will be sent again.", run_id, type(error).__name__)
+        # The others would only fail as slowly, and are sent again too.
+        _unsent.clear()

@@ -5,12 +5,13 @@ import logging
 import os
 import secrets
 import socket
-from collections.abc import Coroutine
+import time
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
 from . import leases
-from .database import UNREACHABLE, in_database
+from .database import UNREACHABLE, in_database, in_database_at_once
 from .endpoints import close_clients, warm_up
 from .publishing import WORKERS, Message, listening
 from .runner import Runner
@@ -21,6 +22,7 @@ logger = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 2
 _SHUTDOWN_SECONDS = 8
+_LEASE_SECONDS = leases.LEASE.total_seconds()
 
 
 class Supervisor:
@@ -31,9 +33,12 @@ class Supervisor:
         self._runners: dict[int, Runner] = {}
         self._executing: set[asyncio.Task[None]] = set()
         self._watch: asyncio.Task[None] | None = None
+        self._shutting_down = asyncio.Lock()
+        self._last_beat = self._no_sweep_until = 0.0
 
     async def start(self, *, recover: bool = True) -> None:
         """With `recover`, it also picks up runs that other processes have lost."""
+        self._last_beat, self._no_sweep_until = time.monotonic(), 0.0
         self._watch = asyncio.create_task(self._keep_watch(recover))
         self._track(asyncio.to_thread(warm_up))
 
@@ -42,17 +47,20 @@ class Supervisor:
             await self._track(self._execute(run_id))
 
     async def shut_down(self) -> None:
-        """Hand every run back to the queue."""
-        watch, self._watch = self._watch, None
-        if watch is None:
-            return
+        """Hand every run back to the queue. A second call waits for the first."""
+        async with self._shutting_down:
+            watch, self._watch = self._watch, None
+            if watch:
+                await self._hand_back(watch)
+
+    async def _hand_back(self, watch: asyncio.Task[None]) -> None:
         watch.cancel()
         for runner in self._runners.values():
             runner.interrupt()
         with suppress(TimeoutError, *UNREACHABLE):
             async with asyncio.timeout(_SHUTDOWN_SECONDS):
                 await asyncio.wait([watch, *self._executing])
-                await in_database(leases.retire, self.name)
+                await in_database_at_once(leases.retire, self.name)
                 await asyncio.gather(close_tools(), close_clients())
         for task in self._executing:
             task.cancel()
@@ -85,21 +93,26 @@ class Supervisor:
                 del self._runners[run_id]
 
     async def _keep_watch(self, recover: bool) -> None:
+        duties = (self._beat, self._sweep) if recover else (self._beat,)
         async with listening(WORKERS, self._hear):
-            while True:
-                try:
-                    await self._beat()
-                    if recover:
-                        await in_database(leases.sweep, list(self._runners))
-                except UNREACHABLE:
-                    logger.warning("The database is unreachable. Runs go on when it is back.")
-                except Exception:
-                    logger.exception("The heartbeat failed.")
-                await asyncio.sleep(HEARTBEAT_SECONDS)
+            await asyncio.gather(*map(_repeat, duties))
+
+    async def _sweep(self) -> None:
+        await in_database(leases.sweep, list(self._runners), self._can_judge_leases)
+
+    def _can_judge_leases(self) -> bool:
+        return not self._out_of_touch() and time.monotonic() >= self._no_sweep_until
+
+    def _out_of_touch(self) -> bool:
+        return time.monotonic() - self._last_beat > _LEASE_SECONDS - 2 * HEARTBEAT_SECONDS
 
     async def _beat(self) -> None:
         runners = dict(self._runners)
-        held = await in_database(leases.renew, self.name, list(runners))
+        held = await in_database_at_once(leases.renew, self.name, list(runners))
+        if self._out_of_touch():
+            # Whatever kept this worker from the database may have kept the others too, so they get time to renew.
+            self._no_sweep_until = time.monotonic() + _LEASE_SECONDS
+        self._last_beat = time.monotonic()
         for run_id, runner in runners.items():
             epoch, stop_requested = held.get(run_id, (None, False))
             if epoch != runner.run.epoch:
@@ -115,6 +128,17 @@ class Supervisor:
                 runner.journal.drafts.send_again()
             elif (message["run"], message["epoch"]) == (runner.run.pk, runner.run.epoch):
                 runner.stop()
+
+
+async def _repeat(duty: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            await duty()
+        except UNREACHABLE:
+            logger.warning("The database is unreachable. Runs go on when it is back.")
+        except Exception:
+            logger.exception("The heartbeat failed.")
+        await asyncio.sleep(HEARTBEAT_SECONDS)
 
 
 supervisor = Supervisor()
