@@ -13,6 +13,8 @@ from .journal import InputRequest as InputRequest
 from .journal import ModelCall as ModelCall
 from .journal import Step as Step
 from .journal import StoredText as StoredText
+from .notifications import Delivery as Delivery
+from .notifications import Subscription as Subscription
 from .runs import IdempotencyKey as IdempotencyKey
 from .runs import Run as Run
 from .runs import Worker as Worker

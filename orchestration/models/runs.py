@@ -98,7 +98,7 @@ class IdempotencyKey(models.Model):
     """A message that a client may send again without starting a second run."""
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+", db_index=False)
-    key = models.CharField(max_length=200)
+    key = models.CharField(max_length=200, db_index=True)
     message_digest = models.CharField(max_length=64)
     run = models.ForeignKey(Run, models.CASCADE, related_name="+")
 
