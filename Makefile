@@ -4,7 +4,7 @@ BIN := .venv/bin
 install_packages = $(BIN)/uv pip install --quiet --python $(BIN)/python $(1) || $(BIN)/python -m pip install --quiet $(1)
 PYTEST := $(BIN)/pytest --numprocesses 3 --dist worksteal --quiet
 
-.PHONY: run install test lint suite suite-on-postgresql wheel-check requirements
+.PHONY: run install test lint suite suite-on-postgresql wheel-check benchmark requirements
 
 run: install
 	$(BIN)/teamsite serve $(ARGS)
@@ -30,6 +30,9 @@ suite-on-postgresql: .venv/installed-for-tests
 
 wheel-check: .venv/installed-for-tests
 	$(BIN)/pytest --quiet tests/operations/check_wheel.py
+
+benchmark: .venv/installed-for-tests
+	$(BIN)/python -m benchmarks $(ARGS)
 
 # Pins what pyproject.toml declares, keeping the present pins unless given ARGS=--upgrade.
 requirements: $(BIN)/uv

@@ -1,0 +1,57 @@
+"""Throwaway Python environments outside the checkout, all made the same way."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+CHECKOUT = Path(__file__).parents[1]
+PEERS = {
+    "studio": ("autogenstudio==0.4.2.2",),
+    "framework": (
+        "agent-framework-core==1.26.0",
+        "agent-framework-openai==1.18.2",
+        "agent-framework-orchestrations==1.4.2",
+    ),
+}
+_NO_TELEMETRY = {
+    "AGENT_FRAMEWORK_FEATURE_MASK_DISABLED": "true",
+    "AGENT_FRAMEWORK_USER_AGENT_DISABLED": "true",
+    "ANONYMIZED_TELEMETRY": "false",
+    "AUTOGEN_DISABLE_RUNTIME_TRACING": "true",
+    "DO_NOT_TRACK": "1",
+    "ENABLE_INSTRUMENTATION": "false",
+    "OTEL_SDK_DISABLED": "true",
+}
+
+
+def install(folder: Path, *requirements: str | Path) -> Path:
+    uv = [sys.executable, "-m", "uv", "--quiet"]
+    if not folder.exists():
+        subprocess.run([*uv, "venv", "--python", sys.executable, folder], check=True, timeout=120)
+    subprocess.run([*uv, "pip", "install", "--python", folder, *requirements], check=True, timeout=900)
+    return folder
+
+
+def peer(name: str) -> Path:
+    """Kept between runs; installing into it again only checks it."""
+    return install(user_cache_path("teamsite-benchmarks") / name, *PEERS[name])
+
+
+def teamsite_from_wheel(folder: Path) -> Path:
+    build = [sys.executable, "-m", "uv", "--quiet", "build", "--wheel", "--out-dir", folder, CHECKOUT]
+    subprocess.run(build, check=True, timeout=300)
+    return install(folder / "environment", "--constraint", CHECKOUT / "requirements.txt", *folder.glob("*.whl"))
+
+
+def installed_size(environment: Path) -> int:
+    """Without bytecode, which depends on what has been run."""
+    files = (path for path in environment.glob("lib/*/site-packages/**/*") if path.is_file() and path.suffix != ".pyc")
+    return sum(path.stat().st_size for path in files)
+
+
+def bare_variables(home: Path) -> dict[str, str]:
+    """None of the developer's keys, proxies or settings."""
+    return {"PATH": os.environ["PATH"], "HOME": str(home), **_NO_TELEMETRY}
