@@ -6,8 +6,8 @@ from django.http import QueryDict
 
 from orchestration.models import Agent, User
 from orchestration.queries.tools import ToolChoice, available_tools
-
-from .editing import CarryingForm, model_choices, preselected_model, switch, text_field
+from orchestration.web.forms import CarryingForm, switch, text_field
+from orchestration.web.model_choices import model_choices, preselected_model
 
 TEXTS = ("name", "kind", "default_role", "system_message")
 

@@ -12,9 +12,9 @@ from orchestration.actions.errors import Conflict
 from orchestration.adapters.providers.copilot_extra import INSTALL_HINT, copilot_installed
 from orchestration.models import Agent
 from orchestration.queries.agents import find_agents, team_counts
+from orchestration.web.pages import REFUSED, delete_or_explain, go_to, open_copy, page_of, search_words
 from orchestration.web.requests import SignedInRequest
 
-from .editing import REFUSED, delete_or_explain, go_to, open_copy, page_of, search_words
 from .forms import AgentForm
 
 PAGE_SIZE = 30

@@ -6,7 +6,7 @@ from orchestration import access
 from orchestration.actions.comparison_inputs import MAX_REPEATS, ComparisonInput, LineupInput
 from orchestration.models import Team, User
 from orchestration.queries import lineup
-from orchestration.web.agents.editing import CarryingForm, text_field
+from orchestration.web.forms import CarryingForm, text_field
 
 MOST_CHOICES = 200
 MOST_VERSIONS = 20

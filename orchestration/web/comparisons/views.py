@@ -3,6 +3,7 @@ from typing import Any
 from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
@@ -14,10 +15,10 @@ from orchestration.models import Comparison, Conversation
 from orchestration.queries import scoreboard as scores
 from orchestration.queries.comparison_csv import results_csv
 from orchestration.queries.comparisons import ComparisonState, RepeatState, change_stamp, state_of, summaries
-from orchestration.web.agents.editing import page_of
 from orchestration.web.chat.refusals import action_view
 from orchestration.web.chat.transcript import embedded_transcript
 from orchestration.web.chat.views import number
+from orchestration.web.pages import page_of
 from orchestration.web.requests import SignedInRequest
 
 from .plots import plots
@@ -79,7 +80,9 @@ def detail(request: SignedInRequest, pk: int) -> HttpResponse:
 @never_cache
 def progress(request: SignedInRequest, pk: int) -> HttpResponse:
     """All that changes on the page except the transcripts, which have their sockets."""
-    comparison = _own(request, pk)
+    comparison = access.comparisons(request.user).select_related("team").filter(pk=pk).first()
+    if comparison is None:
+        return HttpResponseClientRedirect(reverse("comparisons:list"))
     if (stamp := change_stamp(comparison)) == request.GET.get("stamp"):
         return HttpResponse(status=204)
     context = _progress(request, comparison, stamp)

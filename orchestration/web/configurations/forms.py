@@ -10,10 +10,8 @@ from orchestration.actions.configuration_inputs import read_address
 from orchestration.adapters.providers.endpoint import DEFAULT_DEADLINE
 from orchestration.adapters.providers.presets import PRESETS, REHEARSAL
 from orchestration.models import LLMConfiguration
-from orchestration.web.agents.editing import CarryingForm, switch, text_field
-from orchestration.web.tools.forms import SecretLines
+from orchestration.web.forms import LITERAL, CarryingForm, SecretLines, switch, text_field
 
-_LITERAL = {"autocomplete": "off", "autocapitalize": "off", "spellcheck": "false"}
 _PROVIDERS = [(name, preset.label) for name, preset in PRESETS.items() if name != REHEARSAL]
 _PRESET_FIELDS = ("base_url", "hint", "wire_format", "token_cap_field", "needs_key")
 
@@ -30,7 +28,7 @@ class ConnectionForm(CarryingForm):
     """What it takes to reach a model."""
 
     provider = _choice("Provider", _PROVIDERS)
-    base_url = text_field("Base URL", " ", forms.TextInput, inputmode="url", **_LITERAL)
+    base_url = text_field("Base URL", " ", forms.TextInput, inputmode="url", **LITERAL)
     # A key is never sent back to the page. When the form is refused, the browser keeps the element that holds it.
     api_key = text_field(
         "API key",
@@ -38,8 +36,8 @@ class ConnectionForm(CarryingForm):
         forms.PasswordInput,
         **{"autocomplete": "new-password", "hx-preserve": "true"},
     )
-    api_version = text_field("API version", "", forms.TextInput, placeholder="YYYY-MM-DD", **_LITERAL)
-    model = text_field("Model", "", forms.TextInput, **_LITERAL)
+    api_version = text_field("API version", "", forms.TextInput, placeholder="YYYY-MM-DD", **LITERAL)
+    model = text_field("Model", "", forms.TextInput, **LITERAL)
 
     presets = {name: {field: getattr(each, field) for field in _PRESET_FIELDS} for name, each in PRESETS.items()}
 
@@ -102,7 +100,7 @@ class ConfigurationForm(ConnectionForm):
         "Extra body fields",
         "A JSON object, added to every request.",
         forms.Textarea,
-        **{"rows": 2, "class": "mono", "placeholder": '{"seed": 7}', **_LITERAL},
+        **{"rows": 2, "class": "mono", "placeholder": '{"seed": 7}', **LITERAL},
     )
 
     SECTIONS = {

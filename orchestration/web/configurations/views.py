@@ -16,7 +16,7 @@ from orchestration.actions import configurations
 from orchestration.actions.errors import Conflict
 from orchestration.models import LLMConfiguration
 from orchestration.queries.configurations import rehearsing_agents
-from orchestration.web.agents.editing import REFUSED, go_to, page_of
+from orchestration.web.pages import REFUSED, go_to, page_of
 from orchestration.web.requests import SignedInRequest
 
 from .forms import ConfigurationForm, ConnectionForm, WelcomeForm

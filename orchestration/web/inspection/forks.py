@@ -16,9 +16,9 @@ from orchestration.actions.errors import Conflict
 from orchestration.engine import events
 from orchestration.models import Event, Run
 from orchestration.queries.branches import branches_of
-from orchestration.web.agents.editing import CarryingForm, unix_lines
 from orchestration.web.chat.transcript import embedded_transcript
 from orchestration.web.chat.views import number
+from orchestration.web.forms import CarryingForm, unix_lines
 from orchestration.web.requests import SignedInRequest
 
 

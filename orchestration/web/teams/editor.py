@@ -15,7 +15,7 @@ from orchestration.actions.teams import POINTERS
 from orchestration.models import Team, User
 from orchestration.models.teams import CONTENT
 from orchestration.queries.agents import team_counts
-from orchestration.web.agents.editing import model_choices, preselected_model
+from orchestration.web.model_choices import model_choices, preselected_model
 
 from .forms import TeamForm
 from .rows import Row

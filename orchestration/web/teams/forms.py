@@ -9,7 +9,7 @@ from django.http import QueryDict
 from orchestration.actions.teams import POINTERS
 from orchestration.models import Team
 from orchestration.models.teams import CONTENT, SETTINGS, setting_default
-from orchestration.web.agents.editing import CarryingForm, switch, text_field
+from orchestration.web.forms import CarryingForm, switch, text_field
 
 from .wording import AS_THE_MODE_SAYS, HELP, UNSET
 
@@ -52,7 +52,7 @@ class TeamForm(CarryingForm):
         "Everyone can chat with it, read it and duplicate it, with its members' instructions and reference files. "
         "Your conversations and its history stay private.",
     )
-    published = switch("Publish as an MCP tool", "MCP clients can call it, with the token of anyone who can see it.")
+    published = switch("Publish as an MCP tool", "MCP clients with your token can call it.")
 
     def __init__(self, team: Team, posted: QueryDict | None = None) -> None:
         initial = {name: getattr(team, name) for name in (*CONTENT, "shared", "published", "revision")}

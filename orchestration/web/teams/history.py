@@ -9,7 +9,8 @@ from orchestration.actions.team_drafts import restore_version
 from orchestration.models import Team
 from orchestration.models.teams import CONTENT
 from orchestration.queries.team_changes import Content, changes_between
-from orchestration.web.agents.editing import model_label, page_of
+from orchestration.web.model_choices import model_label
+from orchestration.web.pages import page_of
 from orchestration.web.requests import SignedInRequest
 
 PAGE_SIZE = 20

@@ -9,7 +9,7 @@ from django.http import QueryDict
 
 from orchestration.actions.team_drafts import AgentDraft
 from orchestration.models import Agent, User
-from orchestration.web.agents.editing import unix_lines
+from orchestration.web.forms import unix_lines
 
 TYPED = ("name", "role", "system_message", "model", "routes_to", "agent_digest", "default_role_digest")
 

@@ -16,7 +16,7 @@ from orchestration.queries.agents import find_agents
 from orchestration.queries.team_changes import settings_in_words
 from orchestration.queries.teams import find_teams, team_cards
 from orchestration.queries.tools import available_tools
-from orchestration.web.agents.editing import REFUSED, delete_or_explain, go_to, open_copy, page_of, search_words
+from orchestration.web.pages import REFUSED, delete_or_explain, go_to, open_copy, page_of, search_words
 from orchestration.web.requests import SignedInRequest
 
 from .editor import Editor

@@ -4,40 +4,11 @@ from django import forms
 
 from orchestration.adapters.tools.search import BRAVE_URL
 from orchestration.models import McpServer, SearchService
-
-_LITERAL = {"class": "mono", "autocomplete": "off", "autocapitalize": "off", "spellcheck": "false"}
-# A secret is never sent back to the page. When a form is refused, the browser keeps the element that holds it.
-_KEPT = {**_LITERAL, "hx-preserve": "true"}
-
-
-class SecretLines(forms.CharField):
-    """One name and value a line. Empty means that what is stored stays."""
-
-    def __init__(self, label: str, separator: str, example: str, help_text: str) -> None:
-        widget = forms.Textarea({**_KEPT, "rows": 2, "placeholder": example})
-        super().__init__(label=label, required=False, widget=widget, help_text=help_text, max_length=20_000)
-        self.separator, self.example = separator, example
-
-    def prepare_value(self, value: object) -> str:
-        return ""
-
-    def clean(self, value: object) -> dict[str, str] | None:
-        pairs = {}
-        for number, line in enumerate(super().clean(value).splitlines(), 1):
-            name, found, secret = line.partition(self.separator)
-            if found:
-                pairs[name.strip()] = _unquoted(secret.strip())
-            elif line.strip():
-                raise forms.ValidationError(f"Line {number} has no “{self.separator}”. Write it as {self.example}")
-        return pairs or None
-
-
-def _unquoted(text: str) -> str:
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text
+from orchestration.web.forms import LITERAL, SECRET, SecretLines
 
 
 def _text(label: str, example: str, help_text: str) -> forms.CharField:
-    widget = forms.TextInput({**_LITERAL, "placeholder": example})
+    widget = forms.TextInput({**LITERAL, "class": "mono", "placeholder": example})
     return forms.CharField(label=label, required=False, widget=widget, help_text=help_text)
 
 
@@ -67,7 +38,7 @@ class SearchForm(forms.Form):
     api_key = forms.CharField(
         label="API key",
         required=False,
-        widget=forms.PasswordInput({**_KEPT, "autocomplete": "new-password"}),
+        widget=forms.PasswordInput({**SECRET, "autocomplete": "new-password"}),
         help_text="Stored encrypted and never shown again.",
     )
 
