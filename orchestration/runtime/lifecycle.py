@@ -1,9 +1,11 @@
 """A run's changes of status. Each function runs inside `writing()`, with the conversation's `Recorder`."""
 
+import logging
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
+from django.db import transaction
 from django.db.models.functions import Now
 from django.dispatch import Signal
 from django.utils import timezone
@@ -14,8 +16,11 @@ from orchestration.engine.people import UserMessage, answer_key
 from orchestration.engine.transcript import Entry
 from orchestration.models import Run
 
+from .database import UNREACHABLE
 from .queue import dispatch
 from .recording import Recorder, inbox_changed
+
+logger = logging.getLogger(__name__)
 
 # Like leases, it goes by the database's clock, since those of the hosts may disagree.
 RESEND_AT = Now() + timedelta(seconds=5)
@@ -112,8 +117,19 @@ def _end(
     _settled(run)
 
 
+def _announce(run: Run) -> None:
+    try:
+        with transaction.atomic():
+            run_settled.send(Run, run=run)
+    except UNREACHABLE:
+        raise
+    except Exception:
+        # Otherwise the run could never end, not even as failed.
+        logger.exception("Run %s is %s, but that could not be announced.", run.pk, run.status)
+
+
 def _settled(run: Run) -> None:
-    run_settled.send(Run, run=run)
+    _announce(run)
     # A place has come free: under its owner's cap, and in its lane.
     held_back = Run.objects.filter(owner_id=run.owner_id, status="queued").order_by("pk").values_list("pk", flat=True)
     for next_up in {held_back.filter(lane=lane).first() for lane in {"", run.lane}}:

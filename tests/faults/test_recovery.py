@@ -1,0 +1,53 @@
+"""Rules of recovery that need no process to die."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from orchestration.models import Event, Run
+from orchestration.runtime import leases
+from orchestration.runtime.lifecycle import run_settled
+
+
+@pytest.fixture
+def runs(api, provider):
+    team = api.make_team(provider, "sequential", "Ana")
+    return [api.send(team)["id"] for _ in range(3)]
+
+
+def statuses():
+    return list(Run.objects.order_by("pk").values_list("status", flat=True))
+
+
+def test_runs_that_keep_dying_together_are_kept_apart(runs):
+    _, second, newcomer = runs
+    Run.objects.exclude(pk=newcomer).update(recoveries=3)
+
+    for pk in runs:
+        leases.claim(pk, "one worker")
+
+    assert statuses() == ["running", "queued", "running"]
+    assert leases.claim(second, "another worker")
+
+
+def test_a_run_that_cannot_be_recovered_holds_up_no_other(runs):
+    for pk in runs:
+        leases.claim(pk, "a worker that dies")
+    leases.expire_all()
+    Run.objects.filter(pk=runs[0]).update(stop_requested=True, check_after=timezone.now() - timedelta(minutes=1))
+    Event.objects.filter(run_id=runs[0]).update(data={"type": "unreadable"})
+
+    leases.sweep([])
+
+    assert statuses() == ["running", "queued", "queued"]
+
+
+def test_a_run_ends_even_if_telling_others_of_it_fails(api, runs, request):
+    def fail(run, **_):
+        Run.objects.create(pk=run.pk)
+
+    run_settled.connect(fail)
+    request.addfinalizer(lambda: run_settled.disconnect(fail))
+
+    assert api.post(f"/runs/{runs[0]}/stop").json()["status"] == "stopped"
