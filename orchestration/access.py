@@ -10,6 +10,7 @@ from .models import Agent, Conversation, InputRequest, LLMConfiguration, ModelCa
 from .models.attachments import Attachment
 from .models.base import Shareable
 from .models.comparisons import Comparison
+from .models.notifications import Subscription
 from .models.tools import McpServer
 from .models.versions import TeamVersion
 
@@ -101,6 +102,10 @@ def comparisons(user: User) -> QuerySet[Comparison]:
 
 def open_requests(user: User) -> QuerySet[InputRequest]:
     return InputRequest.objects.filter(run__owner=user, state="open")
+
+
+def subscriptions(user: User) -> QuerySet[Subscription]:
+    return Subscription.objects.filter(owner=user)
 
 
 def people(user: User) -> QuerySet[User]:

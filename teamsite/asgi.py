@@ -8,10 +8,12 @@ pages = get_asgi_application()
 from channels.auth import AuthMiddlewareStack  # noqa: E402
 from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 
+from orchestration.api.gateway import Gateway  # noqa: E402
 from orchestration.web.chat.routing import websocket_urlpatterns  # noqa: E402
 
 from .socket_origin import SameOriginOnly  # noqa: E402
+from .token_recheck import WhileTheTokenHolds  # noqa: E402
 
 application = ProtocolTypeRouter(
-    {"http": pages, "websocket": SameOriginOnly(AuthMiddlewareStack(URLRouter(websocket_urlpatterns)))}
+    {"http": WhileTheTokenHolds(Gateway(pages)), "websocket": SameOriginOnly(AuthMiddlewareStack(URLRouter(websocket_urlpatterns)))}
 )

@@ -10,17 +10,17 @@ from ninja import NinjaAPI, errors
 from orchestration.actions.errors import Conflict
 from orchestration.actions.inputs import fault_message
 
-_NO_TOKEN = "Send a valid token as `Authorization: Bearer TOKEN`. `teamsite token` prints one."
+NO_TOKEN = "Send a valid token as `Authorization: Bearer TOKEN`. `teamsite token` prints one."
 
 
-def _refusal(status: int, detail: str, **more: Any) -> HttpResponse:
+def refusal(status: int, detail: str, **more: Any) -> HttpResponse:
     return JsonResponse({"detail": detail, **more}, status=status)
 
 
 def _invalid(faults: Iterable[tuple[str, str]]) -> HttpResponse:
     listed = [{"field": None if field in ("", "__all__") else field, "message": text} for field, text in faults]
     detail = " ".join(": ".join(filter(None, fault.values())) for fault in listed)
-    return _refusal(422, detail, errors=listed)
+    return refusal(422, detail, errors=listed)
 
 
 def _refused_by_action(request: HttpRequest, error: ValidationError) -> HttpResponse:
@@ -40,10 +40,10 @@ def handle_errors(api: NinjaAPI) -> None:
     handlers: dict[type[Exception], Any] = {
         ValidationError: _refused_by_action,
         errors.ValidationError: _refused_by_schema,
-        errors.AuthenticationError: lambda request, error: _refusal(401, _NO_TOKEN),
-        PermissionDenied: lambda request, error: _refusal(403, str(error)),
-        Http404: lambda request, error: _refusal(404, "There is no such object, or it is not yours to see."),
-        Conflict: lambda request, error: _refusal(409, str(error)),
+        errors.AuthenticationError: lambda request, error: refusal(401, NO_TOKEN),
+        PermissionDenied: lambda request, error: refusal(403, str(error)),
+        Http404: lambda request, error: refusal(404, "There is no such object, or it is not yours to see."),
+        Conflict: lambda request, error: refusal(409, str(error)),
     }
     for kind, handler in handlers.items():
         api.add_exception_handler(kind, handler)

@@ -13,6 +13,7 @@ from orchestration.actions.inputs import Input, given
 from orchestration.engine import events
 from orchestration.engine.usage import Usage
 from orchestration.models import InputRequest, Run, User
+from orchestration.queries.reports import known_usage
 from orchestration.runtime.database import in_database
 from orchestration.runtime.following import follow_run
 
@@ -36,9 +37,7 @@ class UsageOut(Schema):
 
     @classmethod
     def of(cls, usage: Usage) -> Self:
-        counts = ("input_tokens", "output_tokens", "cached_tokens")
-        tokens = {name: getattr(usage, name) if usage.tokens_known else None for name in counts}
-        return cls(model_calls=usage.model_calls, cost=usage.cost if usage.cost_known else None, **tokens)
+        return cls(**known_usage(usage))
 
 
 class RequestOut(Schema):

@@ -1,17 +1,55 @@
-from django.contrib.auth.decorators import login_not_required
-from django.urls import URLPattern, URLResolver, path
+from collections.abc import Callable
+from functools import wraps
+from inspect import iscoroutinefunction
+from typing import Any
 
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern, URLResolver, path, re_path
+from django.views.decorators.csrf import csrf_exempt
+
+from . import docs
+from .errors import refusal
 from .v1 import api
 
 
-def _with_tokens(patterns: list[URLPattern | URLResolver]) -> None:
+@csrf_exempt
+def _unknown(request: HttpRequest) -> HttpResponse:
+    return refusal(404, "There is no such call. /api/v1/docs lists them; none ends in a slash.")
+
+
+def _in_json(response: HttpResponse) -> HttpResponse:
+    if response.status_code != 405:
+        return response
+    answer = refusal(405, f"This address takes {response['Allow']}.")
+    answer["Allow"] = response["Allow"]
+    return answer
+
+
+def _refusing_in_json(view: Callable[..., Any]) -> Callable[..., Any]:
+    async def awaited(*args: Any, **kwargs: Any) -> HttpResponse:
+        return _in_json(await view(*args, **kwargs))
+
+    def called(*args: Any, **kwargs: Any) -> HttpResponse:
+        return _in_json(view(*args, **kwargs))
+
+    return wraps(view)(awaited if iscoroutinefunction(view) else called)
+
+
+def _for_programs(patterns: list[URLPattern | URLResolver]) -> None:
     """These views check a token themselves, instead of a session."""
     for pattern in patterns:
         if isinstance(pattern, URLPattern):
-            login_not_required(pattern.callback)
+            pattern.callback = csrf_exempt(login_not_required(_refusing_in_json(pattern.callback)))
         else:
-            _with_tokens(pattern.url_patterns)
+            _for_programs(pattern.url_patterns)
 
 
-urlpatterns: list[URLPattern | URLResolver] = [path("api/v1/", api.urls)]
-_with_tokens(urlpatterns)
+urlpatterns: list[URLPattern | URLResolver] = [
+    path("api/v1/", _unknown),
+    path("api/v1/docs", docs.page, name="api_docs"),
+    path("api/v1/openapi.json", docs.document, name="api_document"),
+    path("api/v1/", api.urls),
+    re_path(r"^api(?:/|$)", _unknown),
+]
+_for_programs(urlpatterns)

@@ -16,9 +16,10 @@ ROUTERS = (
     "inspection",
     "comparisons",
     "tools",
+    "notifications",
 )
 
-api = NinjaAPI(title="Teamsite", version="1", urls_namespace="api", auth=Bearer(), docs_url=None)
+api = NinjaAPI(title="Teamsite", version="1", urls_namespace="api", auth=Bearer(), openapi_url=None)
 handle_errors(api)
 for name in ROUTERS:
     api.add_router("", f"orchestration.api.{name}.router")

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
-from . import leases
+from . import leases, outbox
 from .database import UNREACHABLE, in_database, in_database_at_once
 from .endpoints import close_clients, warm_up
 from .publishing import WORKERS, Message, listening
@@ -93,7 +93,7 @@ class Supervisor:
                 del self._runners[run_id]
 
     async def _keep_watch(self, recover: bool) -> None:
-        duties = (self._beat, self._sweep) if recover else (self._beat,)
+        duties = (self._beat, self._sweep, outbox.send_due) if recover else (self._beat,)
         async with listening(WORKERS, self._hear):
             await asyncio.gather(*map(_repeat, duties))
 

@@ -1,0 +1,55 @@
+"""Sending a webhook, signed as Standard Webhooks lays down."""
+
+import base64
+import hmac
+import secrets
+import time
+from collections.abc import Sequence
+
+from .public_http import Refused, public_session
+
+TIMEOUT_SECONDS = 10
+_PREFIX = "whsec_"
+
+
+class NotDelivered(Exception):
+    def __init__(self, reason: str, *, worth_retrying: bool = True) -> None:
+        super().__init__(reason)
+        self.worth_retrying = worth_retrying
+
+
+def new_secret() -> str:
+    return _PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
+
+
+def signed_headers(secret: str, message_id: str, body: bytes) -> dict[str, str]:
+    key, now = base64.b64decode(secret.removeprefix(_PREFIX)), str(int(time.time()))
+    signature = base64.b64encode(hmac.digest(key, f"{message_id}.{now}.".encode() + body, "sha256")).decode()
+    return {"Webhook-Id": message_id, "Webhook-Timestamp": now, "Webhook-Signature": f"v1,{signature}"}
+
+
+async def post(url: str, secret: str, message_id: str, body: bytes, allowed_networks: Sequence[str]) -> None:
+    """Raises `NotDelivered`, whose text leaves out the address, since that may hold a key."""
+    import aiohttp
+
+    headers = {"Content-Type": "application/json", **signed_headers(secret, message_id, body)}
+    try:
+        async with (
+            public_session(allowed_networks, TIMEOUT_SECONDS) as session,
+            session.post(url, data=body, headers=headers, allow_redirects=False) as response,
+        ):
+            status = response.status
+    except Refused as refused:
+        raise NotDelivered(str(refused), worth_retrying=False) from None
+    except TimeoutError:
+        raise NotDelivered(f"It did not answer within {TIMEOUT_SECONDS} seconds.") from None
+    except aiohttp.ClientSSLError:
+        raise NotDelivered("No secure connection could be made. Check its certificate.") from None
+    except (aiohttp.ClientError, OSError, ValueError):
+        raise NotDelivered("It could not be reached. Check the address, and that it is running.") from None
+    if 300 <= status < 400:
+        raise NotDelivered(
+            f"It answered {status}, a redirect. Enter the address that it leads to.", worth_retrying=False
+        )
+    if status >= 400:
+        raise NotDelivered(f"It answered {status}.", worth_retrying=status != 410)

@@ -1,0 +1,151 @@
+"""A team as a tool. No session is kept, so any web process can answer any request."""
+
+import re
+import time
+from contextlib import aclosing
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.http import Http404
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from pydantic import Field
+
+from orchestration import access
+from orchestration.actions import callers
+from orchestration.actions.errors import Conflict
+from orchestration.actions.inputs import Id, Input, Text, parse
+from orchestration.engine import events
+from orchestration.models import Event, Run, User
+from orchestration.queries.reports import in_a_line
+from orchestration.runtime.database import in_database
+from orchestration.runtime.following import follow_run
+from teamsite import __version__
+
+from .gateway import Call, Refusal
+
+Context = ServerRequestContext[Any, Any]
+
+# Only the start of a tool's name counts, so a client that has yet to see a new name still reaches its team.
+_TOOL = re.compile(r"(?:team|(workflow))_([0-9]+)(?:_.*)?")
+_LONGEST_SILENCE_SECONDS = 10
+
+
+class Arguments(Input):
+    task: Text = Field(description="The whole task, with all that the team must know: it remembers no earlier call.")
+    run_id: Id | None = Field(
+        None, description="Only to collect the result of an earlier call that had to wait for a person."
+    )
+
+
+_SCHEMA = {
+    "type": "object",
+    "properties": {
+        name: {"type": kind, "description": Arguments.model_fields[name].description}
+        for name, kind in (("task", "string"), ("run_id", "integer"))
+    },
+    "required": ["task"],
+}
+
+
+async def serve(call: Call, user: User) -> None:
+    request = call.request
+    if request.path.rstrip("/") != "/mcp":
+        raise Refusal(404, "unknown_url", "The MCP server is at /mcp, over Streamable HTTP.")
+    own = (f"{request.scheme}://{request.get_host()}".lower(), settings.PUBLIC_URL)
+    if request.headers.get("Origin", own[0]).lower() not in own:
+        raise Refusal(403, "foreign_origin", "The MCP server does not answer pages of other sites.")
+    # Daphne has no lifespan in which to keep a manager, and a stateless one costs next to nothing to make.
+    manager = StreamableHTTPSessionManager(_server, stateless=True)
+    async with manager.run():
+        await manager.handle_request({**request.scope, "teamsite": (user, call.address)}, call.receive, call.send)  # type: ignore[arg-type]
+
+
+def _caller(context: Context) -> tuple[User, str]:
+    assert context.request
+    caller: tuple[User, str] = context.request.scope["teamsite"]
+    return caller
+
+
+async def _list_tools(context: Context, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+    user, _ = _caller(context)
+    published = await in_database(callers.subjects, user, owner=user, published=True)
+    return types.ListToolsResult(tools=[_as_tool(subject) for subject in published])
+
+
+def _as_tool(subject: callers.Subject) -> types.Tool:
+    about = f"Gives a task to “{subject.name}”, a {subject._meta.model_name} of AI agents, and returns its result."
+    description = f"{about} {subject.description}".strip()
+    return types.Tool(
+        name=callers.tool_name(subject), title=subject.name, description=description, input_schema=_SCHEMA
+    )
+
+
+async def _call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+    user, address = _caller(context)
+    try:
+        run = await in_database(_begin, user, params.name, params.arguments or {})
+        await _report_progress(context, run)
+        report = await in_database(callers.report, user, run, address)
+    except ValidationError as error:
+        faults = error.message_dict.items() if hasattr(error, "error_dict") else [("", error.messages)]
+        return _result(" ".join(f"{field}: {' '.join(texts)}".lstrip(": ") for field, texts in faults), is_error=True)
+    except Conflict as error:
+        return _result(str(error), is_error=True)
+    hint = f"\n\nOnce that is done, call this tool with run_id {run.pk} to get the result." * (not report.completed)
+    return _result(report.text + hint, is_error=not report.completed, structured_content=report.as_json())
+
+
+def _result(text: str, **fields: Any) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(type="text", text=text)], **fields)
+
+
+def _begin(user: User, tool: str, given: dict[str, Any]) -> Run:
+    subject = _published(user, tool)
+    arguments = parse(Arguments, {"task": "", **given} if given.get("run_id") else given)
+    if not arguments.run_id:
+        return callers.start(user, subject, callers.Task(arguments.task))
+    with_subject = {f"conversation__{subject._meta.model_name}": subject}
+    if run := access.runs(user).filter(pk=arguments.run_id, **with_subject).first():
+        return run
+    raise ValidationError({"run_id": "This tool has no such run. Leave it out to start a new one."})
+
+
+def _published(user: User, tool: str) -> callers.Subject:
+    unknown = MCPError(types.INVALID_PARAMS, f"You have published no team or workflow as “{tool[:100]}”.")
+    if not (match := _TOOL.fullmatch(tool)):
+        raise unknown
+    try:
+        subject = callers.subject_with_id(user, "-".join(filter(None, match.groups())))
+    except Http404:
+        raise unknown from None
+    if not (subject.published and subject.owner_id == user.pk):
+        raise unknown
+    return subject
+
+
+async def _report_progress(context: Context, run: Run) -> None:
+    """Until the run ends or waits. Clients give up on a call that stays silent, so the last line is repeated."""
+    count, last_line, last_at = 0, "Queued", time.monotonic()
+    async with aclosing(follow_run(run, deltas=False)) as batches:
+        async for batch in batches:
+            lines = [line for item in batch if isinstance(item, Event) and (line := _progress(item.value))]
+            for line in lines or [last_line] * (time.monotonic() - last_at > _LONGEST_SILENCE_SECONDS):
+                count, last_line, last_at = count + 1, line, time.monotonic()
+                await context.session.report_progress(count, message=line[:300])
+
+
+def _progress(event: events.Event) -> str:
+    return f"{event.member} is writing" if isinstance(event, events.TurnStarted) else in_a_line(event)
+
+
+_server: Server[Any] = Server(
+    "teamsite",
+    title="Teamsite",
+    version=__version__,
+    get_tool_input_schema=lambda name: _SCHEMA,
+    on_list_tools=_list_tools,
+    on_call_tool=_call_tool,
+)

@@ -1,0 +1,101 @@
+"""A run as a chat completion, whole or in chunks."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import JsonResponse
+
+from orchestration.actions import callers
+from orchestration.actions.errors import Conflict
+from orchestration.models import Run, User
+from orchestration.queries.reports import Report
+from orchestration.runtime.database import in_database
+from orchestration.runtime.following import follow_run
+
+from ..gateway import Refusal
+from ..streams import KEEP_ALIVE, data_frame
+from .live import LiveResult
+
+_CUT_SHORT = ("round_limit", "reset_limit", "handoff_limit", "budget")
+
+
+@dataclass
+class Completion:
+    user: User
+    run: Run
+    model: str
+    address: str
+
+    async def whole(self) -> JsonResponse:
+        async with aclosing(follow_run(self.run, deltas=False)) as batches:
+            async for _ in batches:
+                pass
+        report = await self._report()
+        message = {"role": "assistant", "content": report.text, "refusal": None}
+        choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": _finish_reason(report)}
+        fields = {"choices": [choice], "usage": _usage(report), "teamsite": report.facts()}
+        return JsonResponse(self._envelope("chat.completion", **fields))
+
+    async def chunks(self, *, with_usage: bool) -> AsyncIterator[str]:
+        yield self._chunk({"role": "assistant", "content": ""})
+        live = LiveResult(self.run)
+        async with aclosing(follow_run(self.run)) as batches:
+            async for batch in batches:
+                text = "".join(map(live.hear, batch))
+                yield self._chunk({"content": text}) if text else KEEP_ALIVE
+        try:
+            yield self._ending(await self._report(), live, with_usage) + "data: [DONE]\n\n"
+        except Refusal as refusal:
+            yield data_frame(refusal.body)
+
+    def _ending(self, report: Report, live: LiveResult, with_usage: bool) -> str:
+        if (rest := live.rest_of(report.text)) is None:
+            why = "The model began its reply again, so the text so far is not the result."
+            raise _no_result("reply_restarted", f"{why} See the run at {report.url}", report)
+        frames = [self._chunk({"content": rest})] if rest else []
+        frames.append(self._chunk({}, _finish_reason(report), teamsite=report.facts()))
+        if with_usage:
+            frames.append(data_frame(self._envelope("chat.completion.chunk", choices=[], usage=_usage(report))))
+        return "".join(frames)
+
+    async def _report(self) -> Report:
+        try:
+            report = await in_database(callers.report, self.user, self.run, self.address)
+        except Conflict as deleted:
+            raise Refusal(410, "run_deleted", str(deleted)) from None
+        if report.run.status in ("failed", "stopped"):
+            raise _no_result(f"run_{report.run.status}", report.text, report)
+        return report
+
+    def _chunk(self, delta: dict[str, str], finish_reason: str | None = None, **fields: Any) -> str:
+        choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
+        return data_frame(self._envelope("chat.completion.chunk", choices=[choice], **fields))
+
+    def _envelope(self, kind: str, **fields: Any) -> dict[str, Any]:
+        created = int(self.run.created_at.timestamp())
+        return {"id": f"chatcmpl-{self.run.pk}", "object": kind, "created": created, "model": self.model, **fields}
+
+
+def _no_result(code: str, message: str, report: Report) -> Refusal:
+    # Clients repeat a request after a 5xx by themselves, which would pay for the whole run again.
+    refusal = Refusal(424, code, message)
+    refusal.body["error"]["teamsite"] = report.facts()
+    return refusal
+
+
+def _finish_reason(report: Report) -> str:
+    return "length" if report.run.stop_reason in _CUT_SHORT else "stop"
+
+
+def _usage(report: Report) -> dict[str, Any] | None:
+    usage = report.run.usage
+    if not usage.tokens_known:
+        return None
+    return {
+        "prompt_tokens": usage.input_tokens,
+        "completion_tokens": usage.output_tokens,
+        "total_tokens": usage.input_tokens + usage.output_tokens,
+        "prompt_tokens_details": {"cached_tokens": usage.cached_tokens},
+    }

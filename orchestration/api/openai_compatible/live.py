@@ -1,0 +1,59 @@
+"""Passing a run's result on while it is being written. What was sent cannot be taken back."""
+
+from orchestration.engine import events, spec
+from orchestration.models import Event, Run
+from orchestration.runtime.following import Delta
+
+_unsteady_models: set[str] = set()
+"""Configurations that have taken text back, as some do with reasoning that they mark only at its end."""
+
+
+class LiveResult:
+    def __init__(self, run: Run) -> None:
+        self.sent = ""
+        self._team = run.spec if isinstance(run.spec, spec.Team) else None
+        self._has_files = bool(run.message.get("attachments"))
+        self._turns: set[str] = set()
+        self._key = self._model = self._draft = ""
+
+    def hear(self, item: Event | Delta) -> str:
+        """The further text that may be sent."""
+        if isinstance(item, Event):
+            if isinstance(item.value, events.TurnStarted):
+                self._begin(item.value)
+            return ""
+        if (item.key, item.field) != (self._key, "text"):
+            return ""
+        if item.offset == 0 and not item.text.startswith(self._draft):
+            _unsteady_models.add(self._model)
+            self._key = ""
+            return ""
+        self._draft = self._draft[: item.offset] + item.text
+        return self.rest_of(self._draft.rstrip()) or ""
+
+    def rest_of(self, text: str) -> str | None:
+        """None when it does not go on from what was sent."""
+        if not text.startswith(self.sent):
+            return None
+        rest, self.sent = text[len(self.sent) :], text
+        return rest
+
+    def _begin(self, turn: events.TurnStarted) -> None:
+        self._turns.add(turn.key)
+        member = self._team.member(turn.member_id) if self._team else None
+        if member and member.model not in _unsteady_models and (turn.final or self._is_result(member)):
+            self._key, self._model, self._draft = turn.key, member.model, ""
+
+    def _is_result(self, member: spec.Member) -> bool:
+        assert self._team
+        # What a member writes before it calls a tool is no part of its reply.
+        if member.tools or member.file_holders or self._has_files or member.kind != "model":
+            return False
+        match self._team.team_type:
+            case "sequential":
+                return member == self._team.members[-1]
+            case "group_chat" | "selector":
+                return len(self._turns) == self._team.turns_per_message
+            case "concurrent" | "magentic":
+                return len(self._team.members) == 1
+        return False

@@ -1,0 +1,82 @@
+"""Asking the person at the keyboard what a run wants to know. Only a typed yes approves anything."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, TextIO
+
+from orchestration.engine.events import InputRequested
+
+from .transcript import Transcript
+
+Answer = dict[str, Any]
+
+_YES = ("y", "yes", "approve", "ok")
+_NO = ("n", "no", "deny")
+
+
+@dataclass
+class Prompts:
+    keyboard: TextIO
+    screen: TextIO
+    transcript: Transcript
+
+    def ask(self, request: InputRequested) -> Answer:
+        """Raises `EOFError` when the person would rather leave it open."""
+        self.transcript.line(f"\n{request.prompt}", "1")
+        if request.arguments is not None:
+            self.transcript.line(f"{request.tool} {json.dumps(request.arguments, indent=2, ensure_ascii=False)}", "")
+        elif request.kind == "approval":
+            self.transcript.line(request.text, "")
+        while not (answer := getattr(self, f"_{request.kind}")()):
+            pass
+        return {"request_id": request.request_id, **answer}
+
+    def _plan_review(self) -> Answer | None:
+        typed = self._read("Approve? [y]es, or say what should change:")
+        if typed.lower().rstrip(".!") in _YES:
+            return {"action": "approve"}
+        if typed.lower() in _NO:
+            typed = self._read("What should change?")
+        return {"action": "revise", "text": typed} if typed else None
+
+    def _tool_approval(self) -> Answer | None:
+        typed = self._read("Allow? [y]es, [n]o, [a]lways in this run, [e]dit:").lower()
+        if typed in ("a", "always"):
+            return {"action": "approve", "allow_for_run": True}
+        return self._edited_call() if typed in ("e", "edit") else self._verdict(typed)
+
+    def _edited_call(self) -> Answer | None:
+        try:
+            arguments = json.loads(self._read("The arguments, as one line of JSON:"))
+        except ValueError:
+            arguments = None
+        if isinstance(arguments, dict):
+            return {"action": "approve", "arguments": arguments}
+        self.transcript.line("That is not a JSON object.")
+        return None
+
+    def _approval(self) -> Answer | None:
+        return self._verdict(self._read("Approve? [y]es, [n]o:").lower())
+
+    def _verdict(self, typed: str) -> Answer | None:
+        if typed in _NO:
+            return {"action": "deny", "text": self._read("Why? (optional)")}
+        return {"action": "approve"} if typed in _YES else None
+
+    def _question(self) -> Answer | None:
+        typed = self._read("Your answer:")
+        return {"action": "reply", "text": typed} if typed else None
+
+    def _pause(self) -> Answer:
+        return {"action": "continue", "text": self._read("Press Enter to go on, or add guidance:")}
+
+    def _budget(self) -> Answer | None:
+        typed = self._read("[c]ontinue with as much again, or [w]rap up:").lower()
+        actions = {"c": "continue", "continue": "continue", "w": "wrap_up", "wrap up": "wrap_up"}
+        return {"action": actions[typed]} if typed in actions else None
+
+    def _read(self, question: str) -> str:
+        print(question, end=" ", file=self.screen, flush=True)
+        if not (typed := self.keyboard.readline()):
+            raise EOFError
+        return typed.strip()

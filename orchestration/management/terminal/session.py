@@ -1,0 +1,100 @@
+"""Seeing one run through in this process, whether or not a server is running beside it."""
+
+import asyncio
+import queue
+from collections.abc import Iterator
+from contextlib import aclosing, contextmanager
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+
+from orchestration.actions import callers, runs
+from orchestration.actions.errors import Conflict
+from orchestration.models import Event, Run, User
+from orchestration.queries.reports import Report
+from orchestration.runtime import loop, outbox
+from orchestration.runtime.following import Batch, follow_run
+from orchestration.runtime.supervisor import supervisor
+
+from .prompts import Prompts
+from .transcript import Transcript
+
+_CLAIM_EVERY_SECONDS = 0.5
+_NOTIFY_SECONDS = 3
+
+
+@contextmanager
+def working() -> Iterator[None]:
+    """This process may execute runs meanwhile, but takes up none of its own accord."""
+    loop.run(supervisor.start(recover=False))
+    try:
+        yield
+    finally:
+        loop.run(outbox.finish_sending(_NOTIFY_SECONDS))
+        loop.run(supervisor.shut_down())
+
+
+@dataclass
+class Session:
+    user: User
+    run: Run
+    transcript: Transcript
+    prompts: Prompts | None
+    _seq: int = 0
+
+    def see_through(self) -> Report:
+        """Until it ends, or waits for an answer that cannot be had here. Ctrl-C stops it."""
+        try:
+            while True:
+                self._watch()
+                report = self._report()
+                if not report.run.unfinished or (report.requests and not self._answer(report)):
+                    return report
+        except KeyboardInterrupt:
+            self.transcript.line("\nStopping…")
+            runs.stop(self.user, self.run)
+            return self._report()
+
+    def _report(self) -> Report:
+        return callers.report(self.user, self.run, settings.PUBLIC_URL)
+
+    def _watch(self) -> None:
+        # Written from this thread, so that a reader who is slow to take the output does not hold up the run.
+        batches: queue.SimpleQueue[Batch | None] = queue.SimpleQueue()
+        following = loop.submit(self._follow(batches))
+        following.add_done_callback(lambda _: batches.put(None))
+        for batch in iter(batches.get, None):
+            for item in batch:
+                self._seq = item.seq if isinstance(item, Event) else self._seq
+                self.transcript.show(item)
+        following.result()
+        self.transcript.settle()
+
+    async def _follow(self, into: "queue.SimpleQueue[Batch | None]") -> None:
+        claiming = asyncio.create_task(self._keep_claiming())
+        try:
+            async with aclosing(follow_run(self.run, self._seq)) as batches:
+                async for batch in batches:
+                    into.put(batch)
+        finally:
+            claiming.cancel()
+
+    async def _keep_claiming(self) -> None:
+        """If a worker gets there first, this process only watches."""
+        while True:
+            await asyncio.shield(supervisor.execute(self.run.pk))
+            await asyncio.sleep(_CLAIM_EVERY_SECONDS)
+
+    def _answer(self, report: Report) -> bool:
+        if self.prompts is None:
+            return False
+        try:
+            runs.respond(self.user, self.run, self.prompts.ask(report.requests[0]))
+        except EOFError:
+            return False
+        except Conflict as error:
+            self.transcript.line(str(error))
+        except ValidationError as error:
+            self.transcript.line(" ".join(error.messages))
+        return True

@@ -1,0 +1,96 @@
+"""A run as it is told to someone who is not looking at its page: a program, a terminal or a mailbox."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.urls import reverse
+
+from orchestration.engine import events
+from orchestration.engine.usage import Usage
+from orchestration.models import Run
+
+
+@dataclass(frozen=True)
+class Report:
+    run: Run
+    url: str
+    requests: list[events.InputRequested]
+
+    @property
+    def completed(self) -> bool:
+        return self.run.status == "completed"
+
+    @property
+    def headline(self) -> str:
+        verbs = {"completed": "finished", "waiting": "needs you", "failed": "failed", "stopped": "was stopped"}
+        return f"“{self.run.stored_spec['name']}” {verbs.get(self.run.status, 'is still at work')}"
+
+    @property
+    def detail(self) -> str:
+        """The result, or what stands in its way."""
+        if self.run.status == "waiting":
+            return " ".join(request.prompt for request in self.requests)
+        return self.run.output if self.completed else self.run.error
+
+    @property
+    def text(self) -> str:
+        """The result alone or, without one, why not and where to go on."""
+        if self.completed:
+            return self.run.output
+        what_next = {"waiting": "The run waits until you answer at", "failed": "See it and retry at"}
+        lines = [f"{self.headline}. {self.detail}".strip(), f"{what_next.get(self.run.status, 'See it at')} {self.url}"]
+        return "\n\n".join(lines)
+
+    def facts(self) -> dict[str, Any]:
+        """All but the result, under the REST API's names."""
+        run, oldest = self.run, next(iter(self.requests), None)
+        return {
+            "id": run.pk,
+            "conversation_id": run.conversation_id,
+            "url": self.url,
+            "status": run.status,
+            "stop_reason": run.stop_reason or None,
+            "error": run.error or None,
+            "waiting_for": oldest and {"id": oldest.request_id, "kind": oldest.kind, "prompt": oldest.prompt},
+            "usage": known_usage(run.usage),
+            "simulated": any(member.simulated for member in run.spec.members),
+        }
+
+    def as_json(self) -> dict[str, Any]:
+        return {**self.facts(), "output": None if self.run.unfinished else self.run.output}
+
+
+def report_on(run: Run, address: str) -> Report:
+    requests = [each.value for each in run.requests.filter(state="open")] if run.status == "waiting" else []
+    return Report(run, address + reverse("chat:conversation", args=[run.conversation_id]), requests)
+
+
+def known_usage(usage: Usage) -> dict[str, Any]:
+    """None stands for what is unknown."""
+    counts = ("input_tokens", "output_tokens", "cached_tokens")
+    tokens = {name: getattr(usage, name) if usage.tokens_known else None for name in counts}
+    return {"model_calls": usage.model_calls, **tokens, "cost": usage.cost if usage.cost_known else None}
+
+
+def in_a_line(event: events.Event) -> str:
+    """What happened, for a log of progress. Empty for what is not worth a line."""
+    match event:
+        case events.ToolRequested():
+            return f"{event.member} calls {event.tool}"
+        case events.SpeakerSelected():
+            return f"{event.member} is next. {event.reason}"
+        case events.HandedOver():
+            return f"{event.member} hands off to {event.to}. {event.note}"
+        case events.PlanningStarted():
+            return f"{event.member} is planning"
+        case events.RequestSent():
+            return f"Round {event.round}, to {event.member}: {event.instruction}"
+        case events.TurnFailed():
+            return f"{event.member} failed. {event.error}"
+        case events.NodeStarted():
+            return f"Node {event.node} starts"
+        case events.NodeCompleted():
+            return f"Node {event.node}: {event.choice or event.state}"
+        case events.Notice():
+            return event.text
+    return ""

@@ -1,0 +1,23 @@
+from django import forms
+
+from orchestration.actions.notifications import USUAL_STATUSES
+from orchestration.models import Subscription
+
+
+class SubscriptionForm(forms.Form):
+    """The action checks the values."""
+
+    kind = forms.CharField(widget=forms.HiddenInput)
+    url = forms.CharField(
+        label="Address",
+        required=False,
+        help_text="It gets a signed POST with the run as JSON.",
+        widget=forms.URLInput({"placeholder": "https://example.com/hooks/teamsite"}),
+    )
+    statuses = forms.MultipleChoiceField(
+        label="When a run",
+        required=False,
+        choices=Subscription.STATUSES,
+        initial=USUAL_STATUSES,
+        widget=forms.CheckboxSelectMultiple,
+    )
