@@ -5,17 +5,21 @@ import secrets
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.contrib.auth.password_validation import validate_password
 from django.contrib.auth.tokens import default_token_generator
+from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
 from django.db.models import Max, QuerySet
 from django.http import Http404
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 
 from orchestration import access
 from orchestration.models import ApiToken, User
 from orchestration.runtime.database import writing
+from orchestration.runtime.publishing import tell_user
 
 FIRST_ADMIN = "admin"
+SESSIONS_CHANGED = "sessions.changed"
 
 
 def create_token(user: User, name: str) -> str:
@@ -30,6 +34,19 @@ def create_token(user: User, name: str) -> str:
 def revoke_token(user: User, pk: int) -> None:
     with writing():
         access.one(user.tokens.all(), pk).delete()
+
+
+def recheck_open_pages(user_id: int) -> None:
+    """Have each of their sockets close unless it is still signed in."""
+    tell_user(user_id, {"type": SESSIONS_CHANGED})
+
+
+def still_signed_in(user: User, session_key: str) -> bool:
+    """`user` is the account as it was when the session was last checked."""
+    return (
+        Session.objects.filter(pk=session_key, expire_date__gt=timezone.now()).exists()
+        and User.objects.filter(pk=user.pk, is_active=True, password=user.password).exists()
+    )
 
 
 def active_admins() -> QuerySet[User]:
@@ -111,6 +128,7 @@ def set_password(account: User, password: str) -> None:
     account.set_password(password)
     with writing():
         account.save(update_fields=["username", "password"] if account.pk else None)
+        recheck_open_pages(account.pk)
 
 
 def change_password(user: User, current_password: str, password: str) -> None:

@@ -13,7 +13,6 @@ from orchestration.engine.limits import MAX_SIMULTANEOUS_RUNS
 from orchestration.models import User
 from orchestration.models.runs import UNFINISHED
 from orchestration.runtime.database import writing
-from orchestration.runtime.publishing import tell_user
 
 from . import accounts, runs
 from .errors import Conflict
@@ -75,7 +74,7 @@ def deactivate(admin: User, pk: int) -> User:
         _keep_an_admin(person)
         person.is_active = False
         person.save(update_fields=["is_active"])
-    tell_user(person.pk, {"type": "user.deactivated"})
+    accounts.recheck_open_pages(person.pk)
     with writing():
         # Their workers then end them all by the next heartbeat, without each waiting its turn below.
         access.runs(person).filter(status="running").update(stop_requested=True)

@@ -61,6 +61,6 @@ class PersonForm(InviteForm):
     monthly_cost_cap = forms.FloatField(
         label="Monthly spending cap",
         required=False,
-        help_text="In US dollars; empty means no cap. Calls to a model with no price do not count.",
+        help_text="In US dollars; empty means no cap. Under a cap, only models with a price can be used.",
     )
     max_simultaneous_runs = forms.IntegerField(label="Simultaneous runs", help_text="Further runs wait their turn.")

@@ -28,6 +28,12 @@ class AccountAdapter(DefaultAccountAdapter):
     def add_message(self, *args: Any, **kwargs: Any) -> None:
         """The page that follows already shows that signing in or out worked."""
 
+    def logout(self, request: HttpRequest) -> None:
+        user_id = request.user.pk
+        super().logout(request)
+        if user_id:
+            accounts.recheck_open_pages(user_id)
+
     def respond_user_inactive(self, request: HttpRequest, user: Any) -> HttpResponse:
         return refuse(request, "This account is deactivated. An admin can reactivate it.")
 

@@ -13,6 +13,7 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from django.http import Http404, QueryDict
 
 from orchestration import access
+from orchestration.actions.accounts import SESSIONS_CHANGED, still_signed_in
 from orchestration.actions.runs import send_message
 from orchestration.models import Conversation
 from orchestration.runtime.database import in_database
@@ -31,7 +32,9 @@ Frame = dict[str, Any]
 CONFIRM_EVERY = 256 * 1024
 MOST_UNCONFIRMED = 8 * CONFIRM_EVERY
 # Past this many characters, drawing would hold up the other sockets on the event loop.
-MOST_DRAWN_ON_THE_LOOP = 6000
+MOST_DRAWN_ON_THE_LOOP = 4000
+# For what no push announces: a session that expires, a password changed on the command line, a push that is lost.
+RECHECK_SESSION_SECONDS = 30
 CLOSED_FOR_GOOD = 4403
 CLOSED_BY_A_FAULT = 4500
 
@@ -73,18 +76,26 @@ class InboxConsumer(AsyncWebsocketConsumer):
         await self.send(json.dumps(frame))
 
     async def _count_waiting(self) -> None:
-        changed, heard = asyncio.Event(), set()
+        changed, in_doubt = asyncio.Event(), asyncio.Event()
 
         def hear(message: Message) -> None:
-            heard.add(message["type"])
-            changed.set()
+            (in_doubt if message["type"] == SESSIONS_CHANGED else changed).set()
 
         async with listening(user_group(self.user.pk), hear):
-            while "user.deactivated" not in heard:
+            self.keep_running(self._close_when_signed_out(in_doubt))
+            while True:
                 changed.clear()
                 await self.send_frame({"waiting": await in_database(access.open_requests(self.user).count)})
                 await changed.wait()
-        await self.close(CLOSED_FOR_GOOD)
+
+    async def _close_when_signed_out(self, in_doubt: asyncio.Event) -> None:
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(RECHECK_SESSION_SECONDS):
+                    await in_doubt.wait()
+            in_doubt.clear()
+            if not await in_database(still_signed_in, self.user, self.scope["session"].session_key):
+                return await self.close(CLOSED_FOR_GOOD)
 
 
 class ConversationConsumer(InboxConsumer):
@@ -149,11 +160,11 @@ class ConversationConsumer(InboxConsumer):
 
     async def _stream(self) -> None:
         transcript = self._transcript
-        await self._draw(on_the_loop=not transcript.outline.has_changes)
+        await self._draw()
         async with aclosing(follow(self._pk, transcript.seq)) as batches:
             async for batch in batches:
                 await self._take_in(batch)
-                await self._draw(on_the_loop=_size(batch) <= MOST_DRAWN_ON_THE_LOOP)
+                await self._draw()
 
     async def _take_in(self, batch: Batch) -> None:
         transcript = self._transcript
@@ -168,7 +179,8 @@ class ConversationConsumer(InboxConsumer):
                 transcript.begin(runs[item.run_id])
             transcript.apply(item)
 
-    async def _draw(self, *, on_the_loop: bool) -> None:
+    async def _draw(self) -> None:
+        on_the_loop = self._transcript.weight <= MOST_DRAWN_ON_THE_LOOP
         patches = self._transcript.patches() if on_the_loop else await asyncio.to_thread(self._transcript.patches)
         if not patches:
             return
@@ -181,12 +193,3 @@ class ConversationConsumer(InboxConsumer):
         while self._sent - self._confirmed > MOST_UNCONFIRMED:
             self._caught_up.clear()
             await self._caught_up.wait()
-
-
-def _size(batch: Batch) -> int:
-    """Roughly how many characters of Markdown take as long to draw."""
-    return sum(len(item.text) if isinstance(item, Delta) else 300 + _text_size(item.data) for item in batch)
-
-
-def _text_size(data: dict[str, Any]) -> int:
-    return sum(len(value) for value in data.values() if isinstance(value, str))
