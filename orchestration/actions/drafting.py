@@ -43,8 +43,10 @@ def draft_team(user: User, description: str, configuration: LLMConfiguration) ->
         limit = f"{MAX_DESCRIPTION_CHARACTERS:,}"
         raise ValidationError({"description": f"A description can have at most {limit} characters. Shorten it."})
     tools = {tool.name: tool.description for tool in builtin_tools() if not tool.unusable}
+    drafter = Member(name=CALLER, model=str(configuration.pk))
     try:
-        draft = _draft(user, model_for(Member(name=CALLER, model=str(configuration.pk))), description, tools)
+        check_monthly_cap(user, [drafter])
+        draft = _draft(user, model_for(drafter), description, tools)
     except RunError as error:
         raise ValidationError(str(error)) from None
     return draft | {"members": [member | {"llm_configuration_id": configuration.pk} for member in draft["members"]]}

@@ -43,7 +43,7 @@ def fork(user: User, run: Run, data: Mapping[str, Any]) -> Run:
     point = run.events.filter(seq=wanted.after_seq).first()
     if point is None:
         raise ValidationError({"after_seq": f"This run has no event {wanted.after_seq}."})
-    check_spending(user)
+    check_spending(user, run.spec.members)
     usable_spec(user, run.conversation)
     changes = _changes(run, point, wanted)
     with writing():

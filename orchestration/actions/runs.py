@@ -161,9 +161,9 @@ def usable_spec(user: User, conversation: Conversation) -> spec.Team | workflow_
     return subject.to_spec()
 
 
-def check_spending(user: User) -> None:
+def check_spending(user: User, members: Sequence[spec.Member] = ()) -> None:
     try:
-        check_monthly_cap(user)
+        check_monthly_cap(user, members)
     except RunError as error:
         raise Conflict(str(error)) from None
 
@@ -189,8 +189,9 @@ def _begin(
     **fields: Any,
 ) -> Run:
     _require_content(message)
-    check_spending(user)
-    stored_spec = (team or usable_spec(user, conversation)).model_dump(mode="json")
+    subject = team or usable_spec(user, conversation)
+    check_spending(user, subject.members)
+    stored_spec = subject.model_dump(mode="json")
     if not conversation.title:
         conversation.title = title_for(message)
         Conversation.objects.filter(pk=conversation.pk, title="").update(title=conversation.title)

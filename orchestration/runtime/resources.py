@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from orchestration.engine.people import AttachmentRef
 from orchestration.engine.ports import Attached, Model, Tool
 from orchestration.engine.spec import Member
-from orchestration.models import Run
+from orchestration.models import Run, User
 
 from .attachments import read_attachment
 from .database import in_database_patiently
@@ -29,5 +29,8 @@ class RunResources:
         return await read_attachment(self.run, attachment)
 
     def _model(self, member: Member) -> Model:
-        check_monthly_cap(self.run.owner)
+        # An admin may have set or changed the cap since the run began.
+        owner = self.run.owner
+        owner.monthly_cost_cap = User.objects.values_list("monthly_cost_cap", flat=True).get(pk=owner.pk)
+        check_monthly_cap(owner, [member])
         return model_for(member)

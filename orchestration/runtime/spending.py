@@ -1,10 +1,15 @@
 """Each person's monthly cap on spending. Months begin at midnight UTC."""
 
+from collections.abc import Iterable
+
 from django.db.models import F, QuerySet, Sum
 from django.utils import timezone
 
 from orchestration.engine.errors import RunError
-from orchestration.models import ModelCall, User
+from orchestration.engine.spec import Member
+from orchestration.models import LLMConfiguration, ModelCall, User
+
+from .endpoints import price_of
 
 # A call whose usage went unreported counts at its estimate, so that it is no way around the cap.
 _SPENT = Sum(F("cost") + F("estimated_cost"), default=0.0)
@@ -21,10 +26,24 @@ def spent_this_month(people: list[User]) -> dict[int, float]:
     return {person.pk: 0.0 for person in people} | dict(sums)
 
 
-def check_monthly_cap(user: User) -> None:
-    cap = user.monthly_cost_cap
-    if cap is not None and (spent := spent_this_month([user])[user.pk]) >= cap:
+def check_monthly_cap(user: User, members: Iterable[Member] = ()) -> None:
+    """Raises unless the user may spend more, on these members' models."""
+    if (cap := user.monthly_cost_cap) is None:
+        return
+    if (spent := spent_this_month([user])[user.pk]) >= cap:
         raise RunError(
             f"You have reached your monthly spending cap of ${cap:,.2f} (${spent:,.2f} spent). "
             "Ask an admin to raise it under People, or wait until next month."
         )
+    for configuration in LLMConfiguration.objects.filter(pk__in={member.model for member in members if member.model}):
+        _require_price(configuration)
+
+
+def _require_price(configuration: LLMConfiguration) -> None:
+    if price_of(configuration) is None:
+        raise RunError(
+            f"Your monthly spending cap needs a price, and “{configuration}” has none. Choose another model, "
+            "or ask an admin to enter its prices under Models (0 for a free one)."
+        )
+    if configuration.fallback:
+        _require_price(configuration.fallback)
