@@ -22,6 +22,8 @@ current_run: ContextVar[int | None] = ContextVar("current_run", default=None)
 
 # One-time links, API tokens, and passwords inside addresses.
 _SECRETS = re.compile(r"(/setup/|/password/\d+/|\bts_|Bearer )[\w.~-]{16,}|(://[^\s:/@]*:)[^\s/@]+(?=@)")
+# Where pydantic and PostgreSQL quote, in an exception, the data that they refused.
+_QUOTED_DATA = re.compile(r"(input_value=|Failing row contains |JSON data, line \d+: ).*")
 
 
 class LogFormatter(logging.Formatter):
@@ -30,7 +32,7 @@ class LogFormatter(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         record.run = f" run={run}" if (run := current_run.get()) else ""
-        return _SECRETS.sub(r"\1\2[hidden]", super().format(record))
+        return _QUOTED_DATA.sub(r"\1[hidden]", _SECRETS.sub(r"\1\2[hidden]", super().format(record)))
 
 
 @cache

@@ -3,6 +3,7 @@ import sys
 from contextvars import copy_context
 
 import pytest
+from pydantic import TypeAdapter, ValidationError
 
 from orchestration.runtime.telemetry import LogFormatter, current_run
 from tests.support.loopback import loopback_server
@@ -30,6 +31,14 @@ def test_links_tokens_and_passwords_are_hidden_even_in_tracebacks(text):
         line = logged(str(problem), sys.exc_info())
     assert secret not in line
     assert line.count("[hidden]") == 2
+
+
+def test_an_unexpected_fault_does_not_quote_the_text_that_caused_it():
+    with pytest.raises(ValidationError) as fault:
+        TypeAdapter(int).validate_python("A private question")
+    line = logged("The run met a fault", (fault.type, fault.value, None))
+    assert "valid integer" in line
+    assert "private" not in line
 
 
 def test_spans_and_logs_describe_a_run_without_its_words_or_key(new_site, provider, start_run):
