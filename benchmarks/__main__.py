@@ -9,6 +9,7 @@ from importlib import import_module
 import django
 
 from .bench import Bench
+from .environments import compile_bytecode
 from .figures import Figure, table
 from .measuring import now
 from .recording import record
@@ -50,7 +51,7 @@ def _run(name: str, suite: Suite, parts: list[Part], options: argparse.Namespace
             traceback.print_exc()
             print(f"The part “{part.__name__}” failed, so this table is incomplete and is not recorded.\n")
             sound = False
-    print(f"{table(figures, suite.headings)}\n\n{suite.note} Took {now() - began:.0f} s.", flush=True)
+    print(table(figures, suite.headings), f"{suite.note} Took {now() - began:.0f} s.".strip(), sep="\n\n", flush=True)
     if options.record and sound:
         record(name, suite, figures)
     return sound
@@ -64,6 +65,7 @@ def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     django.setup()
     chosen = {name: _choose(parser, name) for name in options.suites}
+    compile_bytecode()
     sound = [_run(name, suite, parts, options) for name, (suite, parts) in chosen.items()]
     sys.exit(not all(sound))
 

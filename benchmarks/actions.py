@@ -16,19 +16,18 @@ from .workloads import TASK
 
 Action = Callable[[], object]
 Prepared = dict[str, Callable[[], Action]]
-_CSRF_SECRET = "benchmark".ljust(32, "0")
 
 
 def writes(installation: Installation) -> Prepared:
     teamsite, ids, size = installation.teamsite, installation.ids, installation.size
-    teamsite.browser.cookies.set(settings.CSRF_COOKIE_NAME, _CSRF_SECRET)
+    csrf = {"X-CSRFToken": teamsite.request("GET", "/").cookies[settings.CSRF_COOKIE_NAME]}
     team, conversation = f"/teams/{ids['teams']}", f"/conversations/{ids['conversations']}"
 
     def api(method: str, path: str, **options: Any) -> Action:
         return partial(teamsite.request, method, f"/api/v1{path}", **options)
 
     def page(path: str, **options: Any) -> Action:
-        return partial(teamsite.request, "POST", path, headers={"X-CSRFToken": _CSRF_SECRET}, **options)
+        return partial(teamsite.request, "POST", path, headers=csrf, **options)
 
     def team_form() -> dict[str, list[str]]:
         forms = lxml.html.fromstring(teamsite.request("GET", f"{team}/").text).forms

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -31,7 +32,9 @@ def install(folder: Path, *requirements: str | Path) -> Path:
     uv = [sys.executable, "-m", "uv", "--quiet"]
     if not folder.exists():
         subprocess.run([*uv, "venv", "--python", sys.executable, folder], check=True, timeout=120)
-    subprocess.run([*uv, "pip", "install", "--python", folder, *requirements], check=True, timeout=900)
+    subprocess.run(
+        [*uv, "pip", "install", "--compile-bytecode", "--python", folder, *requirements], check=True, timeout=900
+    )
     return folder
 
 
@@ -44,6 +47,12 @@ def teamsite_from_wheel(folder: Path) -> Path:
     build = [sys.executable, "-m", "uv", "--quiet", "build", "--wheel", "--out-dir", folder, CHECKOUT]
     subprocess.run(build, check=True, timeout=300)
     return install(folder / "environment", "--constraint", CHECKOUT / "requirements.txt", *folder.glob("*.whl"))
+
+
+def compile_bytecode() -> None:
+    """A process that has to compile its imports starts slowly, and keeps the memory that it used for that."""
+    folders = [sysconfig.get_path("purelib"), CHECKOUT / "teamsite", CHECKOUT / "orchestration"]
+    subprocess.run([sys.executable, "-m", "compileall", "-qq", *folders], capture_output=True, timeout=900)
 
 
 def installed_size(environment: Path) -> int:

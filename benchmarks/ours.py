@@ -2,6 +2,8 @@
 
 import asyncio
 import re
+import shlex
+import sys
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from typing import Any, Self
@@ -55,6 +57,10 @@ class Teamsite:
             self.create("/agents", name=name, default_role=role, system_message=system, **fields)["id"]
             for name, role, system in roles
         ]
+
+    def time_server(self) -> dict[str, Any]:
+        command = shlex.join([sys.executable, "-m", "mcp_server_time", "--local-timezone", "UTC"])
+        return self.create("/mcp-servers", name="Time", transport="stdio", command=command)
 
     def team_of(self, agents: Sequence[int], team_type: str = "sequential", **fields: Any) -> int:
         members = [{"agent_id": agent} for agent in agents]

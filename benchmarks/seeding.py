@@ -53,34 +53,47 @@ def populate(bench: Bench, size: Size) -> Installation:
     _add_background(bench, teamsite, size)
     roles = [(f"Member {n}", text.plain(12, n), text.markdown(size.words // 2, n)) for n in range(size.members)]
     agents = teamsite.agents(bench.model(script), roles)
-    team = teamsite.team_of(agents)
+    team, server = teamsite.team_of(agents), teamsite.time_server()["id"]
     teamsite.request("PATCH", f"/api/v1/teams/{team}", json={"description": text.plain(30, "description")})
-    [conversation] = teamsite.conversations(team, 1)
-    for _ in range(_RUNS_IN_THE_CONVERSATION):
-        run = teamsite.finished(teamsite.send(conversation))["id"]
-    file = teamsite.request("POST", f"/api/v1/conversations/{conversation}/attachments", files=attachment(size))
-    comparison = teamsite.create("/comparisons", team_id=team, types=["sequential", "concurrent"], text=TASK)
-    for trial in comparison["repeats"][0]["runs"]:
-        teamsite.finished(trial["run_id"])
     configuration = teamsite.request("GET", f"/api/v1/agents/{agents[0]}").json()["llm_configuration_id"]
-    events = teamsite.request("GET", f"/api/v1/runs/{run}/events").json()["items"]
     ids = {
         "agents": agents[0],
-        "calls": teamsite.request("GET", f"/api/v1/runs/{run}/calls").json()["items"][-1]["id"],
-        "comparisons": comparison["id"],
-        "conversations": conversation,
-        "files": file.json()["items"][0]["id"],
-        "fork_point": [event["seq"] for event in events if event["type"] == "turn_completed"][-2],
+        "comparisons": _add_comparison(teamsite, team),
         "gallery": "launch-brief",
         "history": 1,
         "llm-configurations": configuration,
+        "mcp-servers": server,
         "models": configuration,
         "people": teamsite.site.user.pk,
-        "runs": run,
+        "servers": server,
         "teams": team,
         "workflows": teamsite.chain(agents[0], size.members),
     }
-    return Installation(teamsite, size, script, agents, ids)
+    return Installation(teamsite, size, script, agents, ids | _add_conversation(teamsite, team, size))
+
+
+def _add_conversation(teamsite: Teamsite, team: int, size: Size) -> dict[str, int]:
+    [conversation] = teamsite.conversations(team, 1)
+    for _ in range(_RUNS_IN_THE_CONVERSATION):
+        run = teamsite.finished(teamsite.send(conversation))["id"]
+    upload = teamsite.request("POST", f"/api/v1/conversations/{conversation}/attachments", files=attachment(size))
+    events = teamsite.request("GET", f"/api/v1/runs/{run}/events").json()["items"]
+    fork_point = [event["seq"] for event in events if event["type"] == "turn_completed"][-2]
+    teamsite.finished(teamsite.create(f"/runs/{run}/fork", after_seq=fork_point)["id"])
+    return {
+        "calls": teamsite.request("GET", f"/api/v1/runs/{run}/calls").json()["items"][-1]["id"],
+        "conversations": conversation,
+        "files": upload.json()["items"][0]["id"],
+        "fork_point": fork_point,
+        "runs": run,
+    }
+
+
+def _add_comparison(teamsite: Teamsite, team: int) -> int:
+    comparison = teamsite.create("/comparisons", team_id=team, types=["sequential", "concurrent"], text=TASK)
+    for trial in comparison["repeats"][0]["runs"]:
+        teamsite.finished(trial["run_id"])
+    return comparison["id"]
 
 
 def _add_background(bench: Bench, teamsite: Teamsite, size: Size) -> None:

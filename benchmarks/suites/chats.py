@@ -7,7 +7,7 @@ from ..figures import Figure, Unit
 from ..measuring import MB, median
 from ..studio import Studio
 from ..suite import Suite
-from ..workloads import TURNS, W0, W1
+from ..workloads import TURNS, W0, W1, Script
 
 _STUDIO_AT_MOST = 100
 _UNITS: dict[str, Unit] = {"p50": "s", "p95": "s", "CPU a run": "s", "peak memory": "MB"}
@@ -62,16 +62,16 @@ def latency(bench: Bench) -> Iterator[Figure]:
 
 
 def engine(bench: Bench) -> Iterator[Figure]:
-    model = bench.model(W0)
-
-    def cpu_per_turn(name: str) -> float:
-        runs = bench.engine(name, "sequential", model, bench.sized(20, 5))
+    def cpu_per_turn(name: str, script: Script) -> float:
+        runs = bench.engine(name, "sequential", bench.model(script), bench.sized(7, 3))
         for run in runs:
-            check_delivery(W0, run["received"])
+            check_delivery(script, run["received"])
         return median(run["cpu"] for run in runs) / TURNS
 
-    ours, peer = cpu_per_turn("library"), cpu_per_turn("framework") if bench.peers else None
-    yield Figure("Engine CPU for a 200-chunk turn", "ms", ours, peer, at_most=0.02)
+    # Chunks that arrive together are read together, which hides the cost of waking up for each.
+    for arrival, script in (("at once", W0), ("2 ms apart", replace(W0, gap=0.002))):
+        ours, peer = cpu_per_turn("library", script), cpu_per_turn("framework", script) if bench.peers else None
+        yield Figure(f"Engine CPU for a turn of 200 chunks, {arrival}", "ms", ours, peer, at_most=0.02)
 
 
 SUITE = Suite(

@@ -1,6 +1,4 @@
 import json
-import shlex
-import sys
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,7 +14,6 @@ from ..seeding import repeat_last_run
 from ..suite import Suite
 from ..workloads import LEAD, SHORT, TASK, TURNS, W0, WORKERS, M
 
-_TIME_SERVER = shlex.join([sys.executable, "-m", "mcp_server_time", "--local-timezone", "UTC"])
 _SIX_TYPES = ("sequential", "concurrent", "group_chat", "selector", "handoff", "magentic")
 _RUNS_AT_ONCE = 20
 # What "no slower" and "no growth" allow for noise.
@@ -26,7 +23,7 @@ _NO_SLOWER, _NO_GROWTH = 1.1, 5 * MB
 def tools(bench: Bench) -> Iterator[Figure]:
     """From the end of a reply that calls a tool to the next request, both as the model server saw them."""
     teamsite = Teamsite(bench)
-    server = teamsite.create("/mcp-servers", name="Time", transport="stdio", command=_TIME_SERVER)
+    server = teamsite.time_server()
     clock = next(tool["name"] for tool in server["tools"] if "current" in tool["name"])
     cases = (("built in", "calculator", {"expression": "6 * 7"}), ("MCP over stdio", clock, {"timezone": "UTC"}))
     for kind, tool, arguments in cases:

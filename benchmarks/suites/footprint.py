@@ -36,7 +36,7 @@ def _restart(app: App, conversation: int) -> tuple[float, float]:
 
 
 def _measure(bench: Bench, app: App) -> dict[str, float]:
-    # The first start and run also compile bytecode and make the database, so they are not counted.
+    # The first start and run make the database, so they are not counted.
     warmed(bench, app, runs=1)
     conversations = app.conversations(app.team(bench.model(W0)), bench.sized(5, 1))
     ready, first_run = map(median, zip(*(_restart(app, conversation) for conversation in conversations), strict=True))
@@ -49,7 +49,7 @@ def _measure(bench: Bench, app: App) -> dict[str, float]:
 
 def installed(bench: Bench) -> Iterator[Figure]:
     environment = teamsite_from_wheel(bench.folder())
-    teamsite = Teamsite(bench, program=[environment / "bin" / "teamsite"], PYTHONPATH="", PYTHONDONTWRITEBYTECODE="")
+    teamsite = Teamsite(bench, program=[environment / "bin" / "teamsite"], PYTHONPATH="")
     ours, peer = _measure(bench, teamsite), {}
     if bench.peers:
         studio = Studio(bench)
