@@ -8,7 +8,7 @@ from django.db.models import Count, Q, QuerySet, Sum
 
 from orchestration.engine import spec
 from orchestration.engine.usage import Usage
-from orchestration.models import Comparison, Repeat, Run, Trial
+from orchestration.models import Comparison, Conversation, Repeat, Run, Trial
 from orchestration.models.runs import UNFINISHED
 
 from .timeline import working_seconds
@@ -103,6 +103,11 @@ def state_of(comparison: Comparison) -> ComparisonState:
     for result in results_of(Trial.objects.filter(repeat__comparison=comparison).order_by("entry")):
         repeats[result.trial.repeat_id].results.append(result)
     return ComparisonState(comparison, list(repeats.values()))
+
+
+def repeat_of(conversation: Conversation) -> Repeat | None:
+    """The repeat that it was made for, if a comparison made it."""
+    return None if conversation.listed else Repeat.objects.filter(trials__run__conversation=conversation).first()
 
 
 def change_stamp(comparison: Comparison) -> str:

@@ -1,11 +1,13 @@
 from django import template
 
 from orchestration.queries.branches import branches_of
+from orchestration.queries.comparisons import repeat_of
 
 from .chat import duration
 
 register = template.Library()
 register.simple_tag(branches_of)
+register.simple_tag(repeat_of)
 
 
 @register.filter

@@ -27,6 +27,12 @@ function keepUpToDate() {
   on("htmx:afterRequest", "[hx-post]", () => (changed = true));
   // The next check makes up for one that could not reach the server.
   document.body.addEventListener("htmx:sendError", (event) => event.target.id === "progress" && event.stopPropagation());
+  // Once signed out, the answer is the sign-in page.
+  on("htmx:beforeSwap", "#progress", (_, { detail }) => {
+    if (new URL(detail.xhr.responseURL).pathname.startsWith(location.pathname)) return;
+    detail.shouldSwap = false;
+    location.reload();
+  });
   setInterval(() => {
     if (document.hidden) return;
     document.querySelectorAll("[data-seconds]").forEach(tick);

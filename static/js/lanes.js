@@ -13,14 +13,15 @@ function show(lane, { patches, seq }) {
   patches.forEach(applyPatch);
   transcript.removeAttribute("id");
   lane.dataset.seq = seq;
-  const redrawn = patches.some((patch) => patch.put);
   if (following) scrollToTheNews(lane);
-  if (redrawn) document.dispatchEvent(new Event("lane-changed"));
+  if (patches.some((patch) => patch.put)) document.dispatchEvent(new Event("lane-changed"));
 }
 
 /** The start of the last run's result if it has one, or else the end. */
 function scrollToTheNews(lane) {
-  const result = lane.querySelector(".run:last-child .result:not([hidden])");
+  const done = lane.querySelector('.run:last-child[data-status="completed"]');
+  // A Concurrent team's replies are its result.
+  const result = done?.querySelector(".result:not([hidden])") ?? done?.querySelector(".work");
   const fits = !result || lane.scrollHeight - result.offsetTop <= lane.clientHeight;
   lane.scrollTop = fits ? lane.scrollHeight : result.offsetTop - NEAR_THE_END_PX;
 }

@@ -2,6 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
+from orchestration.models import Agent
 from tests.browser.chatting import click, make_team
 from tests.support.browser import check_accessibility
 from tests.support.provider import Gate, calls, hangs, says
@@ -42,6 +43,20 @@ def test_a_blind_comparison_from_the_form_to_the_vote_and_the_scoreboard(page, s
     check_accessibility(page)
 
 
+def test_another_team_keeps_the_task_and_says_why_a_type_cannot_apply(page, site, provider):
+    first, second = make_team(site, provider), make_team(site, provider, names=["Cy"], name="Coders")
+    with site.database():
+        Agent.objects.filter(pk=second["members"][0]["agent_id"]).update(kind="github_copilot")
+    page.goto(f"/comparisons/new/?team={first['id']}&text=Fix+it")
+
+    page.get_by_label("Team", exact=True).select_option(label="Coders")
+
+    expect(page.get_by_role("checkbox", name="Handoff cannot use GitHub Copilot agents")).to_be_disabled()
+    expect(page.get_by_label("Task")).to_have_value("Fix it")
+    page.get_by_label("Repeats").fill("3")
+    expect(page.locator("#estimate")).to_contain_text("21 runs")
+
+
 def test_the_columns_stream_side_by_side_with_their_figures(page, site, provider):
     gate = Gate()
     provider.on("You are Ana", says("From the team, at last").held(gate, after="From the team"))
@@ -59,6 +74,9 @@ def test_the_columns_stream_side_by_side_with_their_figures(page, site, provider
     expect(lane(page, "Single agent").locator(".result")).to_contain_text("On my own, at last")
     expect(page.get_by_role("button", name="This one is best")).to_have_count(2)
     expect(page.get_by_role("button", name="Stop all")).to_be_hidden()
+    lane(page, "Sequential").get_by_role("link", name="Open").click()
+    page.get_by_role("link", name="Comparison", exact=True).click()
+    expect(page).to_have_url(f"/comparisons/{comparison['id']}/?repeat=1")
 
 
 def test_a_sealed_run_still_asks_before_a_tool_and_can_be_stopped(page, site, provider):

@@ -12,7 +12,7 @@ def test_a_magentic_run_goes_on_with_another_reply_speaker_and_plan(page, site, 
     original = open_chat(page, site, team)
     say(page, "Work it out")
     expect_ending(page)
-    provider.script(ledger("Ben"), says("Cy agrees."), ledger(done=True), says("Second answer"))
+    provider.script(says("Cy agrees."), ledger(done=True), says("Second answer"))
 
     page.get_by_text("How the team got there").click()
     page.locator(".turn", has_text="It is 42.").get_by_role("button", name="Branch from here").click()
@@ -24,8 +24,8 @@ def test_a_magentic_run_goes_on_with_another_reply_speaker_and_plan(page, site, 
     click(page, "Create branch")
 
     expect(page.locator(".result")).to_contain_text("Second answer")
-    assert len(provider.requests) == 5 + 4
-    to_cy = provider.requests[6]
+    assert len(provider.requests) == 5 + 3
+    to_cy = provider.requests[5]
     assert "You are Cy." in to_cy.system
     assert "It is 43." in to_cy.text
     assert "Have Cy check it." in to_cy.text

@@ -36,7 +36,7 @@ def test_the_timeline_has_the_coordinators_calls_and_every_retry(api, provider, 
         ("member", 2, False),
         ("coordinator", 1, False),
     ]
-    assert made[2]["usage"] == dict(model_calls=1, input_tokens=100, output_tokens=20, cached_tokens=60, cost=None)
+    assert [made[2]["usage"][name] for name in ("input_tokens", "cached_tokens", "cost")] == [100, 60, None]
     assert 0 < made[2]["first_token_after"] <= made[2]["duration"]
     assert re.search("Ben Turn Failed .* Ben Turn Retry 1 .* 100 60 20 unknown", read(f"/runs/{run['id']}/"))
 

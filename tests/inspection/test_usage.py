@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 
-from orchestration.models import ModelCall
+from orchestration.models import LLMConfiguration, ModelCall
 from tests.support.app import Api
 from tests.support.provider import says
 
@@ -47,9 +47,7 @@ def test_a_cost_that_is_unknown_is_not_counted_as_zero(api, provider, priced_tea
 
 def test_only_an_admin_sees_everyones_totals_and_without_their_words(api, priced_team, user, client, admin):
     person = Api(user)
-    ana = person.create(
-        "/agents", name="Ana", llm_configuration_id=api.get("/agents").json()["items"][0]["llm_configuration_id"]
-    )
+    ana = person.create("/agents", name="Ana", llm_configuration_id=LLMConfiguration.objects.get(model="priced").pk)
     person.ask(person.create("/teams", name="Secret merger", members=[{"agent_id": ana["id"]}]), "Secret task")
     client.force_login(admin)
 

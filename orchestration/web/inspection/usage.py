@@ -60,6 +60,7 @@ def usage(request: SignedInRequest) -> HttpResponse:
         "measures": MEASURES,
         "bars": _bars(report, measure, peak),
         "peak": measure.written(peak) if peak else "",
+        "partly_unknown": not measure.known(report.total),
         "first_day": min(report.days),
         "groups": [(name, lines[:MOST_LINES], len(lines)) for name, lines in groups.items() if lines],
         "this_month": None if user.monthly_cost_cap is None else spent_this_month([user])[user.pk],
