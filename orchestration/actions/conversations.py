@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 
 from orchestration import access
-from orchestration.engine.transcript import Entry
+from orchestration.engine.transcript import Entry, stored_entries
 from orchestration.models import Conversation, Team, User, Workflow
 from orchestration.runtime.database import writing
 from orchestration.runtime.recording import Recorder, inbox_changed
@@ -19,7 +19,7 @@ def start_conversation(
 ) -> Conversation:
     """`subject` must have come through `access`."""
     conversation = Conversation(owner=user, title=title, listed=listed)
-    conversation.prelude = [entry.model_dump(mode="json", exclude_defaults=True) for entry in prelude]
+    conversation.prelude = stored_entries(prelude)
     if isinstance(subject, Team):
         conversation.team = subject
     else:

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from typing import Annotated, Any
 
 from django.core.exceptions import ValidationError
+from django.db.models import Q
 from pydantic import AfterValidator, Field
 
 from orchestration import access
 from orchestration.engine import events, spec, workflow_spec
 from orchestration.engine.people import UserMessage
 from orchestration.engine.reading import match_name
+from orchestration.engine.scope import scoped
 from orchestration.models import Event, Run, User
 from orchestration.runtime.database import writing
 from orchestration.runtime.forking import Changes, branch_from
@@ -46,6 +48,8 @@ def fork(user: User, run: Run, data: Mapping[str, Any]) -> Run:
     check_spending(user, run.spec.members)
     usable_spec(user, run.conversation)
     changes = _changes(run, point, wanted)
+    if changes.speaker_id or changes.task_ledger:
+        point = _before_next_decision(run, point)
     with writing():
         new_run = branch_from(run, point, changes)
         branch = new_run.conversation
@@ -66,9 +70,9 @@ def team_at(run: Run, point: events.Event) -> spec.Team | None:
 
 def possible_speakers(run: Run, point: Event) -> tuple[spec.Member, ...]:
     team = team_at(run, point.value)
-    if team is None or team.team_type != "magentic":
-        return team.members if team else ()
-    return () if _answer_has_begun(run, point) else team.members[1:]
+    if team is None or _is_over(run, point):
+        return ()
+    return team.members[1:] if team.team_type == "magentic" else team.members
 
 
 def task_ledger_at(run: Run, point: Event) -> events.PlanEvent | None:
@@ -76,12 +80,21 @@ def task_ledger_at(run: Run, point: Event) -> events.PlanEvent | None:
     plans = run.events.filter(seq__lte=point.seq, type__in=("plan_created", "replanned")).order_by("-seq")
     values = (row.value for row in plans if row.value.node == point.value.node)
     plan = next((value for value in values if isinstance(value, events.PlanEvent)), None)
-    return None if _answer_has_begun(run, point) else plan
+    return None if _is_over(run, point) else plan
 
 
-def _answer_has_begun(run: Run, point: Event) -> bool:
-    started = run.events.filter(seq__lt=point.seq, type="turn_started", data__final=True)
-    return any(row.value.node == point.value.node for row in started)
+def _is_over(run: Run, point: Event) -> bool:
+    """Whether by then the workflow's node had ended, or the Magentic lead had given its answer."""
+    node = point.value.node
+    ends = Q(type="node_completed", data__node=node or "") | Q(type="turn_completed", data__key=scoped(node, "answer"))
+    return run.events.filter(ends, seq__lte=point.seq).exists()
+
+
+def _before_next_decision(run: Run, point: Event) -> Event:
+    """The last event before the team chose what to do next, since that choice is now to be made afresh."""
+    settled = ("user_message", "node_started", "turn_completed", "plan_created", "replanned", "plan_approved")
+    rows = run.events.filter(seq__lte=point.seq, type__in=settled).order_by("-seq")
+    return next((row for row in rows.iterator() if row.value.node == point.value.node), point)
 
 
 def _changes(run: Run, point: Event, wanted: Fork) -> Changes:

@@ -15,12 +15,14 @@ from orchestration.engine import events, spec, workflow_spec
 from orchestration.engine.errors import RunError
 from orchestration.engine.people import (
     ACTIONS,
+    TAKES_TEXT,
     Action,
     Answer,
     AttachmentRef,
     UserMessage,
     answer_from_chat,
     answer_key,
+    reads_as_approval,
 )
 from orchestration.engine.reading import is_storable
 from orchestration.engine.rewinding import forgotten_on_retry
@@ -102,6 +104,8 @@ def respond(user: User, run: Run, data: Mapping[str, Any]) -> Run:
         if request.state != "open":
             raise Conflict("This was already answered." if request.state == "answered" else "The run has moved on.")
         _check_response(request, response)
+        if response.text.strip() and response.action not in TAKES_TEXT[request.value.kind]:
+            _steer(recorder, run, UserMessage(text=response.text))
         _answer(recorder, run, request, Answer(**response.model_dump(exclude={"request_id"})))
     return run
 
@@ -136,7 +140,8 @@ def retry(user: User, run: Run, member_id: str | None = None) -> Run:
     with _locked(user, run.conversation_id, run.owner_id) as recorder:
         run.refresh_from_db()
         if not run.retryable:
-            raise Conflict(f"There is nothing to retry: the run is {run.status}.")
+            hint = " To try a failed member again, fork from its turn." if run.stop_reason == "partial" else ""
+            raise Conflict(f"This run cannot be retried: it is {run.status}.{hint}")
         if Run.objects.filter(conversation_id=run.conversation_id, pk__gt=run.pk).exists():
             raise Conflict("The conversation has gone on since. Fork from this run, or send the message again.")
         steps = dict(run.steps.values_list("key", "result"))
@@ -206,10 +211,18 @@ def title_for(message: UserMessage) -> str:
 
 
 def _deliver(recorder: Recorder, run: Run, message: UserMessage) -> Run:
-    requests = ((each, answer_from_chat(each.value.kind, message.text)) for each in run.requests.filter(state="open"))
+    waiting = list(run.requests.filter(state="open"))
+    requests = ((each, answer_from_chat(each.value.kind, message.text)) for each in waiting)
     request, answer = next((pair for pair in requests if pair[1]), (None, None))
     if request is None or answer is None or (message.attachments and not message.text.strip()):
         _require_content(message)
+        if (
+            not message.attachments
+            and reads_as_approval(message.text)
+            and any(each.kind == "approval" for each in waiting)
+        ):
+            # As a message it would be the input of the whole workflow's next run.
+            raise ValidationError({"text": "A message cannot approve this step. Use Approve on its card."})
         _steer(recorder, run, message)
         return run
     if request.kind == "question":

@@ -9,7 +9,7 @@ from ninja import Field, Query, Router, Schema, Status
 
 from orchestration import access
 from orchestration.actions import forks, runs
-from orchestration.actions.inputs import Input, given
+from orchestration.actions.inputs import Id, Input, given
 from orchestration.engine import events
 from orchestration.engine.usage import Usage
 from orchestration.models import InputRequest, Run, User
@@ -96,7 +96,7 @@ class RunOut(Schema):
 
 
 class Retry(Input):
-    member_id: int | None = Field(None, description="In a Concurrent run: retry only the member with this agent id.")
+    member_id: Id | None = Field(None, description="In a Concurrent run: retry only the member with this agent id.")
 
 
 def _runs(user: User) -> QuerySet[Run]:
@@ -111,7 +111,7 @@ def _own(request: ApiRequest, run_id: int) -> Run:
 @router.get("/runs", response=list[RunOut])
 @paged
 def list_runs(
-    request: ApiRequest, conversation_id: int | None = None, status: events.Status | None = None
+    request: ApiRequest, conversation_id: Id | None = None, status: events.Status | None = None
 ) -> QuerySet[Run]:
     """Newest first. `status=waiting` is the inbox."""
     wanted = {"conversation_id": conversation_id, "status": status}

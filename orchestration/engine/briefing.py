@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from .spec import Member, Team
 
 _LONGEST_ROLE = 300
+_MOST_TOOLS_NAMED = 8
 
 
 def short_role(member: Member) -> str:
@@ -12,7 +13,12 @@ def short_role(member: Member) -> str:
 
 
 def roster(members: Iterable[Member]) -> str:
-    return "\n".join(f"- {member.name}: {short_role(member)}".removesuffix(": ") for member in members)
+    return "\n".join(f"- {member.name}: {short_role(member)}".removesuffix(": ") + _tools(member) for member in members)
+
+
+def _tools(member: Member) -> str:
+    more = ", …" if len(member.tools) > _MOST_TOOLS_NAMED else ""
+    return f" (tools: {', '.join(member.tools[:_MOST_TOOLS_NAMED])}{more})" if member.tools else ""
 
 
 def system_message(member: Member, *place: str) -> str:

@@ -21,6 +21,8 @@ from .transcript import Entry
 from .workflow import WorkflowRun
 from .workflow_spec import Workflow
 
+_NOTHING = "The run ended before there was any reply."
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -68,7 +70,7 @@ class Execution:
         try:
             ending = await self._working
         except Waiting:
-            return await self._ended("waiting", None, "")
+            return await self._ended("waiting", None, self._result_so_far())
         except RunError as error:
             return await self._ended("failed", "error", "", str(error))
         except asyncio.CancelledError:
@@ -76,7 +78,7 @@ class Execution:
             if this_task and this_task.cancelling():
                 raise
             return await self._ended("stopped", "user", self._result_so_far())
-        return await self._ended("completed", ending.stop_reason, ending.output)
+        return await self._ended("completed", ending.stop_reason, ending.output or _NOTHING)
 
     async def _work(self) -> Ending:
         task = await read_message(self._scope, self._message)
@@ -99,12 +101,14 @@ class Execution:
         output: str,
         error: str = "",
     ) -> Outcome:
-        read = messages_read(self._scope)
+        read = messages_read(self._scope.steps)
         if isinstance(self._progress, Run):
             memory = remembered(self._progress)
         else:
             later = (await self._scope.stretch.journal.messages())[:read] if read else ()
-            memory = [self._progress.task if self._progress else Entry(kind="user", text=self._message.text)]
-            memory += [Entry(kind="user", text=message.text) for message in later]
+            memory = [
+                self._progress.task if self._progress else Entry(kind="user", text=self._message.text or "(Files)")
+            ]
+            memory += [Entry(kind="user", text=message.text) for message in later if message.text.strip()]
             memory += [Entry(kind="turn", text=output, speaker=self._spec.name)] if output else []
         return Outcome(status, stop_reason, output, error, memory, read)

@@ -1,5 +1,6 @@
 """Taking in the user's messages, with their attachments."""
 
+from collections.abc import Container
 from itertools import count
 
 from .events import Notice
@@ -33,9 +34,9 @@ async def unread_messages(scope: Scope, key: str, already_read: int) -> list[Use
     return [UserMessage.model_validate(message) for message in scope.steps[key]]
 
 
-def messages_read(scope: Scope) -> int:
+def messages_read(step_keys: Container[str]) -> int:
     """How many of the messages sent during the run have reached a team."""
-    return next(number for number in count() if _read_mark(number) not in scope.steps)
+    return next(number for number in count() if _read_mark(number) not in step_keys)
 
 
 def _read_mark(number: int) -> str:

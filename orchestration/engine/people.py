@@ -17,6 +17,14 @@ ACTIONS: dict[RequestKind, tuple[Action, ...]] = {
     "approval": ("approve", "deny"),
 }
 
+# With any other action, text is a message to the team.
+TAKES_TEXT: dict[RequestKind, tuple[Action, ...]] = {
+    **ACTIONS,
+    "plan_review": ("revise",),
+    "tool_approval": ("deny",),
+    "budget": (),
+}
+
 _APPROVAL = re.compile(r"(?:(?:approve|yes|ok)[\s.!?,;:…。！？]*)?", re.IGNORECASE)
 
 
@@ -46,10 +54,14 @@ def answer_key(request_key: str) -> str:
     return f"{request_key}/answer"
 
 
+def reads_as_approval(text: str) -> bool:
+    return bool(_APPROVAL.fullmatch(text.strip()))
+
+
 def answer_from_chat(kind: RequestKind, text: str) -> Answer | None:
     """What a chat message means to an open request. It never approves a tool, a workflow step or more spending."""
     match kind:
-        case "plan_review" if _APPROVAL.fullmatch(text.strip()):
+        case "plan_review" if reads_as_approval(text):
             return Answer(action="approve")
         case "plan_review":
             return Answer(action="revise", text=text)

@@ -9,6 +9,8 @@ from .transcript import Entry, as_messages, note
 _LEFT_OUT = note("(Earlier messages were left out to fit the context.)")
 _CUT = "\n[… shortened to fit the context …]\n"
 _LEAST_WORTH_KEEPING = 200
+# One long reply must not crowd out those just before it, so this many share the room.
+_RECENT = 6
 
 
 @dataclass(frozen=True)
@@ -42,25 +44,38 @@ class Prompt:
     def _fitted(
         self, entries: list[Entry], rounds: list[Sequence[Message]], room: int
     ) -> tuple[list[Entry], list[Sequence[Message]]]:
-        # The last entry ends the user's side of the exchange, so some of it always stays.
         kept = {id(entry) for entry in self.keep}
         room -= sum(len(entry.text) for entry in entries if id(entry) in kept)
         while len(rounds) > 1 and sum(map(_size, rounds)) > room:
             rounds = rounds[1:]
         room -= sum(map(_size, rounds))
 
-        newest_first: list[Entry] = []
-        for entry in reversed(entries):
-            if id(entry) in kept:
-                newest_first.append(entry)
-                continue
-            if len(entry.text) <= room:
-                newest_first.append(entry)
-            elif room >= _LEAST_WORTH_KEEPING or not newest_first:
-                newest_first.append(_shortened(entry, max(room, _LEAST_WORTH_KEEPING)))
-            room -= len(entry.text)
-        left_out = [_LEFT_OUT] if len(newest_first) < len(entries) else []
-        return left_out + newest_first[::-1], rounds
+        others = [entry for entry in entries if id(entry) not in kept]
+        task_at = next((index for index, entry in enumerate(entries) if id(entry) in kept), 0)
+        recent = [entry for entry in entries[task_at:] if id(entry) not in kept][-_RECENT:]
+        lengths = _shares([entry for entry in others if entry.essential or any(entry is each for each in recent)], room)
+        room -= sum(lengths.values())
+        for entry in reversed(others):
+            if id(entry) not in lengths:
+                if room >= min(len(entry.text), _LEAST_WORTH_KEEPING):
+                    lengths[id(entry)] = room
+                room -= len(entry.text)
+
+        fitted = [
+            entry if id(entry) in kept else _shortened(entry, lengths[id(entry)])
+            for entry in entries
+            if id(entry) in kept or id(entry) in lengths
+        ]
+        return [_LEFT_OUT] * (len(fitted) < len(entries)) + fitted, rounds
+
+
+def _shares(entries: Sequence[Entry], room: int) -> dict[int, int]:
+    """By entry, how many characters to keep: short ones stay whole, and long ones share the rest equally."""
+    lengths = {}
+    for done, entry in enumerate(sorted(entries, key=lambda entry: len(entry.text))):
+        lengths[id(entry)] = min(len(entry.text), max(room // (len(entries) - done), _LEAST_WORTH_KEEPING))
+        room -= lengths[id(entry)]
+    return lengths
 
 
 def size_of(request: Request) -> int:

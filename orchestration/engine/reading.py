@@ -103,5 +103,10 @@ def match_name(written: str, names: Sequence[str]) -> int | None:
     return None
 
 
+def mentions(text: str, name: str) -> bool:
+    # Not `\b`, which finds no edge to a name in a script that has no spaces.
+    return bool(re.search(rf"(?<![a-z0-9]){re.escape(_folded(name))}(?![a-z0-9])", _folded(text)))
+
+
 def _folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

@@ -32,7 +32,7 @@ class Run:
     """This run so far, beginning with its task."""
     replies: list[Replied] = field(default_factory=list)
     _messages_read: int = 0
-    _last_intake: str = ""
+    _intakes: set[str] = field(default_factory=set)
     _pause_due: bool = False
 
     def key(self, path: str) -> str:
@@ -83,7 +83,7 @@ class Run:
         await self.take_in_messages(key)
 
     async def take_in_messages(self, key: str) -> None:
-        if key == self._last_intake:
+        if key in self._intakes:
             return
         if f"{key}/messages" not in self.scope.steps:
             # A budget pauses the run here, so that what the user says meanwhile reaches the very next call.
@@ -92,7 +92,7 @@ class Run:
         for message in await unread_messages(self.scope, f"{key}/messages", self._messages_read):
             self._messages_read += 1
             self.transcript.append(await read_message(self.scope, message))
-        self._last_intake = key
+        self._intakes.add(key)
 
     def wrap_up(self) -> None:
         """The user asked for an answer from what there is, so no budget or pause holds up one last turn."""

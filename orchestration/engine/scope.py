@@ -71,5 +71,5 @@ async def together(*branches: Awaitable[T]) -> list[T]:
         return [await branches[0]]
     results = await asyncio.gather(*branches, return_exceptions=True)
     if raised := [result for result in results if isinstance(result, BaseException)]:
-        raise min(raised, key=lambda error: (isinstance(error, WrapUp), isinstance(error, Waiting)))
+        raise min(raised, key=lambda error: (isinstance(error, Waiting), isinstance(error, WrapUp)))
     return [result for result in results if not isinstance(result, BaseException)]

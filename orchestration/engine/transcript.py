@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import groupby
-from typing import Literal
+from typing import Any, Literal
 
 from .messages import Image, Message
 from .spec import Member
@@ -19,6 +19,8 @@ class Entry(Value):
     images: tuple[Image, ...] = ()
     floor: str | None = None
     """In a Handoff team, who is in charge from here on."""
+    essential: bool = False
+    """When the context overflows, it is shortened rather than left out."""
 
     def visible_to(self, reader_id: str | None) -> bool:
         return self.only_for is None or reader_id in (self.only_for, self.speaker_id)
@@ -30,6 +32,10 @@ def said_by(member: Member, text: str, *, only_for: str | None = None) -> Entry:
 
 def note(text: str, *, only_for: str | None = None, floor: str | None = None) -> Entry:
     return Entry(kind="note", text=text, only_for=only_for, floor=floor)
+
+
+def stored_entries(entries: Iterable[Entry]) -> list[dict[str, Any]]:
+    return [entry.model_dump(mode="json", exclude_defaults=True) for entry in entries]
 
 
 def as_messages(entries: Iterable[Entry], reader_id: str | None) -> list[Message]:

@@ -53,10 +53,11 @@ class WorkflowRun:
             # Shielded: awaiting a task passes a cancellation on to it, and it gets its own already.
             await asyncio.shield(self._tasks[need])
         self._upstream[node.key] = set(node.needs).union(*(self._upstream[need] for need in node.needs))
-        scope, key = Scope(self.scope.stretch, node.key), f"node/{node.key}"
+        scope = Scope(self.scope.stretch, node.key)
+        key = scope.key("result")
         if key not in scope.steps:
             result = self._passed_over(node) or await self._perform(scope, node)
-            scope.record(key, result, NodeCompleted(key=key, **result))
+            scope.record(key, result, NodeCompleted(key=f"node/{node.key}", **result))
         self._ended[node.key] = NodeCompleted(**scope.steps[key])
 
     def _passed_over(self, node: Node) -> dict[str, Any] | None:

@@ -67,8 +67,8 @@ def _kept(run: Run, point: Event) -> tuple[list[Event], list[Step]]:
     rows = list(run.events.exclude(type__in=("model_called", "status_changed", "output")).order_by("seq"))
     cut = point.seq - isinstance(point.value, events.TurnStarted)
     begun = {row.value.key for row in rows if row.seq <= cut and row.type == "turn_started"}
-    if isinstance(point.value, events.TurnStarted | events.TurnCompleted):
-        begun.discard(point.value.key)
+    if isinstance(point.value, events.TurnStarted | events.TurnCompleted | events.InputRequested):
+        begun = {key for key in begun if not f"{point.value.key}/".startswith(f"{key}/")}
 
     def kept(seq: int, key: str) -> bool:
         parts = key.split("/")

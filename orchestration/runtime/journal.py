@@ -124,8 +124,10 @@ class DatabaseJournal:
                 if calls:
                     packer.store(run.conversation_id, self._stored_texts)
                     ModelCall.objects.bulk_create(calls)
+                    changes |= dict(sum((call.usage for call in batch.calls), run.usage))
+                if any(not call.error for call in batch.calls):
                     # It has made progress, so earlier crashes were not its doing.
-                    changes |= {"recoveries": 0, **dict(sum((call.usage for call in batch.calls), run.usage))}
+                    changes["recoveries"] = 0
                 for name, value in changes.items():
                     setattr(run, name, value)
                 run.save(update_fields=changes)

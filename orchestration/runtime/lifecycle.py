@@ -12,8 +12,9 @@ from django.utils import timezone
 
 from orchestration.engine import events
 from orchestration.engine.execution import Outcome
-from orchestration.engine.people import UserMessage, answer_key
-from orchestration.engine.transcript import Entry
+from orchestration.engine.intake import messages_read
+from orchestration.engine.people import answer_key
+from orchestration.engine.transcript import Entry, note, stored_entries
 from orchestration.models import Run
 
 from .database import UNREACHABLE
@@ -33,8 +34,8 @@ def start(recorder: Recorder, run: Run, *, carried_over: bool = False) -> Run:
     """Queue an unsaved run."""
     run.check_after = RESEND_AT
     run.save()
-    sent = events.UserMessageSent(**run.message, carried_over=carried_over)
-    recorder.add(run, sent, events.StatusChanged(status="queued"))
+    sent = (events.UserMessageSent(**each, carried_over=carried_over) for each in [run.message, *run.later_messages])
+    recorder.add(run, *sent, events.StatusChanged(status="queued"))
     dispatch(run.pk)
     return run
 
@@ -56,36 +57,45 @@ def change(recorder: Recorder, run: Run, *before: events.Event, **fields: Any) -
 def settle(recorder: Recorder, run: Run, outcome: Outcome, answers_seen: set[str]) -> None:
     """A worker's stretch is over."""
     unread = run.later_messages[outcome.messages_read :]
+    # Someone who has just stopped, wrapped up or rejected the work does not want more of it begun.
+    wants_more = outcome.status == "completed" and outcome.stop_reason not in ("budget", "user")
     if outcome.status == "waiting":
-        _park(recorder, run, answers_seen)
-    elif outcome.status == "completed" and unread and not run.stop_requested:
+        _park(recorder, run, outcome, answers_seen)
+    elif unread and wants_more and not run.stop_requested:
         _end(recorder, run, outcome.status, outcome.stop_reason, outcome.output, "", outcome.memory)
         follow_up = Run(conversation_id=run.conversation_id, owner_id=run.owner_id, stored_spec=run.stored_spec)
         follow_up.message, *follow_up.later_messages = unread
         start(recorder, follow_up, carried_over=True)
     else:
-        memory = [*outcome.memory, *(Entry(kind="user", text=UserMessage(**each).text) for each in unread)]
+        memory = [*outcome.memory, *_as_entries(unread)]
         _end(recorder, run, outcome.status, outcome.stop_reason, outcome.output, outcome.error, memory)
 
 
 def stop_unattended(recorder: Recorder, run: Run) -> None:
-    memory = _memory_from_events(run)
-    last_reply = next((entry.text for entry in reversed(memory) if entry.kind == "turn"), "")
-    _end(recorder, run, "stopped", "user", last_reply, "", memory)
+    if run.status == "waiting":
+        unread = run.later_messages[messages_read(set(run.steps.values_list("key", flat=True))) :]
+        memory, so_far = [*map(Entry.model_validate, run.memory), *_as_entries(unread)], run.output
+    else:
+        memory = _memory_from_events(run)
+        so_far = next((entry.text for entry in reversed(memory) if entry.kind == "turn"), "")
+    _end(recorder, run, "stopped", "user", so_far, "", memory)
 
 
 def fail_unattended(recorder: Recorder, run: Run, error: str) -> None:
     _end(recorder, run, "failed", "error", "", error, _memory_from_events(run))
 
 
-def _park(recorder: Recorder, run: Run, answers_seen: set[str]) -> None:
+def _park(recorder: Recorder, run: Run, outcome: Outcome, answers_seen: set[str]) -> None:
     answered = run.requests.filter(state="answered").values_list("key", flat=True)
+    if not run.stop_requested and any(answer_key(key) not in answers_seen for key in answered):
+        requeue(recorder, run)
+        return
+    # Kept in case it is stopped while it waits.
+    so_far = {"memory": stored_entries(outcome.memory), "output": outcome.output}
+    change(recorder, run, status="waiting", check_after=None, worker="", **so_far)
     if run.stop_requested:
         stop_unattended(recorder, run)
-    elif any(answer_key(key) not in answers_seen for key in answered):
-        requeue(recorder, run)
     else:
-        change(recorder, run, status="waiting", check_after=None, worker="")
         _settled(run)
 
 
@@ -109,7 +119,7 @@ def _end(
         stop_reason=stop_reason,
         output=output,
         error=error,
-        memory=[entry.model_dump(mode="json", exclude_defaults=True) for entry in memory],
+        memory=stored_entries(memory),
         ended_at=timezone.now(),
         check_after=None,
         worker="",
@@ -137,17 +147,25 @@ def _settled(run: Run) -> None:
             dispatch(next_up)
 
 
+def _as_entries(messages: Sequence[dict[str, Any]]) -> list[Entry]:
+    return [Entry(kind="user", text=message["text"]) for message in messages if message["text"].strip()]
+
+
 def _memory_from_events(run: Run) -> list[Entry]:
     """What was said, for a run that ends with no worker there to tell."""
     team_type = run.stored_spec.get("team_type")
-    memory = []
-    for row in run.events.filter(type__in=("user_message", "turn_completed")).order_by("seq"):
+    # By key, so that a retried turn replaces its partial reply.
+    memory: dict[str, Entry] = {}
+    for row in run.events.filter(type__in=("user_message", "input_answered", "turn_completed", "handoff")).order_by(
+        "seq"
+    ):
         match row.value:
-            case events.UserMessageSent(text=text):
-                memory.append(Entry(kind="user", text=text))
-            case events.TurnCompleted(text=text) as turn if text and team_type not in ("magentic", None):
-                floor = turn.member_id if team_type == "handoff" else None
-                memory.append(
-                    Entry(kind="turn", text=text, speaker=turn.member, speaker_id=turn.member_id, floor=floor)
-                )
-    return memory
+            case events.UserMessageSent(text=text, attachments=attachments):
+                memory[str(row.seq)] = Entry(kind="user", text=text or ", ".join(each.name for each in attachments))
+            case events.InputAnswered(kind="question" | "pause" | "plan_review", answer=answer) if answer.text:
+                memory[str(row.seq)] = Entry(kind="user", text=answer.text)
+            case events.HandedOver() as over:
+                memory[over.key] = note(f"{over.member} handed off to {over.to}.", floor=over.to_id)
+            case events.TurnCompleted() as turn if turn.text and team_type not in ("magentic", None):
+                memory[turn.key] = Entry(kind="turn", text=turn.text, speaker=turn.member, speaker_id=turn.member_id)
+    return list(memory.values())

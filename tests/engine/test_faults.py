@@ -73,3 +73,12 @@ async def test_a_task_that_alone_overflows_fails_at_once():
 async def test_text_that_no_database_could_store_is_mended():
     result = await play(team("sequential", "A"), [says("a\0b \ud83d\ude00 \ud800")])
     assert result.outcome.output == "ab 😀 \ufffd"
+
+
+async def test_after_an_overflow_the_lead_still_has_its_plan_and_some_of_each_finding():
+    def step(request):
+        routing = {"opening": opening("B", plan="The plan", parallel={"C": "Go"}), "ledger": ledger(done=True)}
+        return routing.get(request.purpose, says(f"From {request.caller}. " + "word " * 1000))
+
+    result = await play(team("magentic", "A", "B", "C"), within(4000, step))
+    assert all(part in whole(result.requests[-1]) for part in ("The plan", "From B", "From C"))

@@ -186,3 +186,16 @@ async def test_stop_keeps_the_partial_reply_and_retry_takes_the_turn_again():
     assert (result.ending, result.outcome.output) == (("stopped", "user"), "Half")
     assert result.events("turn_completed")[-1].partial
     assert ((await result.retry()).outcome.output, result.calls) == ("Whole", ["A", "B", "B"])
+
+
+async def test_guidance_that_names_a_member_makes_the_coordinator_choose_again():
+    script = {"select": [picks("Ana"), picks("Cy"), picks("Ben")]}
+    result = await play(team("selector", "Ana", "Ben", "Cy", pause_between_turns=True), script)
+    assert (await result.reply("Let Ben go next")).speakers == ["Ana", "Ben"]
+
+
+async def test_a_message_sent_during_quick_planning_reaches_the_lead_before_it_delegates():
+    steps = []
+    result = Play(team("magentic", "Lead", "A", "B"), {"opening": steps, "ledger": [ledger("B")]})
+    steps.append(result.steer("Use only B", then=opening("A")))
+    assert (await result.go()).calls == ["opening", "ledger", "B", "ledger", "answer"]

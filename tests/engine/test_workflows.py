@@ -1,5 +1,6 @@
 import pytest
 
+from orchestration.engine.errors import ModelError
 from orchestration.engine.spec import Member
 from orchestration.engine.workflow_spec import ApprovalNode, BranchNode, Link, Option, TeamNode, Workflow
 from tests.support.replies import branches, opening, picks, says
@@ -70,3 +71,9 @@ async def test_wrapping_up_starts_no_further_node():
     result = await play(Workflow(nodes=[agent("a"), agent("b", "{{a}}")], max_model_calls=1))
     await result.respond("wrap_up")
     assert (result.ending, result.outcome.output, result.calls) == (("completed", "budget"), "a #1", ["a"])
+
+
+@pytest.mark.parametrize("key", ["failure", "started", "budget"])
+async def test_a_node_may_have_any_key(key):
+    result = await play(Workflow(nodes=[agent(key), agent("b", f"{{{{{key}}}}}")]), {"b": [ModelError("setup", "No.")]})
+    assert ((await result.retry()).calls, result.outcome.status) == ([key, "b", "b"], "completed")

@@ -86,3 +86,23 @@ def test_a_change_that_does_not_apply_is_refused_and_makes_no_branch(api, provid
     response = api.post(f"/runs/{run['id']}/fork", **{"after_seq": 1} | change)
     assert (response.status_code, response.json()["errors"][0]["field"]) == (422, *change)
     assert api.get("/conversations").json()["count"] == 1
+
+
+@pytest.mark.parametrize(
+    ("team_type", "kind"), [("selector", "speaker_selected"), ("magentic", "progress_ledger_updated")]
+)
+def test_a_chosen_speaker_replaces_the_choice_that_the_team_had_made(api, provider, team_type, kind):
+    run = api.ask(api.make_team(provider, team_type, "Ana", "Ben", "Cy"))
+    made = len(provider.requests)
+    branch = fork(api, run, api.events(run, kind)[-1], next_speaker="Cy")
+    assert "You are Cy" in provider.requests[made].system
+    assert [member for member, _ in said(api, branch)][-2:] == ["Cy", "Ana"]
+
+
+def test_a_fork_at_a_question_asks_it_again(api, provider):
+    provider.script(calls("ask_user", question="Which colour?"))
+    run = api.respond(
+        api.ask(api.make_team(provider, "sequential", {"name": "Ana", "tools": ["ask_user"]})), "reply", text="Red"
+    )
+    api.respond(fork(api, run, api.events(run, "input_requested")[0]), "reply", text="Blue")
+    assert provider.requests[-1].last == "Blue"

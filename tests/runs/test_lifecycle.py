@@ -6,7 +6,7 @@ from django.utils import timezone
 from orchestration.models import Conversation, ModelCall, Run, StoredText
 from orchestration.runtime import leases, loop
 from orchestration.runtime.exchanges import load_exchange
-from tests.support.provider import Gate, calls, fails, hangs, says
+from tests.support.provider import Gate, calls, fails, hands_off, hangs, says
 from tests.support.services import wait_until
 
 pytestmark = pytest.mark.usefixtures("worker")
@@ -129,3 +129,24 @@ def test_every_call_can_be_read_back_exactly_from_storage_that_stays_near_linear
         sent = [(message["role"], message["content"] or "") for message in received.body["messages"]]
         assert [("system", request.system), *((message.role, message.text) for message in request.messages)] == sent
     assert sum(len(row.text) for row in StoredText.objects.all()) < 3 * 40 * 2000
+
+
+def test_a_run_stopped_while_it_waits_is_remembered_whole(api, provider):
+    provider.script(calls("ask_user", question="Which colour?"), hands_off("Ben"), says("Noted"))
+    team = api.make_team(provider, "handoff", {"name": "Ana", "tools": ["ask_user"]}, "Ben", pause_between_turns=True)
+    run = api.respond(api.ask(team), "reply", text="Purple")
+    api.create(f"/runs/{run['id']}/stop")
+    api.ask(run, "Again")
+    assert "You are Ben" in provider.requests[-1].system and "Purple" in provider.requests[-1].text
+
+
+def test_wrapping_up_starts_no_new_run_for_a_message_sent_meanwhile(api, provider):
+    run = api.ask(api.make_team(provider, "group_chat", "Ana", "Ben", max_model_calls=1))
+    api.send(run, "Just wrap up, please")
+    assert (api.respond(run, "wrap_up")["stop_reason"], Run.objects.count()) == ("budget", 1)
+
+
+def test_text_sent_with_an_approval_reaches_the_team(api, provider):
+    run = api.ask(api.make_team(provider, "group_chat", "Ana", "Ben", max_model_calls=1))
+    api.respond(run, "continue", text="Keep it short")
+    assert "Keep it short" in provider.requests[-1].last

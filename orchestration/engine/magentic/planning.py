@@ -21,7 +21,7 @@ class Planning:
         self._manager = manager
         self._lead = run.team.members[0]
         self._current = Opening(facts="", plan="")
-        self._version = 0
+        self._version = self._entries_planned_on = 0
         self._work_starts_at = len(run.transcript)
         self.reset_count = 0
 
@@ -40,10 +40,9 @@ class Planning:
         self._work_starts_at = len(self._run.transcript)
         await self._review()
 
-    def take_opening_ledger(self) -> ProgressLedger | None:
-        """The ledger that came with the plan in force, at most once."""
-        ledger, self._current = self._current.progress, self._current.model_copy(update={"progress": None})
-        return ledger
+    def opening_ledger(self) -> ProgressLedger | None:
+        """The ledger that came with the plan in force, unless anything has been said since it was asked for."""
+        return self._current.progress if len(self._run.transcript) == self._entries_planned_on else None
 
     def take_edit(self, key: str) -> None:
         if changes := self._run.forked_change("plan", key):
@@ -75,6 +74,7 @@ class Planning:
         self._version += 1
         key, scope = self._key(), self._run.scope
         await self._run.take_in_messages(key)
+        self._entries_planned_on = len(self._run.transcript)
         scope.record(start_key(key), None, PlanningStarted(**self._about()))
         self._adopt(scope.steps.get(key) or (await write(self.situation(key))).model_dump(mode="json"), cause)
 

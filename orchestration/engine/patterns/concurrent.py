@@ -21,4 +21,5 @@ async def concurrent(run: Run) -> Ending:
 
 
 def all_replies(run: Run) -> str:
-    return "\n\n".join(f"## {reply.member.name}\n\n{reply.text}" for reply in run.replies if reply.text.strip())
+    latest = {reply.member.name: reply.text for reply in run.replies if reply.text.strip()}
+    return "\n\n".join(f"## {name}\n\n{text}" for name, text in latest.items())

@@ -90,7 +90,7 @@ class _Loop:
         """This round's ledger. Once it says that the request is satisfied, the final answer starts beside it."""
         scope, key = self.run.scope, f"{round_key}/assess"
         situation = replace(self.planning.situation(key), round=self.round)
-        ready_made = self.planning.take_opening_ledger()
+        ready_made = self.planning.opening_ledger()
         decided = asyncio.Event()
 
         def satisfied(verdict: Verdict) -> None:

@@ -4,7 +4,7 @@ from ..calling import Call
 from ..events import Notice, SpeakerSelected
 from ..messages import Reply
 from ..prompt import Prompt
-from ..reading import Unreadable, match_name, read_bool, read_object, read_text
+from ..reading import Unreadable, match_name, mentions, read_bool, read_object, read_text
 from ..run import Ending, Run
 from ..spec import Member
 from ..transcript import note
@@ -24,20 +24,36 @@ or null when finished}}"""
 async def selector(run: Run) -> Ending:
     for number in range(1, run.team.turns_per_message + 1):
         key = run.key(f"turn/{number}")
-        speaker = run.redirected(key) or await _choose(run, f"{key}/choice")
+        speaker = run.redirected(key) or await _next_speaker(run, key)
         if speaker is None:
             return Ending(run.last_reply)
         await run.take_turn(speaker, key)
     return Ending(run.last_reply, "round_limit")
 
 
-async def _choose(run: Run, key: str) -> Member | None:
-    """The next speaker, or None to finish."""
+async def _next_speaker(run: Run, key: str) -> Member | None:
+    """None to finish."""
+    speaker, reason = await _choose(run, f"{key}/choice")
+    if speaker is None:
+        return None
+    known = len(run.transcript)
+    await run.get_ready(key, speaker)
+    # Guidance that names a member is likely to be about who should speak, so it is worth another call.
+    if any(mentions(entry.text, member.name) for entry in run.transcript[known:] for member in run.team.members):
+        instead, new_reason = await _choose(run, f"{key}/second-choice")
+        speaker, reason = (instead, new_reason) if instead else (speaker, reason)
+    if reason:
+        run.transcript.append(note(f"The coordinator chose you to go next: {reason}", only_for=speaker.id))
+    return speaker
+
+
+async def _choose(run: Run, key: str) -> tuple[Member | None, str]:
     await run.take_in_messages(key)
     if key not in run.scope.steps:
         reply = await Call(run.scope, run.budgets, key, run.team.members[0], _prompt(run), "coordinator").reply()
         _record_choice(run, key, reply)
-    return run.team.member(run.scope.steps[key])
+    choice = run.scope.steps[key]
+    return run.team.member(choice["speaker"]), choice["reason"]
 
 
 def _prompt(run: Run) -> Prompt:
@@ -65,13 +81,18 @@ def _record_choice(run: Run, key: str, reply: Reply) -> None:
         speaker = next_in_order(run, run.team.members)
         text = f"The coordinator could not decide: {problem}. {speaker.name} goes next, in member order."
         selected = SpeakerSelected(key=key, member=speaker.name, member_id=speaker.id, reason="", fallback=True)
-        run.scope.record(key, speaker.id, Notice(key=key, text=text, level="warning"), selected)
+        run.scope.record(
+            key, {"speaker": speaker.id, "reason": ""}, Notice(key=key, text=text, level="warning"), selected
+        )
         return
+    choice = {"speaker": speaker and speaker.id, "reason": reason}
     if speaker is None:
-        run.scope.record(key, None, Notice(key=key, text=f"The coordinator ended the run. {reason}".strip()))
+        run.scope.record(
+            key, choice, Notice(key=key, text=f"The coordinator sees nothing more to do. {reason}".strip())
+        )
     else:
         selected = SpeakerSelected(key=key, member=speaker.name, member_id=speaker.id, reason=reason)
-        run.scope.record(key, speaker.id, selected)
+        run.scope.record(key, choice, selected)
 
 
 def _read_choice(run: Run, reply: Reply) -> tuple[Member | None, str]:
