@@ -15,5 +15,8 @@ from .socket_origin import SameOriginOnly  # noqa: E402
 from .token_recheck import WhileTheTokenHolds  # noqa: E402
 
 application = ProtocolTypeRouter(
-    {"http": WhileTheTokenHolds(Gateway(pages)), "websocket": SameOriginOnly(AuthMiddlewareStack(URLRouter(websocket_urlpatterns)))}
+    {
+        "http": WhileTheTokenHolds(Gateway(pages)),
+        "websocket": SameOriginOnly(AuthMiddlewareStack(URLRouter(websocket_urlpatterns))),
+    }
 )

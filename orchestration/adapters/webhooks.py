@@ -40,7 +40,7 @@ async def post(url: str, secret: str, message_id: str, body: bytes, allowed_netw
         ):
             status = response.status
     except Refused as refused:
-        raise NotDelivered(str(refused), worth_retrying=False) from None
+        raise NotDelivered(str(refused)) from None
     except TimeoutError:
         raise NotDelivered(f"It did not answer within {TIMEOUT_SECONDS} seconds.") from None
     except aiohttp.ClientSSLError:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -30,6 +31,7 @@ _LEASE = timedelta(minutes=2)
 _AT_ONCE = 20
 
 _sending: set[asyncio.Task[None]] = set()
+_claiming = asyncio.Lock()
 
 
 @receiver(run_settled)
@@ -40,16 +42,17 @@ def _notify(run: Run, **_: Any) -> None:
 
 async def send_due() -> None:
     """Begin the attempts that are due, without waiting for them."""
-    for delivery in await in_database(_claim, max(0, _AT_ONCE - len(_sending))):
-        task = asyncio.create_task(_attempt_in_background(delivery))
-        _sending.add(task)
-        task.add_done_callback(_sending.discard)
+    async with _claiming:
+        for delivery in await in_database(_claim, _AT_ONCE - len(_sending)):
+            task = asyncio.create_task(_attempt_in_background(delivery))
+            _sending.add(task)
+            task.add_done_callback(_sending.discard)
 
 
 async def finish_sending(seconds: float) -> None:
     """Before a process ends. An attempt that is cut off is made again when its lease runs out."""
-    # Lets a claim that is under way start its attempts first.
-    await in_database(lambda: None)
+    with suppress(*UNREACHABLE):
+        await send_due()
     if _sending:
         await asyncio.wait(_sending, timeout=seconds)
 
@@ -122,7 +125,7 @@ async def _send(delivery: Delivery) -> None:
 def _send_email(delivery: Delivery) -> None:
     address = delivery.subscription.owner.email
     if not (settings.EMAIL_ENABLED and address):
-        raise NotDelivered("Email is no longer set up for this site or your account.", worth_retrying=False)
+        raise NotDelivered("Email is no longer set up for this site or your account.")
     data = delivery.payload["data"]
     detail = (data.get("waiting_for") or {}).get("prompt") or data.get("error") or data.get("output") or ""
     try:
