@@ -88,6 +88,10 @@ class ComparisonState:
         return next((status for status in ("waiting", "stopped") if status in statuses), "completed")
 
     @property
+    def simulated(self) -> bool:
+        return any(result.trial.entry.simulated for result in self.repeats[0].results)
+
+    @property
     def unsealed_results(self) -> list[Result]:
         return [result for each in self.repeats if not each.repeat.sealed for result in each.results]
 

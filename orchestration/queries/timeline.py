@@ -49,8 +49,8 @@ def shares(run: Run) -> list[Share]:
     turns = Counter(dict(replies))
     members = {name: Share(name, at, turns[name], Usage()) for name, at in member_positions(run).items()}
     coordinator = Share(COORDINATOR, None, 0, Usage())
-    for row in run.calls.values("caller", "acting_as").annotate(**summed()):
-        share = coordinator if row["acting_as"] == "coordinator" else members.get(row["caller"], coordinator)
+    for row in run.calls.values("caller", "purpose").annotate(**summed()):
+        share = coordinator if row["purpose"] == "select" else members.get(row["caller"], coordinator)
         share.usage += total_usage(row)
     return [*members.values(), coordinator] if coordinator.used else list(members.values())
 

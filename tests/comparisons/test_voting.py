@@ -3,6 +3,8 @@ import io
 
 import pytest
 
+from orchestration.actions.configurations import use_rehearsal
+from orchestration.models import Agent
 from tests.comparisons.comparing import by_key, compare, settled, start, vote_for
 from tests.support.provider import Gate, fails, says
 
@@ -112,6 +114,19 @@ def test_an_entry_that_failed_is_off_the_ballot_and_counted_apart(api, provider,
 
     last = api.get(f"/teams/{team['id']}/scoreboard").json()["standings"][-1]
     assert (last["key"], last["unanswered"], last["votes"], last["median_seconds"]) == ("single_agent", 1, 0, None)
+
+
+def test_simulated_runs_are_labelled_and_never_pooled_with_real_ones(api, team, admin, client):
+    compare(api, team, types=["handoff"])
+    Agent.objects.update(llm_configuration=use_rehearsal(admin))
+    rehearsed = compare(api, team, types=["handoff"], blind=True)
+    client.force_login(admin)
+
+    assert "Simulated" in client.get(f"/comparisons/{rehearsed['id']}/").text
+    api.create(f"/comparisons/{rehearsed['id']}/vote", answer="A")
+
+    board = api.get(f"/teams/{team['id']}/scoreboard").json()["standings"]
+    assert sorted(each["simulated"] for each in board if each["key"] == "handoff") == [False, True]
 
 
 def test_the_csv_has_a_row_a_run_and_no_formula(api, provider, team):

@@ -9,6 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from orchestration.models import Event, ModelCall
 from tests.support.app import Api
 from tests.support.provider import Gate, calls, fails, finishes, picks, says
+from tests.workflows.building import node
 
 pytestmark = pytest.mark.usefixtures("worker")
 
@@ -91,6 +92,20 @@ def test_a_wait_for_a_person_is_cut_from_the_axis_and_from_the_time_at_work(api,
 
     assert "No call for 2.0 h" in read(f"/runs/{run['id']}/")
     assert 0 < api.get(f"/runs/{run['id']}/shares").json()["working_seconds"] < 600
+
+
+def test_a_workflows_timeline_names_the_node_that_judged(api, provider, read):
+    judge_id = api.make_configuration(provider)["id"]
+    sort = node("sort", kind="branch", options=[{"label": "Yes"}, {"label": "No"}], judge_id=judge_id)
+    team = api.make_team(provider, "sequential", "Ana")
+    work = node("work", {"node": "sort", "option": "Yes"}, kind="team", team_id=team["id"])
+    workflow = api.create("/workflows", name="Flow", nodes=[sort, work])
+
+    run = api.ask({"conversation_id": api.create("/conversations", workflow_id=workflow["id"])["id"]})
+
+    assert re.search("Sort Chooses a branch .* Ana Turn", read(f"/runs/{run['id']}/"))
+    assert api.get(f"/runs/{run['id']}/shares").json()["never_used"] == []
+    assert "Next speaker" in read(f"/runs/{run['id']}/fork/?after_seq={api.events(run, 'turn_completed')[0]['seq']}")
 
 
 def test_a_longer_run_takes_no_more_queries_to_draw(api, provider, read):

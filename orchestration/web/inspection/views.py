@@ -38,6 +38,7 @@ def run(request: SignedInRequest, pk: int) -> HttpResponse:
         "seconds": timeline.working_seconds([found])[found.pk],
         "portions": _portions(timeline.shares(found), by_cost),
         "by_cost": by_cost,
+        "simulated": any(member.simulated for member in found.spec.members),
         "opening_seq": found.events.order_by("seq").values_list("seq", flat=True).first(),
     }
     return render(request, "inspection/run.html", context)

@@ -48,7 +48,7 @@ class Waterfall:
 
 
 def who_called(call: ModelCall) -> str:
-    return COORDINATOR if call.acting_as == "coordinator" else call.caller
+    return COORDINATOR if call.purpose == "select" else call.caller
 
 
 def purpose_of(call: ModelCall) -> str:
