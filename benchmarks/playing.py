@@ -5,20 +5,15 @@ from dataclasses import replace
 from typing import Any
 
 from . import text
-from .workloads import WORKERS, Script
+from .workloads import LEAD, WORKERS, Script
 
 Json = dict[str, Any]
 
 _FACTS_WORDS, _PLAN_WORDS, _FINAL_WORDS = 120, 60, 250
 # With JSON's own words, these make a ledger of 110 and a further assignment of 26.
 _REASON_WORDS, _INSTRUCTION_WORDS, _FURTHER_INSTRUCTION_WORDS = 13, 26, 23
-# A request without a schema is known by a phrase in Agent Framework's prompt, or in ours.
-_PHRASES = {
-    "progress_ledger": ("is_request_satisfied",),
-    "facts": ("pre-survey", "take stock"),
-    "plan": ("bullet-point plan", "write the plan"),
-    "final": ("final answer",),
-}
+# Agent Framework sends no schemas, so its requests are known by a phrase in each.
+_PHRASES = {"is_request_satisfied": "progress_ledger", "pre-survey": "facts", "bullet-point plan": "plan"}
 
 
 def content(message: Json) -> str:
@@ -56,10 +51,13 @@ def _schema(request: Json) -> Json:
     return request.get("response_format", {}).get("json_schema", {})
 
 
-def _purpose(request: Json) -> str | None:
-    last = content(request["messages"][-1])
-    by_phrase = (purpose for purpose, phrases in _PHRASES.items() if any(phrase in last for phrase in phrases))
-    return _schema(request).get("name") or next(by_phrase, None)
+def _purpose(request: Json) -> str:
+    if schema := _schema(request):
+        return schema["name"]
+    system, last = content(request["messages"][0]), content(request["messages"][-1])
+    if not system.startswith(LEAD):
+        return "turn"
+    return next((purpose for phrase, purpose in _PHRASES.items() if phrase in last), "final")
 
 
 def _steps_done(request: Json) -> int:

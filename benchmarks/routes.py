@@ -12,6 +12,7 @@ _QUERIES = {
     "/api/v1/search": "?q=warranty",
     "/comparisons/new/": "?team={teams}",
     "/conversations/ID/earlier/": "?before=20",
+    "/conversations/ID/branches/": "?left={branch}",
     "/runs/ID/fork/": "?after_seq={fork_point}",
 }
 _WRITTEN_AS_PATTERNS = ("/conversations/<pk>/export.md", "/conversations/<pk>/export.json")

@@ -79,8 +79,9 @@ def _add_conversation(teamsite: Teamsite, team: int, size: Size) -> dict[str, in
     upload = teamsite.request("POST", f"/api/v1/conversations/{conversation}/attachments", files=attachment(size))
     events = teamsite.request("GET", f"/api/v1/runs/{run}/events").json()["items"]
     fork_point = [event["seq"] for event in events if event["type"] == "turn_completed"][-2]
-    teamsite.finished(teamsite.create(f"/runs/{run}/fork", after_seq=fork_point)["id"])
+    fork = teamsite.finished(teamsite.create(f"/runs/{run}/fork", after_seq=fork_point)["id"])
     return {
+        "branch": fork["conversation_id"],
         "calls": teamsite.request("GET", f"/api/v1/runs/{run}/calls").json()["items"][-1]["id"],
         "conversations": conversation,
         "files": upload.json()["items"][0]["id"],
