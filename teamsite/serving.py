@@ -8,6 +8,7 @@ from typing import Any
 
 from daphne.server import twisted_loop
 from django.conf import settings
+from django.core.exceptions import RequestAborted
 from django.db import connection
 from django.urls import get_resolver
 from twisted.internet import reactor as untyped_reactor
@@ -31,6 +32,7 @@ def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
         leases.expire_all()
         start_embedded_worker()
         reactor.addSystemEventTrigger("before", "shutdown", _hand_runs_back)
+    twisted_loop.set_exception_handler(_report_unless_hung_up)
     connection.close()
 
     def ready() -> None:
@@ -44,6 +46,20 @@ def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
     server.run()
     # Python joins its thread pools at exit, and a thread that had just turned to the loop would wait for ever.
     threading.Thread(target=twisted_loop.run_forever, name="event-loop", daemon=True).start()
+    loop.run(_end_leftover_tasks())
+
+
+def _report_unless_hung_up(event_loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    if not isinstance(context.get("exception"), RequestAborted):
+        event_loop.default_exception_handler(context)
+
+
+async def _end_leftover_tasks() -> None:
+    """A request that Daphne cancels leaves its view running."""
+    if leftovers := asyncio.all_tasks() - {asyncio.current_task()}:
+        for task in leftovers:
+            task.cancel()
+        await asyncio.wait(leftovers, timeout=2)
 
 
 def _hand_runs_back() -> Deferred[None]:

@@ -2,10 +2,16 @@
 
 import asyncio
 import logging
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from orchestration.engine.execution import Execution
 from orchestration.engine.people import UserMessage
+from orchestration.engine.ports import Tool
+from orchestration.engine.spec import Member
 
 from . import leases, lifecycle
 from .database import UNREACHABLE, in_database, writing
@@ -14,13 +20,36 @@ from .resources import RunResources
 
 logger = logging.getLogger(__name__)
 
+_TOOL_GRACE_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class _WatchedResources(RunResources):
+    tool_calls: set[asyncio.Future[None]] = field(default_factory=set)
+    """Those under way that have effects."""
+
+    async def tools(self, member: Member) -> Mapping[str, Tool]:
+        return {
+            name: replace(tool, run=partial(self._watch, tool)) if tool.has_effects else tool
+            for name, tool in (await super().tools(member)).items()
+        }
+
+    async def _watch(self, tool: Tool, arguments: dict[str, Any]) -> str:
+        self.tool_calls.add(call := asyncio.get_running_loop().create_future())
+        try:
+            return await tool.run(arguments)
+        finally:
+            self.tool_calls.remove(call)
+            call.set_result(None)
+
 
 class Runner:
     def __init__(self, claim: leases.Claim) -> None:
         self.run = claim.run
         self.journal = DatabaseJournal(claim, on_stop=self.stop, on_fault=self.interrupt)
         message = UserMessage.model_validate(self.run.message)
-        self._execution = Execution(self.run.spec, message, self.journal, RunResources(self.run), history=claim.history)
+        self._resources = _WatchedResources(self.run)
+        self._execution = Execution(self.run.spec, message, self.journal, self._resources, history=claim.history)
         self._outcome = asyncio.create_task(self._execution.outcome())
 
     def stop(self) -> None:
@@ -29,6 +58,14 @@ class Runner:
     def interrupt(self) -> None:
         """Let go of the run. If this worker still holds it, it is queued for another."""
         self._outcome.cancel()
+
+    async def wind_down(self) -> None:
+        """Interrupt it, but let a tool call end first: one that is cut off leaves the user to guess whether it ran."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_TOOL_GRACE_SECONDS):
+                while self._resources.tool_calls:
+                    await asyncio.wait(self._resources.tool_calls)
+        self.interrupt()
 
     async def finish(self) -> None:
         await asyncio.wait([self._outcome])

@@ -10,6 +10,8 @@ from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
+from django.conf import settings
+
 from . import leases, outbox
 from .database import UNREACHABLE, in_database, in_database_at_once
 from .endpoints import close_clients, warm_up
@@ -41,6 +43,8 @@ class Supervisor:
         self._last_beat, self._no_sweep_until = time.monotonic(), 0.0
         self._watch = asyncio.create_task(self._keep_watch(recover))
         self._track(asyncio.to_thread(warm_up))
+        if settings.REDIS_URL:
+            self._let_go_after_a_freeze(time.monotonic())
 
     async def execute(self, run_id: int) -> None:
         if self._watch:
@@ -55,10 +59,9 @@ class Supervisor:
 
     async def _hand_back(self, watch: asyncio.Task[None]) -> None:
         watch.cancel()
-        for runner in self._runners.values():
-            runner.interrupt()
         with suppress(TimeoutError, *UNREACHABLE):
             async with asyncio.timeout(_SHUTDOWN_SECONDS):
+                await asyncio.gather(*(runner.wind_down() for runner in self._runners.values()))
                 await asyncio.wait([watch, *self._executing])
                 await in_database_at_once(leases.retire, self.name)
                 await asyncio.gather(close_tools(), close_clients())
@@ -96,6 +99,16 @@ class Supervisor:
         duties = (self._beat, self._sweep, outbox.send_due) if recover else (self._beat,)
         async with listening(WORKERS, self._hear):
             await asyncio.gather(*map(_repeat, duties))
+
+    def _let_go_after_a_freeze(self, last_tick: float) -> None:
+        """A bare timer, so that on waking it acts before a run can start a call that another worker has made."""
+        now = time.monotonic()
+        if now - last_tick > _LEASE_SECONDS - HEARTBEAT_SECONDS:
+            logger.warning("This worker stood still for %.0f seconds, and lets go of its runs.", now - last_tick)
+            for runner in self._runners.values():
+                runner.interrupt()
+        if self._watch:
+            asyncio.get_running_loop().call_later(1, self._let_go_after_a_freeze, now)
 
     async def _sweep(self) -> None:
         await in_database(leases.sweep, list(self._runners), self._can_judge_leases)

@@ -6,6 +6,7 @@ from copy import deepcopy
 
 import pytest
 
+from orchestration.models import Run
 from orchestration.runtime.leases import MAX_RECOVERIES
 from tests.support.provider import Provider
 from tests.support.services import wait_until
@@ -42,17 +43,23 @@ def test_after_kill_9_every_kind_of_run_goes_on_from_its_last_step(work):
 def test_ctrl_c_exits_cleanly_with_runs_sockets_and_streams_open_and_the_runs_go_on(work):
     site, jobs = work.site, [work.held("Ben", team_type) for team_type in ("sequential", "magentic")]
     wait_until(lambda: all("Ben begins" in job.viewer.text() for job in jobs), "the pages to show the reply")
-    logged = len(site.server.output)
+    mid_tool, logged = work.held("tool"), len(site.server.output)
 
     with site.api.stream("GET", f"/runs/{jobs[0].id}/events", headers={"Accept": "text/event-stream"}) as stream:
         lines = stream.iter_lines()
         assert any("Ben begins" in line for line in lines)
-        assert site.server.stop(signal.SIGINT) == 0
+        site.server.popen.send_signal(signal.SIGINT)
+        with site.database():
+            wait_until(Run.objects.filter(pk=jobs[0].id, status="queued").exists, "the run to be handed back")
+        mid_tool.gate.release()
+        assert site.server.popen.wait(60) == 0
 
     assert site.server.output[logged:] == ""
     site.restart()
     assert [job.finish() for job in jobs] == [{}, {}]
     assert not any(job.record.of_type("notice") for job in jobs)
+    assert mid_tool.finish() == {}
+    assert [request["uncertain"] for request in mid_tool.record.of_type("input_requested")] == [False]
 
 
 def test_a_run_that_kills_its_worker_every_time_fails_with_the_reason_and_can_be_retried(work):
@@ -66,8 +73,10 @@ def test_a_run_that_kills_its_worker_every_time_fails_with_the_reason_and_can_be
     run = job.state(wait=60)
     assert (run["status"], job.gate.arrivals) == ("failed", 6)
     assert "died 6 times in a row" in run["error"]
+    job.gate.release()
     work.post(f"/runs/{job.id}/retry")
-    assert job.finish() == {}
+    assert job.state(wait=60)["status"] == "completed"
+    assert job.record.tool_calls == 1
 
 
 def test_each_check_notices_its_own_fault(work):

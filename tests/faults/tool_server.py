@@ -3,7 +3,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class ToolServer(ThreadingHTTPServer):
-    """What the tool fetches. `on_call(name)` is its effect, and the answer waits for it."""
+    """What the tool fetches. `on_call(name)` is its effect, and gives the answer's status."""
 
     def __init__(self, on_call):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -20,5 +20,5 @@ class ToolServer(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.server.on_call(self.path.strip("/"))
-        self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\nDone.")
+        status = self.server.on_call(self.path.strip("/"))
+        self.wfile.write(b"HTTP/1.0 %d Status\r\nContent-Type: text/plain\r\n\r\nDone." % status)

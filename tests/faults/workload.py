@@ -85,7 +85,10 @@ class Workload:
         if job.hold == "tool":
             job.gate.arrive()
             job.gate.released.wait(PATIENCE_SECONDS)
+            # A refusal has no page to read, so the call ends at once however busy the machine is.
+            return 410
         time.sleep(self.pace * 10)
+        return 200
 
     def _answer(self, request):
         job = self.jobs[re.search(r"task-\d+", request.text)[0]]
