@@ -30,6 +30,7 @@ def run_worker() -> None:
     """Until SIGTERM or Ctrl-C, which hand its runs back to the queue."""
     # Celery gives this advice whenever Redis goes away, although the setting that it asks for is made.
     warnings.filterwarnings("ignore", r"\s*In Celery 5.1 we introduced")
+    loop.prefer_uvloop()
     signals.worker_shutting_down.connect(lambda **_: loop.submit(supervisor.shut_down()), weak=False)
     loop.submit(supervisor.start())
     app.Worker(hostname=supervisor.name, quiet=True, redirect_stdouts=False, **_ALONE).start()

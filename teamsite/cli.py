@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 
@@ -37,6 +38,8 @@ def main() -> None:
 
 def _run(command: str, options: list[str]) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "teamsite.settings"
+    # At the default of 700, the collector keeps searching modules that are still being imported.
+    gc.set_threshold(20_000)
     from django.conf import settings
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line

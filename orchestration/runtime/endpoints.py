@@ -20,6 +20,8 @@ from orchestration.engine.usage import Tokens
 from orchestration.models import LLMConfiguration
 from orchestration.models.fields import WrongSecretKey
 
+from . import rows
+
 
 def model_for(member: Member) -> Model:
     if member.kind == "github_copilot" and not member.model:
@@ -37,7 +39,7 @@ def _configuration_of(member: Member) -> LLMConfiguration:
     if not member.model:
         raise RunError(f"{member.name} has no LLM configuration. Choose one for the agent and send the message again.")
     try:
-        return LLMConfiguration.objects.get(pk=member.model)
+        return rows.fetch(LLMConfiguration, int(member.model))
     except LLMConfiguration.DoesNotExist:
         remedy = "Choose another for the agent and send the message again."
         raise RunError(f"The LLM configuration that {member.name} used has been deleted. {remedy}") from None

@@ -14,6 +14,8 @@ from orchestration.engine.messages import Image, Message, Reply, ReplySchema, Re
 from orchestration.engine.ports import CallRecord
 from orchestration.models import ModelCall, StoredText
 
+from . import rows
+
 _BLOCK = 16
 _QUERY_SIZE = 900
 _WORTH_CHECKING_FIRST = 50
@@ -53,8 +55,8 @@ class Packer:
         new = self.texts.keys() - already_stored
         if len(new) > _WORTH_CHECKING_FIRST:
             new -= {digest for (digest,) in _rows(conversation_id, new, "digest")}
-        rows = [StoredText(conversation_id=conversation_id, digest=digest, text=self.texts[digest]) for digest in new]
-        StoredText.objects.bulk_create(rows, ignore_conflicts=True)
+        texts = [{"conversation_id": conversation_id, "digest": digest, "text": self.texts[digest]} for digest in new]
+        rows.insert(StoredText, texts, unless_present=True)
 
     def _pieces(self, message: Message) -> list[Any]:
         """A message's head is a list, and each part of its text a digest."""

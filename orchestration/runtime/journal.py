@@ -11,12 +11,15 @@ from orchestration.engine.people import UserMessage
 from orchestration.engine.ports import CallRecord, DraftField
 from orchestration.models import ModelCall, Run
 
-from . import leases
+from . import leases, rows
 from .database import in_database_patiently, writing
 from .drafts import BOUNDARIES, Drafts
 from .exchanges import Packer
 from .recording import Recorder, Written
 from .telemetry import trace_call
+
+# A flush usually comes sooner, so that one turn's end and the next one's start share a commit.
+_GATHER_SECONDS = 0.02
 
 Closing = Callable[[Recorder, Run], None]
 
@@ -46,6 +49,7 @@ class DatabaseJournal:
         self._messages_are_fresh = True
         self._stored_texts: set[str] = set()
         self._batch: _Batch | None = None
+        self._timer: asyncio.TimerHandle | None = None
         self._writer: asyncio.Task[None] | None = None
 
     def record(self, key: str, result: Any, events: Sequence[Event] = ()) -> None:
@@ -70,10 +74,12 @@ class DatabaseJournal:
             raise asyncio.CancelledError
 
     async def messages(self) -> Sequence[UserMessage]:
-        """Each commit reads them, as the claim did."""
         if not self._messages_are_fresh:
-            self._open_batch()
-            await self.flush()
+            try:
+                run = await in_database_patiently(rows.fetch, Run, self._run.pk, "later_messages")
+            except Run.DoesNotExist:
+                raise leases.Superseded from None
+            self._later_messages = run.later_messages
         self._messages_are_fresh = False
         return [UserMessage.model_validate(message) for message in self._later_messages]
 
@@ -90,11 +96,18 @@ class DatabaseJournal:
 
     def _open_batch(self) -> _Batch:
         self._batch = self._batch or _Batch()
-        if self._writer is None:
-            self._writer = asyncio.create_task(self._write_batches())
+        self._timer = self._timer or asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._start_writing)
         return self._batch
 
+    def _start_writing(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        if self._batch and self._writer is None:
+            self._writer = asyncio.create_task(self._write_batches())
+
     async def _drain(self) -> None:
+        self._start_writing()
         if self._writer:
             await asyncio.shield(self._writer)
 
@@ -104,7 +117,6 @@ class DatabaseJournal:
                 batch, self._batch = self._batch, None
                 self._commits += 1
                 self.drafts.seq, run = await in_database_patiently(self._commit, batch, self._commits)
-                self._later_messages = run.later_messages
                 if run.stop_requested:
                     self._on_stop()
         except Exception as error:
@@ -123,21 +135,21 @@ class DatabaseJournal:
                 changes: dict[str, Any] = {"commits": number}
                 if calls:
                     packer.store(run.conversation_id, self._stored_texts)
-                    ModelCall.objects.bulk_create(calls)
+                    rows.insert(ModelCall, calls)
                     changes |= dict(sum((call.usage for call in batch.calls), run.usage))
                 if any(not call.error for call in batch.calls):
                     # It has made progress, so earlier crashes were not its doing.
                     changes["recoveries"] = 0
                 for name, value in changes.items():
                     setattr(run, name, value)
-                run.save(update_fields=changes)
+                rows.update(Run, run.pk, **changes)
             if batch.closing:
                 batch.closing(recorder, run)
         self._stored_texts.update(packer.texts)
         return recorder.seq, run
 
-    def _call_row(self, call: CallRecord, exchange: str) -> ModelCall:
-        return ModelCall(
+    def _call_row(self, call: CallRecord, exchange: str) -> dict[str, Any]:
+        return dict(
             run_id=self._run.pk,
             owner_id=self._run.owner_id,
             subject=self._run.stored_spec["name"],

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db import connection
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -15,7 +14,7 @@ from orchestration.engine.transcript import Entry
 from orchestration.engine.usage import Usage
 from orchestration.models import Conversation, Run, User, Worker
 
-from . import lifecycle
+from . import lifecycle, rows
 from .database import UNREACHABLE, writing
 from .queue import dispatch
 from .recording import Recorder
@@ -27,6 +26,7 @@ MAX_RECOVERIES = 5
 _SUSPECT_AFTER_RECOVERIES = 3
 _MOST_SWEPT_AT_ONCE = 200
 _FORGET_WORKERS_AFTER = timedelta(minutes=10)
+_HELD = ("conversation_id", "owner_id", "epoch", "status", "stop_requested", "commits", "later_messages", "lane")
 
 
 class Superseded(Exception):
@@ -43,28 +43,27 @@ class Claim:
 
 
 def claim(run_id: int, worker: str) -> Claim | None:
-    queued = Run.objects.filter(pk=run_id, status="queued")
-    if (conversation_id := queued.values_list("conversation_id", flat=True).first()) is None:
-        return None
     try:
+        conversation_id = rows.fetch(Run, run_id, "conversation_id").conversation_id
         with writing():
-            recorder = Recorder(conversation_id)
-            run = queued.select_related("conversation", "owner").first()
-            if run is None or not _has_room(run) or _joins_another_suspect(run, worker):
+            recorder, run = Recorder(conversation_id), rows.fetch(Run, run_id)
+            if run.status != "queued":
                 return None
+            # Locked for one claim at a time for each person, or two could take the last place together.
+            run.owner = rows.fetch(User, run.owner_id, lock=True)
+            if not _has_room(run) or _joins_another_suspect(run, worker):
+                return None
+            run.conversation = rows.fetch(Conversation, conversation_id)
             lease = {"epoch": run.epoch + 1, "worker": worker, "check_after": Now() + LEASE}
             lifecycle.change(recorder, run, status="running", started_at=run.started_at or timezone.now(), **lease)
             steps = dict(run.steps.values_list("key", "result"))
-    except Conversation.DoesNotExist:
+    except (Conversation.DoesNotExist, Run.DoesNotExist):
         return None
     calls = [(call.key, call.usage) for call in run.calls.all()] if run.model_calls else []
     return Claim(run, recorder.seq, steps, calls, _history(run))
 
 
 def _has_room(run: Run) -> bool:
-    if connection.features.has_select_for_update:
-        # One claim at a time for each person, or two could take the last place together.
-        User.objects.select_for_update(no_key=True).values("pk").get(pk=run.owner_id)
     working = Run.objects.filter(owner_id=run.owner_id, status="running")
     if working.count() >= run.owner.max_simultaneous_runs:
         return False
@@ -88,12 +87,12 @@ def _history(run: Run) -> list[Entry]:
 def hold(claimed: Run) -> tuple[Recorder, Run]:
     """Inside `writing()`: the run as it is now, provided that the claim still stands."""
     try:
-        recorder = Recorder(claimed.conversation_id)
-        return recorder, Run.objects.defer("stored_spec", "message", "memory").get(
-            pk=claimed.pk, epoch=claimed.epoch, status="running"
-        )
+        recorder, run = Recorder(claimed.conversation_id), rows.fetch(Run, claimed.pk, *_HELD, *Usage.model_fields)
     except (Conversation.DoesNotExist, Run.DoesNotExist):
         raise Superseded from None
+    if (run.epoch, run.status) != (claimed.epoch, "running"):
+        raise Superseded
+    return recorder, run
 
 
 def renew(worker: str, run_ids: Collection[int]) -> dict[int, tuple[int, bool]]:

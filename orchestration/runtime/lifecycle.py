@@ -50,7 +50,7 @@ def change(recorder: Recorder, run: Run, *before: events.Event, **fields: Any) -
     for name, value in fields.items():
         setattr(run, name, value)
     run.save(update_fields=fields)
-    status = {"status": run.status, "stop_reason": run.stop_reason or None, "error": run.error}
+    status = {"status": run.status, "stop_reason": fields.get("stop_reason") or None, "error": fields.get("error", "")}
     recorder.add(run, *before, events.StatusChanged.model_validate(status))
 
 

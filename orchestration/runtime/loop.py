@@ -14,12 +14,12 @@ _loop: asyncio.AbstractEventLoop | None = None
 _lock = threading.Lock()
 
 
-def new_loop() -> asyncio.AbstractEventLoop:
-    if sys.platform == "win32":
-        return asyncio.SelectorEventLoop()
-    import uvloop
+def prefer_uvloop() -> None:
+    """For loops made from now on, such as the one that Daphne makes when it is imported."""
+    if sys.platform != "win32":
+        import uvloop
 
-    return uvloop.new_event_loop()
+        asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())
 
 
 def adopt(loop: asyncio.AbstractEventLoop) -> None:
@@ -32,7 +32,7 @@ def shared() -> asyncio.AbstractEventLoop:
     global _loop
     with _lock:
         if _loop is None:
-            _loop = new_loop()
+            _loop = asyncio.new_event_loop()
             threading.Thread(target=_loop.run_forever, name="event-loop", daemon=True).start()
         return _loop
 

@@ -18,11 +18,8 @@ THREADS = 512
 app = Celery("teamsite", fixups=[])
 app.conf.update(
     broker_url=settings.REDIS_URL or "memory://localhost/",
-    broker_transport_options=(
-        {"socket_connect_timeout": 2, "socket_timeout": 10, "max_retries": 0}
-        if settings.REDIS_URL
-        else {"polling_interval": 0.01}
-    ),
+    broker_transport=None if settings.REDIS_URL else "orchestration.runtime.local_broker:Transport",
+    broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 10, "max_retries": 0},
     broker_connection_max_retries=None,
     task_default_queue="teamsite",
     task_ignore_result=True,

@@ -9,6 +9,7 @@ from django.utils import timezone
 from orchestration.engine import events
 from orchestration.models import Conversation, Event, InputRequest, Run, Step
 
+from . import rows
 from .publishing import conversation_group, push_on_commit, tell_user
 
 
@@ -25,27 +26,27 @@ class Recorder:
     """Use it inside `writing()`."""
 
     def __init__(self, conversation_id: int) -> None:
-        self._conversation = Conversation.objects.filter(pk=conversation_id)
-        self.seq: int = self._conversation.select_for_update(no_key=True).values_list("last_seq", flat=True).get()
+        self.seq = rows.fetch(Conversation, conversation_id, "last_seq", lock=True).last_seq
 
     def add(self, run: Run, *new_events: events.Event) -> None:
         self.write(run, [Written(new_events)])
 
     def write(self, run: Run, entries: Sequence[Written]) -> None:
         before, now = self.seq, timezone.now()
-        rows, steps = [], []
+        common = {"conversation_id": run.conversation_id, "run_id": run.pk, "created_at": now}
+        stored, steps = [], []
         for entry in entries:
             for event in entry.events:
                 self.seq += 1
-                common = {"conversation_id": run.conversation_id, "run_id": run.pk, "created_at": now}
-                rows.append(Event(seq=self.seq, type=event.type, data=_stored(run, event), **common))
+                stored.append({"seq": self.seq, "type": event.type, "data": _stored(run, event), **common})
             if entry.key is not None:
-                steps.append(Step(run_id=run.pk, key=entry.key, result=entry.result, seq=self.seq + (not entry.events)))
-        Step.objects.bulk_create(steps)
-        if rows:
-            Event.objects.bulk_create(rows)
-            self._conversation.update(last_seq=self.seq, updated_at=now)
-            pushed = {"run": run.pk, "seq": before, "at": now.timestamp(), "events": [row.data for row in rows]}
+                seq = self.seq + (not entry.events)
+                steps.append({"run_id": run.pk, "key": entry.key, "result": entry.result, "seq": seq})
+        rows.insert(Step, steps)
+        if stored:
+            rows.insert(Event, stored)
+            rows.update(Conversation, run.conversation_id, last_seq=self.seq, updated_at=now)
+            pushed = {"run": run.pk, "seq": before, "at": now.timestamp(), "events": [row["data"] for row in stored]}
             push_on_commit(conversation_group(run.conversation_id), {"type": "events", **pushed})
 
 

@@ -8,6 +8,7 @@ from orchestration.engine.ports import Attached, Model, Tool
 from orchestration.engine.spec import Member
 from orchestration.models import Run, User
 
+from . import rows
 from .attachments import read_attachment
 from .database import in_database_patiently
 from .endpoints import model_for
@@ -31,6 +32,6 @@ class RunResources:
     def _model(self, member: Member) -> Model:
         # An admin may have set or changed the cap since the run began.
         owner = self.run.owner
-        owner.monthly_cost_cap = User.objects.values_list("monthly_cost_cap", flat=True).get(pk=owner.pk)
+        owner.monthly_cost_cap = rows.fetch(User, owner.pk, "monthly_cost_cap").monthly_cost_cap
         check_monthly_cap(owner, [member])
         return model_for(member)

@@ -1,6 +1,7 @@
 """All the runs at work in this process: their heartbeat, the pushes meant for them, and shutting down."""
 
 import asyncio
+import gc
 import logging
 import os
 import secrets
@@ -42,7 +43,7 @@ class Supervisor:
         """With `recover`, it also picks up runs that other processes have lost."""
         self._last_beat, self._no_sweep_until = time.monotonic(), 0.0
         self._watch = asyncio.create_task(self._keep_watch(recover))
-        self._track(asyncio.to_thread(warm_up))
+        self._track(asyncio.to_thread(_warm_up))
         if settings.REDIS_URL:
             self._let_go_after_a_freeze(time.monotonic())
 
@@ -141,6 +142,12 @@ class Supervisor:
                 runner.journal.drafts.send_again()
             elif (message["run"], message["epoch"]) == (runner.run.pk, runner.run.epoch):
                 runner.stop()
+
+
+def _warm_up() -> None:
+    warm_up()
+    # What is loaded by now lives as long as the process, and searching it for garbage would stall every stream.
+    gc.freeze()
 
 
 async def _repeat(duty: Callable[[], Awaitable[None]]) -> None:

@@ -9,6 +9,7 @@ from orchestration.actions.accounts import setup_link_path
 from orchestration.actions.configurations import import_from_environment
 from orchestration.management.addresses import answer_at
 from orchestration.management.startup import prepare_database
+from orchestration.runtime.loop import prefer_uvloop
 
 
 class Command(BaseCommand):
@@ -27,6 +28,7 @@ class Command(BaseCommand):
         lines = [f"Teamsite is running at {address} (Ctrl-C stops it). Its data is in {settings.DATA_DIR}"]
         if link := setup_link_path():
             lines.append(f"Create the admin account with this one-time link:\n\n    {address}{link}\n")
+        prefer_uvloop()
         from teamsite.serving import serve
 
         serve(listener, on_ready=lambda: print(*lines, sep="\n", flush=True))
