@@ -12,7 +12,7 @@ from pydantic import Field
 
 from orchestration import access
 from orchestration.engine import spec
-from orchestration.models import Comparison, ComparisonEntry, Repeat, Run, Team, Trial, User
+from orchestration.models import Comparison, ComparisonEntry, Conversation, Repeat, Run, Team, Trial, User
 from orchestration.models.runs import UNFINISHED
 from orchestration.queries.comparisons import state_of
 from orchestration.queries.lineup import Contender, Lineup
@@ -24,6 +24,8 @@ from .errors import Conflict
 from .inputs import Input, OneOrMore, parse, refuse
 from .team_drafts import restore_version
 from .teams import save_team
+
+SEALED_LABEL = "Blind comparison"
 
 
 class ChosenRepeat(Input):
@@ -91,16 +93,14 @@ def vote(user: User, comparison: Comparison, data: Mapping[str, Any]) -> None:
             raise ValidationError({"answer": f"Choose one of {', '.join(letters)}, or null for no clear winner."})
         repeat.trials.filter(letter__in=letters).update(won=False)
         repeat.trials.filter(letter=wanted.answer or "").update(won=True)
-        repeat.vote, repeat.sealed = "blind" if repeat.sealed else "open", False
-        repeat.save()
+        repeat.vote = "blind" if repeat.sealed else "open"
+        _unseal(comparison, repeat)
 
 
 def reveal(user: User, comparison: Comparison, data: Mapping[str, Any]) -> None:
     """Unseal a repeat without voting. A later vote on it does not count as blind."""
     with writing():
-        repeat = _locked_repeat(user, comparison, parse(ChosenRepeat, data).repeat)
-        repeat.sealed = False
-        repeat.save()
+        _unseal(comparison, _locked_repeat(user, comparison, parse(ChosenRepeat, data).repeat))
 
 
 def use_entry(user: User, comparison: Comparison, entry_id: int) -> Team:
@@ -129,12 +129,27 @@ def _start_repeat(
     letters = random.sample(ascii_uppercase[: len(starters)], len(starters))
     trials = []
     for letter, (entry, contender, team) in zip(letters, starters, strict=True):
-        title = f"{'Blind comparison' if repeat.sealed else entry.label[:100]}: {comparison}"
+        title = _title(comparison, SEALED_LABEL if repeat.sealed else entry.label)
         conversation = conversations.start_conversation(user, contender.team, title=title, listed=False)
         lane = f"comparison:{comparison.pk}"
         run = runs.start_run(user, conversation, comparison.text, team, lane=lane, lane_width=width)
         trials.append(Trial(repeat=repeat, entry=entry, run=run, letter=letter))
     Trial.objects.bulk_create(trials)
+
+
+def _title(comparison: Comparison, label: str) -> str:
+    return f"{label[:100]}: {comparison}"
+
+
+def _unseal(comparison: Comparison, repeat: Repeat) -> None:
+    """Its conversations take their entries' names, unless they were renamed."""
+    nameless = repeat.trials.filter(run__conversation__title__startswith=f"{SEALED_LABEL}:")
+    rows = nameless.values_list("run__conversation", "entry__label")
+    Conversation.objects.bulk_update(
+        [Conversation(pk=pk, title=_title(comparison, label)) for pk, label in rows], ["title"]
+    )
+    repeat.sealed = False
+    repeat.save()
 
 
 def _runs(user: User, comparison: Comparison) -> QuerySet[Run]:

@@ -113,9 +113,10 @@ def _own(request: ApiRequest, run_id: int) -> Run:
 def list_runs(
     request: ApiRequest, conversation_id: Id | None = None, status: events.Status | None = None
 ) -> QuerySet[Run]:
-    """Newest first. `status=waiting` is the inbox."""
+    """Newest first. `status=waiting` is the inbox. A blind comparison's answers are left out until their vote."""
     wanted = {"conversation_id": conversation_id, "status": status}
-    return _runs(request.auth).filter(**{name: value for name, value in wanted.items() if value}).order_by("-pk")
+    found = _runs(request.auth).filter(**{name: value for name, value in wanted.items() if value}).order_by("-pk")
+    return found if conversation_id else found.exclude(status="completed", trial__repeat__sealed=True)
 
 
 @router.get("/runs/{int:run_id}", response=RunOut, auth=AsyncBearer())

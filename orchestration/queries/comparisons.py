@@ -128,7 +128,7 @@ class Summary:
     runs: int = 0
     unfinished: int = 0
     waiting: int = 0
-    sealed: int = 0
+    sealed_answers: int = 0
     winners: list[str] = field(default_factory=list)
 
 
@@ -141,7 +141,7 @@ def summaries(comparisons: Iterable[Comparison]) -> list[Summary]:
         summary.runs += 1
         summary.unfinished += status in UNFINISHED
         summary.waiting += status == "waiting"
-        summary.sealed += sealed
+        summary.sealed_answers += sealed and status == "completed"
         if won and label not in summary.winners:
             summary.winners.append(label)
     return list(found.values())

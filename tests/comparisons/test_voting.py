@@ -37,11 +37,17 @@ def test_nothing_connects_a_blind_answer_with_its_entry_until_the_vote(api, team
     assert not [word for word in ("Concurrent", "Single agent", "Generalist", "Ana", "/runs/") if word in page]
     assert {name for run in by_key(comparison).values() for name in run if run[name]} == {"entry_id", "status"}
     assert api.get(f"/teams/{team['id']}/scoreboard").json()["standings"] == []
+    assert api.get("/runs").json()["items"] == api.get("/conversations").json()["items"] == []
+    assert api.get("/search", q="Breeze").json()["items"] == []
+    assert "Sea Breeze" not in api.get(f"/teams/{team['id']}/scoreboard.csv").text
 
     voted = api.create(f"/comparisons/{comparison['id']}/vote", answer=letter_of("Sea Breeze", answers))
 
     assert {key: run["won"] for key, run in by_key(voted).items()} == {"concurrent": False, "single_agent": True}
     assert voted["repeats"][0]["vote"] == "blind"
+    assert api.get("/runs").json()["count"] == 2
+    winner = api.get(f"/conversations/{by_key(voted)['single_agent']['conversation_id']}").json()
+    assert winner["title"] == "Single agent: Name the boat."
 
 
 def test_each_repeat_is_shuffled_anew(api, provider):
