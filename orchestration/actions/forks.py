@@ -46,7 +46,9 @@ def fork(user: User, run: Run, data: Mapping[str, Any]) -> Run:
     if point is None:
         raise ValidationError({"after_seq": f"This run has no event {wanted.after_seq}."})
     check_spending(user, run.spec.members)
-    usable_spec(user, run.conversation)
+    # The limits that the run had may have been a comparison's share, or changed since.
+    limits = usable_spec(user, run.conversation).model_dump(include=set(spec.Budgeted.model_fields))
+    run.stored_spec = run.stored_spec | limits
     changes = _changes(run, point, wanted)
     if changes.speaker_id or changes.task_ledger:
         point = _before_next_decision(run, point)

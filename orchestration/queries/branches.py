@@ -46,4 +46,6 @@ def _origin(parent: str | None, point: dict[str, object] | None) -> str:
             return f"From {parent}, at your message “{text[:60]}{'…' * (len(text) > 60)}”"
         case events.TurnCompleted(member=member, edited=edited):
             return f"From {parent}, after {member}’s {'edited ' * edited}reply"
+        case events.TurnFailed(member=member):
+            return f"From {parent}, retrying {member}"
     return f"From {parent}"

@@ -135,3 +135,13 @@ def test_a_comparison_is_its_owners_alone_even_on_a_shared_team(api, provider, u
     assert {response.status_code for response in tries} == {404}
     assert api.get(f"/teams/{team['id']}/scoreboard").json()["standings"] == []
     assert guest.post(f"{path}/entries/{comparison['entries'][0]['id']}/use").status_code == 403
+
+
+def test_a_branch_of_an_entry_has_the_teams_budget_and_not_the_entrys_share(api, provider):
+    team = api.make_team(provider, "sequential", {"name": "Ana", "tools": ["calculator"]})
+    entry = by_key(compare(api, team, types=["sequential"], max_model_calls=2))["sequential"]
+    provider.script(calls("calculator", expression="1+1"), says("Two"))
+
+    branch = api.settled(api.create(f"/runs/{entry['run_id']}/fork", after_seq=1))
+
+    assert (branch["status"], branch["usage"]["model_calls"]) == ("completed", 2)

@@ -33,6 +33,8 @@ class ForkForm(CarryingForm):
                 self._offer("text", "Your message", text)
             case events.TurnCompleted(text=text, member=member):
                 self._offer("text", f"{member}’s reply", text)
+            case events.TurnFailed():
+                return
         if speakers := forks.possible_speakers(run, point):
             choices = [("", "As the team would choose"), *((member.name, member.name) for member in speakers)]
             self.fields["next_speaker"] = forms.ChoiceField(label="Next speaker", choices=choices, required=False)
