@@ -128,3 +128,13 @@ def test_not_even_an_admin_can_inspect_anothers_run(api, provider, user, client,
     pages = [f"/runs/{run['id']}/", f"/calls/{call['id']}/", f"/runs/{run['id']}/fork/?after_seq=1"]
 
     assert {api.get(path).status_code for path in paths} | {client.get(path).status_code for path in pages} == {404}
+
+
+def test_in_a_workflow_each_call_names_its_node(api, provider, read):
+    team = {"kind": "team", "team_id": api.make_team(provider, "sequential", "Ana")["id"]}
+    nodes = [{"key": "a", "name": "Draft", **team}, {"key": "b", "name": "Polish", "after": ["a"], **team}]
+    workflow = api.create("/workflows", name="Flow", nodes=nodes)
+
+    run = api.ask({"conversation_id": api.create("/conversations", workflow_id=workflow["id"])["id"]})
+
+    assert re.search("Ana Turn in Draft .* Ana Turn in Polish", read(f"/runs/{run['id']}/"))

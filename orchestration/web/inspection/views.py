@@ -8,11 +8,12 @@ from django.views.decorators.vary import vary_on_headers
 
 from orchestration import access
 from orchestration.engine.usage import Usage
+from orchestration.models import Team
 from orchestration.queries import timeline
 from orchestration.runtime.exchanges import load_exchange
 from orchestration.web.requests import SignedInRequest
 
-from .waterfall import purpose_of, waterfall, who_called
+from .waterfall import Call, node_names, purpose_of, waterfall, who_called
 
 CALLS_A_PAGE = 500
 
@@ -28,13 +29,14 @@ class Portion:
 def run(request: SignedInRequest, pk: int) -> HttpResponse:
     found = access.one(access.runs(request.user).select_related("conversation").defer("memory"), pk)
     calls = timeline.calls_in_order(found)
-    page = Paginator(calls, CALLS_A_PAGE).get_page(request.GET.get("page"))
+    page = Paginator(calls.values_list(*Call._fields), CALLS_A_PAGE).get_page(request.GET.get("page"))
     began = calls.values_list("started_at", flat=True).first() or found.created_at
     by_cost = found.usage.cost_known and found.cost > 0
     context = {
         "run": found,
+        "kind": dict(Team.TYPES)[found.spec.team_type] if found.spec.kind == "team" else "Workflow",
         "page": page,
-        "waterfall": waterfall(list(page), timeline.member_positions(found), began.timestamp()),
+        "waterfall": waterfall(found, [Call(*row) for row in page], began.timestamp()),
         "seconds": timeline.working_seconds([found])[found.pk],
         "portions": _portions(timeline.shares(found), by_cost),
         "by_cost": by_cost,
@@ -65,7 +67,7 @@ def call(request: SignedInRequest, pk: int) -> HttpResponse:
     index = ids.index(pk)
     context = {
         "call": found,
-        "title": f"{who_called(found)}: {purpose_of(found)}",
+        "title": f"{who_called(found)}: {purpose_of(found, node_names(found.run))}",
         "exchange": load_exchange(found),
         "number": index + 1,
         "count": len(ids),

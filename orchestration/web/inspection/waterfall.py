@@ -1,16 +1,21 @@
 """A run's calls as rows with bars. Everything is formatted here, since a template would be slow at 500 rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
 
-from orchestration.models import ModelCall
-from orchestration.queries.timeline import COORDINATOR, most_at_once
+from orchestration.engine.workflow_spec import Workflow
+from orchestration.models import ModelCall, Run
+from orchestration.queries.timeline import COORDINATOR, member_positions, most_at_once
 from orchestration.templatetags.inspection import brief_time
 from orchestration.templatetags.ui import dollars, member_colour
 
 # A longer pause, such as a wait for an approval, is cut from the axis, or the calls would shrink to nothing.
 LONGEST_GAP_SECONDS = 10
 THINNEST_BAR_PERCENT = 0.4
+# The browser skips whole groups that are out of sight. The style sheet knows their height.
+ROWS_A_GROUP = 25
 PURPOSES = {
     "turn": "Turn",
     "select": "Chooses a speaker",
@@ -23,7 +28,28 @@ PURPOSES = {
 }
 
 
-@dataclass(frozen=True)
+class Call(NamedTuple):
+    """The columns of a `ModelCall` that its row needs."""
+
+    pk: int
+    key: str
+    caller: str
+    acting_as: str
+    purpose: str
+    attempt: int
+    failed: bool
+    started_at: datetime
+    first_token_after: float | None
+    duration: float
+    input_tokens: int
+    cached_tokens: int
+    output_tokens: int
+    cost: float
+    unmetered_calls: int
+    unpriced_calls: int
+
+
+@dataclass(slots=True)
 class Row:
     id: str
     who: str
@@ -42,22 +68,29 @@ class Row:
 
 @dataclass(frozen=True)
 class Waterfall:
-    rows: list[Row]
+    groups: list[list[Row]]
     length: str
     most_at_once: int
 
 
-def who_called(call: ModelCall) -> str:
+def who_called(call: Call | ModelCall) -> str:
     return COORDINATOR if call.purpose == "select" else call.caller
 
 
-def purpose_of(call: ModelCall) -> str:
-    return PURPOSES.get(call.purpose, "Call")
+def node_names(run: Run) -> dict[str, str]:
+    return {node.key: node.name for node in run.spec.nodes} if isinstance(run.spec, Workflow) else {}
 
 
-def waterfall(calls: Sequence[ModelCall], positions: Mapping[str, int], began: float) -> Waterfall:
+def purpose_of(call: Call | ModelCall, nodes: dict[str, str]) -> str:
+    """In a workflow, with the node: one agent can work in several."""
+    purpose = PURPOSES.get(call.purpose, "Call")
+    node = nodes.get(call.key.removeprefix("node/").partition("/")[0])
+    return f"{purpose} in {node}" if node else purpose
+
+
+def waterfall(run: Run, calls: Sequence[Call], began: float) -> Waterfall:
     """`calls` are in the order they started, and `began` is when the run's first one did."""
-    places = _places(calls)
+    places, positions, nodes = _places(calls), member_positions(run), node_names(run)
     spans = [(start, start + call.duration) for call, (start, _) in zip(calls, places, strict=True)]
     length = max((end for _, end in spans), default=0)
     scale = (100 - THINNEST_BAR_PERCENT) / (length or 1)
@@ -66,7 +99,7 @@ def waterfall(calls: Sequence[ModelCall], positions: Mapping[str, int], began: f
             id=str(call.pk),
             who=who_called(call),
             colour="" if call.acting_as == "coordinator" else member_colour(positions.get(call.caller)),
-            purpose=purpose_of(call),
+            purpose=purpose_of(call, nodes),
             flag=_flag(call),
             failed=call.failed,
             gap=brief_time(gap) if gap else "",
@@ -77,10 +110,11 @@ def waterfall(calls: Sequence[ModelCall], positions: Mapping[str, int], began: f
         )
         for call, (start, gap) in zip(calls, places, strict=True)
     ]
-    return Waterfall(rows, brief_time(length), most_at_once(spans))
+    groups = [rows[start : start + ROWS_A_GROUP] for start in range(0, len(rows), ROWS_A_GROUP)]
+    return Waterfall(groups, brief_time(length), most_at_once(spans))
 
 
-def _places(calls: Sequence[ModelCall]) -> list[tuple[float, float]]:
+def _places(calls: Sequence[Call]) -> list[tuple[float, float]]:
     """Each call's start on the axis, and the pause cut out before it."""
     places = []
     origin = busy_until = calls[0].started_at.timestamp() if calls else 0
@@ -93,14 +127,14 @@ def _places(calls: Sequence[ModelCall]) -> list[tuple[float, float]]:
     return places
 
 
-def _flag(call: ModelCall) -> str:
+def _flag(call: Call) -> str:
     retry = f"Retry {call.attempt - 1}" if call.attempt > 1 else ""
     if call.failed:
         return f"{retry} failed" if retry else "Failed"
     return retry
 
 
-def _figures(call: ModelCall) -> tuple[str, ...]:
+def _figures(call: Call) -> tuple[str, ...]:
     counts = (call.input_tokens, call.cached_tokens, call.output_tokens)
     return (
         brief_time(call.first_token_after),
