@@ -6,6 +6,8 @@ from typing import TypeVar
 K = TypeVar("K", bound=Hashable)
 
 LANE_WIDTH = 9
+# Lines any closer would blur into a band, so they share a lane.
+NARROWEST_LANE = 3
 
 
 def lane_offsets(spans: Mapping[K, tuple[int, int]], room: float) -> dict[K, float]:
@@ -20,4 +22,5 @@ def lane_offsets(spans: Mapping[K, tuple[int, int]], room: float) -> dict[K, flo
         taken[lane] |= rows
         lanes[key] = lane
     width = min(LANE_WIDTH, room / max(len(taken) - 1, 1))
-    return {key: lane * width for key, lane in lanes.items()}
+    grid = max(width, NARROWEST_LANE)
+    return {key: round(lane * width / grid) * grid for key, lane in lanes.items()}

@@ -30,6 +30,14 @@ class Trunk(NamedTuple):
     dashed: bool
 
 
+class Stub(NamedTuple):
+    """Between a box and a trunk. Trunks that share a lane share their stubs."""
+
+    route: tuple[Point, ...]
+    heads: int
+    dashed: bool
+
+
 class Layers:
     def __init__(self, boxes: dict[str, Box], edges: list[Edge]) -> None:
         self.boxes, self.edges = boxes, edges
@@ -47,8 +55,11 @@ class Layers:
         for edge in self.edges:
             if not self._is_long(edge):
                 self._arrive(drawing, self.boxes[edge.source].bottom, edge, arrivals[edge])
+        stubs: dict[Stub, None] = {}
         for trunk, edges in self.trunks.items():
-            self._draw_trunk(drawing, lanes[trunk], edges, arrivals)
+            stubs |= dict.fromkeys(self._draw_trunk(drawing, lanes[trunk], edges, arrivals))
+        for stub in stubs:
+            drawing.line(*stub.route, radius=BEND, heads=stub.heads, dashed=stub.dashed)
 
     def _rows(self) -> list[list[str]]:
         sources: dict[str, list[str]] = {key: [] for key in self.boxes}
@@ -136,21 +147,22 @@ class Layers:
     def _comes_from(self, edge: Edge) -> float:
         return self.across[edge.source] - 0.01 * self._is_long(edge)
 
-    def _draw_trunk(self, drawing: Drawing, x: float, edges: list[Edge], arrivals: dict[Edge, Point]) -> None:
+    def _draw_trunk(self, drawing: Drawing, x: float, edges: list[Edge], arrivals: dict[Edge, Point]) -> list[Stub]:
         # Outer lanes turn off lower down, so that two trunks do not share a stretch.
         drop = max(6, 14 - min(x, WIDTH - x) / 2)
-        dashed, joints = edges[0].dashed, []
+        dashed, joints, stubs = edges[0].dashed, [], []
         for source in dict.fromkeys(edge.source for edge in edges):
             start = self.boxes[source].bottom
             y = start.y + drop
             joints.append(Point(x, y + BEND))
-            drawing.line(start, Point(start.x, y), Point(x, y), joints[-1], radius=BEND, heads=0, dashed=dashed)
+            stubs.append(Stub((start, Point(start.x, y), Point(x, y), joints[-1]), 0, dashed))
         for edge in {edge.target: edge for edge in edges}.values():
             port = arrivals[edge]
             y = port.y - 32 + drop - LABEL_ROOM * bool(edge.label)
             joints.append(Point(x, y - BEND))
-            drawing.line(joints[-1], Point(x, y), Point(port.x, y), port, radius=BEND, dashed=dashed)
+            stubs.append(Stub((joints[-1], Point(x, y), Point(port.x, y), port), 1, dashed))
         drawing.line(min(joints), max(joints), heads=0, dashed=dashed)
+        return stubs
 
     def _arrive(self, drawing: Drawing, start: Point, edge: Edge, port: Point) -> None:
         if edge.label:
