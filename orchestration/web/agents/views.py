@@ -34,6 +34,7 @@ def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
     agent = None if pk is None else access.one(access.agents(request.user), pk)
     if request.method != "POST":
         return _show(request, AgentForm(request.user, agent), agent)
+    agent = agent and access.editable(request.user, access.agents(request.user), agent.pk)
     form = AgentForm(request.user, agent, request.POST)
     try:
         saved = agents.save_agent(request.user, form.as_data(), agent)

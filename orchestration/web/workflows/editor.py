@@ -40,7 +40,7 @@ OVERWRITE = "Save again to replace that version with yours, or open it in a new 
 def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
     workflow = None if pk is None else access.one(access.workflows(request.user), pk)
     if request.method == "POST":
-        return _save(request, workflow)
+        return _save(request, workflow and access.editable(request.user, access.workflows(request.user), workflow.pk))
     if workflow is None:
         return _show(request, None, WorkflowForm())
     nodes = list(workflow.nodes.select_related("team", "agent", "judge"))

@@ -1,0 +1,122 @@
+"""One of everything, on a real site, owned by someone who is not an admin."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+
+from orchestration.actions import accounts
+from orchestration.models import McpServer, User
+from orchestration.models.comparisons import ComparisonEntry
+from tests.support.provider import fails
+from tests.support.services import wait_until
+
+KEY = "planted-4f9a1c7e2b"
+"""Part of every stored secret."""
+SAID = "saidinconfidence"
+"""Part of everything in the owner's conversations."""
+BUILT = "builtinprivate"
+"""Part of the name of everything that the owner may share."""
+
+
+class World:
+    def __init__(self, site, provider, website):
+        self.site, self.ids = site, {}
+        self.admin, self.owner, self.other = site.person(admin=True), site.person(), site.person()
+        self.secrets = [KEY, self.admin.token, self.owner.token, self.other.token]
+        self._set_up(provider, website)
+        self._build(website)
+        self._talk(provider)
+        self._look_up_the_rest()
+
+    def _make(self, name, path, by=None, **request):
+        made = (by or self.owner).api.post(path, **request)
+        assert made.is_success, made.text
+        self.ids[name] = made.json().get("items", [made.json()])[0]["id"]
+        return made.json()
+
+    def _set_up(self, provider, website):
+        model = {"name": "Model", "base_url": provider.url, "model": "m", "api_key": f"sk-{KEY}"}
+        self._make("model", "/llm-configurations", self.admin, json=model | {"extra_headers": {"X-Key": f"h-{KEY}"}})
+        website.put("/web/search", {"web": {"results": [{"title": "A page", "url": website.url}]}})
+        search = {"provider": "brave", "base_url": website.url, "api_key": KEY}
+        self.admin.api.put("/search-service", json=search).raise_for_status()
+        with self.site.database():
+            server = McpServer(name="Tools", slug="tools", transport="http", url=website.url, secret_names=["X-Key"])
+            server.secrets = json.dumps({"X-Key": KEY})
+            server.save()
+        self.ids["server"] = server.pk
+
+    def _build(self, website):
+        ids, reference = self.ids, {"files": (f"{BUILT}.txt", BUILT)}
+        self._make("agent", "/agents", json={"name": f"Agent {BUILT}", "llm_configuration_id": ids["model"]})
+        team = {"name": f"Team {BUILT}", "members": [{"agent_id": ids["agent"]}], "published": True}
+        self._make("team", "/teams", json=team)
+        nodes = [{"key": "check", "kind": "approval"}, {"key": "work", "kind": "team", "team_id": ids["team"]}]
+        self._make("workflow", "/workflows", json={"name": f"Flow {BUILT}", "nodes": nodes})
+        self._make("agent_file", f"/agents/{ids['agent']}/files", files=reference)
+        self._make("team_file", f"/teams/{ids['team']}/files", files=reference)
+        hook = {"url": website.put(f"/{SAID}"), "statuses": ["stopped"]}
+        self.secrets.append(self._make("notification", "/notifications", json=hook)["secret"])
+
+    def _ask(self, prefix, **subject):
+        conversation = self._make(f"{prefix}conversation", "/conversations", json=subject)
+        self._make(f"{prefix}run", f"/conversations/{conversation['id']}/messages", json={"text": f"{SAID} question"})
+        return self.owner.api.get(f"/runs/{self.ids[f'{prefix}run']}", params={"wait": 60}).json()
+
+    def _talk(self, provider):
+        ids = self.ids
+        provider.script(fails(401, f"Incorrect API key: sk-{KEY}, with the header h-{KEY}"))
+        assert self._ask("failed_", team_id=ids["team"])["status"] == "failed"
+        provider.always(lambda request: f"{SAID} answer" if SAID in request.text and not request.schema else None)
+        assert SAID in self._ask("", team_id=ids["team"])["output"]
+        ids["request"] = self._ask("waiting_", workflow_id=ids["workflow"])["waiting_for"]["id"]
+        self._make("attachment", f"/conversations/{ids['conversation']}/attachments", files={"files": (SAID, SAID)})
+        ids["branch"] = self._make("fork", f"/runs/{ids['run']}/fork", json={"after_seq": 1})["conversation_id"]
+        self._make("comparison", "/comparisons", json={"team_id": ids["team"], "types": ["sequential"], "text": SAID})
+
+    def _look_up_the_rest(self):
+        with self.site.database():
+            owner = User.objects.get(pk=self.owner.pk)
+            self.ids |= {
+                "person": owner.pk,
+                "token": owner.tokens.get().pk,
+                "call": owner.calls.filter(run=self.ids["run"])[0].pk,
+                "failed_call": owner.calls.get(run=self.ids["failed_run"]).pk,
+                "version": self.owner.api.get(f"/teams/{self.ids['team']}/versions").json()["items"][0]["id"],
+                "entry": ComparisonEntry.objects.earliest("pk").pk,
+                "setup_link": accounts.setup_link_path(),
+                "password_link": accounts.password_link_path(owner),
+            }
+
+    def share(self, *kinds):
+        for kind in kinds:
+            self.owner.api.patch(f"/{kind}s/{self.ids[kind]}", json={"shared": True}).raise_for_status()
+
+
+class Snapshot:
+    """The site's data at one moment, to compare with and to go back to while the site runs."""
+
+    def __init__(self, site, folder):
+        self.site, self.files, self.copy = site, folder / "files", folder / "copy.sqlite3"
+        with self._at_rest() as database, closing(sqlite3.connect(self.copy)) as copy:
+            database.backup(copy)
+        shutil.copytree(site.data_dir / "files", self.files, dirs_exist_ok=True)
+        self.rows = self.present_rows()
+
+    def _at_rest(self):
+        database = sqlite3.connect(self.site.data_dir / "teamsite.sqlite3", timeout=30)
+        at_work = "SELECT 1 FROM orchestration_run WHERE status IN ('queued', 'running')"
+        wait_until(lambda: not database.execute(at_work).fetchall(), "the runs to settle")
+        return closing(database)
+
+    def present_rows(self):
+        names = "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'orchestration_*'"
+        with self._at_rest() as database:
+            tables = {name for (name,) in database.execute(names)} - {"orchestration_worker"}
+            return {table: database.execute(f"SELECT * FROM {table}").fetchall() for table in tables}
+
+    def restore(self):
+        with self._at_rest() as database, closing(sqlite3.connect(self.copy)) as copy:
+            copy.backup(database)
+        shutil.copytree(self.files, self.site.data_dir / "files", dirs_exist_ok=True)
