@@ -80,5 +80,7 @@ def path(steps: Sequence[str | int]) -> str:
 
 def _describe(detail: ErrorDetails, at: Sequence[str | int]) -> str:
     problem = _WORDING.get(detail["type"]) or detail["msg"].removeprefix("Value error, ").replace("Input", "this", 1)
+    if detail["type"] == "too_long":
+        problem = f"there can be at most {detail['ctx']['max_length']:,}. Remove some"
     place = path([*at, *detail["loc"]])
     return f"{place}: {problem}." if place else f"{problem}."
