@@ -112,7 +112,8 @@ def database(url: str, data_dir: Path) -> dict[str, Any]:
 
 def _postgresql(url: str) -> dict[str, Any]:
     config = environ.Env.db_url_config(url)
-    pool = {"min_size": 2, "max_size": 20, "timeout": 10}
+    # Left to itself the pool doubles its delay without bound, and stays cut off long after the database is back.
+    pool = {"min_size": 2, "max_size": 20, "timeout": 10, "reconnect_timeout": 3}
     # A worker frozen in the middle of a commit must lose its locks before its runs pass to another.
     frozen = "-c idle_in_transaction_session_timeout=8s"
     options = {"connect_timeout": 5, "pool": pool, "options": frozen, **config.get("OPTIONS", {})}

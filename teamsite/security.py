@@ -35,7 +35,7 @@ CONTENT_SECURITY_POLICY = {
 }
 
 # Wide enough that the product's own limits are met first, and can name themselves: a 5 MB import is 15 MB in a form,
-# and the handoff grid of 50 members has 2,450 boxes.
+# and a form that has far too many members still comes back filled in.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 1024 * 1024
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 FILE_UPLOAD_PERMISSIONS = 0o600

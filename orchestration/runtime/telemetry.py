@@ -26,13 +26,17 @@ _SECRETS = re.compile(r"(/setup/|/password/\d+/|\bts_|Bearer )[\w.~-]{16,}|(://[
 _QUOTED_DATA = re.compile(r"(input_value=|Failing row contains |JSON data, line \d+: ).*")
 
 
+def _hidden(match: re.Match[str]) -> str:
+    return "".join(match.groups("")) + "[hidden]"
+
+
 class LogFormatter(logging.Formatter):
     def __init__(self) -> None:
         super().__init__("{asctime} {levelname} {name}{run}: {message}", style="{")
 
     def format(self, record: logging.LogRecord) -> str:
         record.run = f" run={run}" if (run := current_run.get()) else ""
-        return _QUOTED_DATA.sub(r"\1[hidden]", _SECRETS.sub(r"\1\2[hidden]", super().format(record)))
+        return _QUOTED_DATA.sub(_hidden, _SECRETS.sub(_hidden, super().format(record)))
 
 
 @cache

@@ -1,9 +1,11 @@
 import pytest
+from django.apps import apps
 from django.core.management import CommandError, call_command
 
 from orchestration.management.secret_key import check_secret_key
-from orchestration.models import LLMConfiguration, McpServer
-from orchestration.models.fields import decrypt, encrypt
+from orchestration.models import LLMConfiguration, McpServer, SearchService
+from orchestration.models.fields import Secret, encrypt
+from orchestration.models.notifications import Subscription
 
 
 @pytest.fixture
@@ -21,12 +23,23 @@ def test_a_wrong_key_is_explained_and_destroys_nothing(saved, settings):
     assert LLMConfiguration.objects.get().api_key == "sk-kept"
 
 
-def test_after_rotation_the_new_key_alone_opens_every_secret(saved, settings):
+def test_after_rotation_the_new_key_alone_opens_every_secret(saved, settings, user):
+    SearchService.objects.create()
+    Subscription.objects.create(owner=user)
+    secrets = [
+        (model, name, secret.column)
+        for model in apps.get_models()
+        for name, secret in vars(model).items()
+        if isinstance(secret, Secret)
+    ]
+    for model, name, column in secrets:
+        model.objects.update(**{column: encrypt(name)})
     settings.SECRET_KEY, settings.SECRET_KEY_FALLBACKS = "new", ["old"]
     call_command("rotate_key")
     settings.SECRET_KEY_FALLBACKS = []
-    assert LLMConfiguration.objects.get().api_key == "sk-kept"
-    assert decrypt(McpServer.objects.get().encrypted_secrets) == "{}"
+    opened = [getattr(model.objects.get(), name) for model, name, _ in secrets]
+    assert "api_key" in opened
+    assert opened == [name for _, name, _ in secrets]
 
 
 def test_a_lost_key_erases_only_its_own_secrets_and_only_when_told_to(saved, settings):
