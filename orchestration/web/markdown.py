@@ -1,7 +1,8 @@
 """Markdown from models and people, as HTML that runs nothing and loads nothing from another host."""
 
 import re
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from html import escape
 from typing import TYPE_CHECKING, Any
@@ -11,18 +12,26 @@ from django.utils.safestring import SafeString, mark_safe
 if TYPE_CHECKING:
     import nh3
     from markdown_it import MarkdownIt
+    from markdown_it.rules_core import StateCore
+    from markdown_it.rules_inline import StateInline
     from markdown_it.token import Token
     from pygments.lexer import Lexer
 
 LONGEST_HIGHLIGHTED = 20_000
-LONGEST_REMEMBERED = 10_000
+HIGHLIGHTING_SECONDS = 0.1
+LONGEST_OFTEN_REMEMBERED = 10_000
+# Ordinary Markdown takes under one step a character, and a table of one-digit cells two.
+STEPS_A_CHARACTER = 4
+MOST_STEPS = 60_000
 
 _OWN_FILE = re.compile(r"/files/\d+/")
+_TASK_BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 _TAGS = "p br hr h1 h2 h3 h4 h5 h6 blockquote ul ol li em strong s a img code pre table thead tbody tr th td"
 _ATTRIBUTES = {
     "a": {"href", "title"},
     "img": {"src", "alt"},
     "ol": {"start"},
+    "li": {"class"},
     "th": {"class"},
     "td": {"class"},
     "span": {"class"},
@@ -32,13 +41,36 @@ _ATTRIBUTES = {
 }
 
 
+class _TooIntricate(Exception):
+    pass
+
+
+class _Metered(list["Token"]):
+    """The parser's tokens, counting its steps: a few kilobytes of brackets or table cells can take seconds."""
+
+    def __init__(self, text: str) -> None:
+        self._steps_left = min(100 + STEPS_A_CHARACTER * len(text), MOST_STEPS)
+
+    def step(self) -> None:
+        self._steps_left -= 1
+        if self._steps_left < 0:
+            raise _TooIntricate
+
+    def append(self, token: "Token") -> None:
+        self.step()
+        super().append(token)
+
+
 def render(text: str) -> SafeString:
-    return _remembered(text) if len(text) <= LONGEST_REMEMBERED else _render(text)
+    return _remembered(text) if len(text) <= LONGEST_OFTEN_REMEMBERED else _remembered_briefly(text)
 
 
 def render_unfinished(text: str) -> tuple[str, str, str]:
     """The HTML of every block but the last, the HTML of the last, which may yet grow, and the last one's source."""
-    blocks = _parser().parse(text)
+    try:
+        blocks = _parser().parse(text)
+    except _TooIntricate:
+        return "", _as_written(text), text
     starts = [index for index, token in enumerate(blocks) if token.level == 0 and token.map]
     if not starts:
         return "", "", text
@@ -49,16 +81,25 @@ def render_unfinished(text: str) -> tuple[str, str, str]:
 
 
 def _render(text: str) -> SafeString:
-    return mark_safe(_html(_parser().parse(text)))
+    try:
+        return mark_safe(_html(_parser().parse(text)))
+    except _TooIntricate:
+        return mark_safe(_as_written(text))
+
+
+def _as_written(text: str) -> str:
+    return f'<p class="pre-wrap">{escape(text)}</p>'
 
 
 # A reply is shown again as the run's result, in other tabs, and at each reload.
 _remembered = lru_cache(maxsize=256)(_render)
+_remembered_briefly = lru_cache(maxsize=8)(_render)
 
 
 def _html(tokens: "Sequence[Token]", highlight: bool = True) -> str:
     parser = _parser()
-    return _cleaner().clean(parser.renderer.render(tokens, parser.options, {"highlight": highlight}))
+    env = {"highlighting_seconds": HIGHLIGHTING_SECONDS if highlight else 0}
+    return _cleaner().clean(parser.renderer.render(tokens, parser.options, env))
 
 
 @cache
@@ -66,15 +107,26 @@ def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     parser = MarkdownIt("gfm-like", {"html": False, "breaks": True})
-    assert parser.linkify
-    # Otherwise a file name such as notes.md becomes a link to another country.
-    parser.linkify.set({"fuzzy_link": False, "fuzzy_email": False})
+    # The inline rule links whatever has "://". This one would also link a file name such as notes.md, and is slow.
+    parser.core.ruler.disable("linkify")
+    parser.core.ruler.before("block", "meter", _start_metering)
+    parser.inline.ruler.before("text", "meter", _count_step)
     rules = {"fence": _code, "code_block": _code, "image": _image, "th_open": _cell, "td_open": _cell}
     for name, rule in rules.items():
         parser.add_render_rule(name, rule)
+    parser.add_render_rule("list_item_open", _item)
     parser.add_render_rule("table_open", lambda *_: '<div class="table-wrap" tabindex="0"><table>')
     parser.add_render_rule("table_close", lambda *_: "</table></div>")
     return parser
+
+
+def _start_metering(state: "StateCore") -> None:
+    state.tokens = state.env["meter"] = _Metered(state.src)
+
+
+def _count_step(state: "StateInline", _silent: bool) -> bool:
+    state.env["meter"].step()
+    return False
 
 
 @cache
@@ -97,6 +149,14 @@ def _cell(_renderer: Any, tokens: "Sequence[Token]", index: int, *_: Any) -> str
     return f'<{token.tag} class="align-{alignment}">' if alignment else f"<{token.tag}>"
 
 
+def _item(_renderer: Any, tokens: "Sequence[Token]", index: int, *_: Any) -> str:
+    words = tokens[index + 2].children if tokens[index + 1].type == "paragraph_open" else None
+    if words and words[0].type == "text" and (box := _TASK_BOXES.get(words[0].content[:4])):
+        words[0].content = box + words[0].content[4:]
+        return '<li class="task">'
+    return "<li>"
+
+
 def _image(_renderer: Any, tokens: "Sequence[Token]", index: int, *_: Any) -> str:
     """Loading a remote image would tell its host whatever a model put in the address, so it becomes a link."""
     address, label = escape(str(tokens[index].attrGet("src"))), escape(tokens[index].content)
@@ -105,10 +165,12 @@ def _image(_renderer: Any, tokens: "Sequence[Token]", index: int, *_: Any) -> st
     return f'<a href="{address}">{label or "Image"}</a>'
 
 
-def _code(_renderer: Any, tokens: "Sequence[Token]", index: int, _options: Any, env: dict[str, bool]) -> str:
+def _code(_renderer: Any, tokens: "Sequence[Token]", index: int, _options: Any, env: dict[str, float]) -> str:
     code = tokens[index].content.removesuffix("\n")
     language = next(iter(tokens[index].info.split()), "")[:30]
-    body = _highlighted(code, language.lower()) if env["highlight"] else escape(code)
+    affordable = env["highlighting_seconds"] > 0 and len(code) <= LONGEST_HIGHLIGHTED
+    lexer = _lexer(language.lower()) if language and affordable else None
+    body = "".join(_highlighted(code, lexer, env)) if lexer else escape(code)
     return (
         f'<div class="code" data-copy-scope><div class="code-head"><span>{escape(language)}</span>'
         '<button type="button" class="btn btn-ghost btn-sm" data-copy>Copy</button></div>'
@@ -116,11 +178,16 @@ def _code(_renderer: Any, tokens: "Sequence[Token]", index: int, _options: Any, 
     )
 
 
-def _highlighted(code: str, language: str) -> str:
-    lexer = _lexer(language) if language and len(code) <= LONGEST_HIGHLIGHTED else None
-    if lexer is None:
-        return escape(code)
-    return "".join(_coloured(kind, piece) for kind, piece in lexer.get_tokens(code))
+def _highlighted(code: str, lexer: "Lexer", env: dict[str, float]) -> Iterator[str]:
+    """Some lexers are quadratic on odd input, so once a text's time is spent the rest of its code stays plain."""
+    deadline, done = time.thread_time() + env["highlighting_seconds"], 0
+    for kind, piece in lexer.get_tokens(code):
+        yield _coloured(kind, piece)
+        done += len(piece)
+        env["highlighting_seconds"] = deadline - time.thread_time()
+        if env["highlighting_seconds"] <= 0:
+            yield escape(code[done:])
+            return
 
 
 def _coloured(kind: tuple[str, ...], piece: str) -> str:

@@ -64,6 +64,22 @@ def test_code_is_highlighted_only_in_a_known_language():
     assert "<code>return &lt;1</code>" in render("```unheard-of\nreturn <1\n```")
 
 
+def test_a_bare_address_is_a_link_and_a_task_has_a_box():
+    html = render("- [x] See https://far.example/a_b.\n- [ ] Later\n-")
+    assert 'href="https://far.example/a_b"' in html
+    assert re.findall("[☑☐] \\w+", html) == ["☑ See", "☐ Later"]
+
+
+@pytest.mark.parametrize("text", ["![" * 100_000, "|a" * 300 + "\n" + "|-" * 300 + "\na" * 300], ids=len)
+def test_text_that_would_take_seconds_to_parse_is_shown_as_written(text):
+    for html in (render(f"{text}<b>"), shown(stream(f"{text}<b>", 300_000))):
+        assert html == f'<p class="pre-wrap">{text}&lt;b&gt;</p>'
+
+
+def test_a_large_table_of_figures_is_still_a_table():
+    assert render("|a|b|c|d|\n|-|-|-|-|\n" + "|1|2|3|4|\n" * 2000).count("<td>") == 8000
+
+
 @pytest.mark.parametrize("size", [1, 3, 20, 1000])
 def test_a_draft_loses_and_doubles_no_word(size):
     text = "# one\n\ntwo **three** four\n\n- five\n- six\n\n```\nseven\n\neight\n```\n\n|nine|\n|-|\n|ten|\n\neleven"

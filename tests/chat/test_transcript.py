@@ -3,8 +3,10 @@
 import pytest
 
 from orchestration.models import Conversation, Run
+from orchestration.web.chat.consumers import MOST_DRAWN_ON_THE_LOOP
 from orchestration.web.chat.snapshot import Snapshot, take_snapshot
 from orchestration.web.chat.transcript import Transcript
+from tests.chat.stored import long_conversation
 from tests.support.provider import calls, fails, hands_off, ledger, opening, picks, says
 
 
@@ -46,7 +48,7 @@ def test_a_selector_team_over_two_messages(api, provider):
     run = api.ask(api.ask(api.make_team(provider, "selector", "Ana", "Ben", max_rounds=2)), "Again")
     html = assert_every_way_agrees(run)
     assert "The coordinator chose <b>Ben</b>" in html
-    assert "Next in order: <b>Ana</b>" in html
+    assert "Ana goes next, in member order" in html
 
 
 def test_a_hand_off_with_an_automatic_response(api, provider):
@@ -81,3 +83,10 @@ def test_a_question_that_is_stopped_can_no_longer_be_answered(api, provider):
 
     api.create(f"/runs/{run['id']}/stop")
     assert "Your answer" not in assert_every_way_agrees(run)
+
+
+def test_drawing_a_long_result_again_is_heavy_however_small_the_event(admin):
+    conversation = long_conversation(admin, runs=1, turns=1, filler="word " * 4000)
+    caught_up = Transcript(take_snapshot(conversation), drawn_until=conversation.last_seq)
+    only_the_status_is_new = Transcript(take_snapshot(conversation), drawn_until=conversation.last_seq - 1)
+    assert caught_up.weight < MOST_DRAWN_ON_THE_LOOP < only_the_status_is_new.weight

@@ -10,10 +10,10 @@ from .outline import Patch
 PARSING_ALLOWANCE = 6
 # Enough for the first lines to be formatted as they come.
 STARTING_ALLOWANCE = 600
-# A single block longer than this would hold up the event loop, so the rest of it streams as plain text.
+# A single block longer than this is too dear to parse again, so the rest of it streams as plain text.
 LONGEST_PARSED_AGAIN = 20_000
 
-_MARKUP = re.compile(r"[\n*_`#>|\[\]()~\\&]|^[-+\d]")
+_MARKUP = re.compile(r"[\n*_`#>|\])~\\&]|^[-+\d]")
 _ONLY_A_MARKER = re.compile(r"[\s\d.)+*#>|-]*")
 
 
@@ -36,6 +36,16 @@ class Draft:
             self._start_over(self._text[:offset])
         self._text += text
 
+    @property
+    def weight(self) -> int:
+        """The most characters that the next patch may parse."""
+        unsent = len(self._text) - self._sent
+        cost = len(self._text) - self._settled
+        return cost if self._markdown and unsent and self._affords(cost, unsent) else 0
+
+    def _affords(self, cost: int, unsent: int) -> bool:
+        return cost <= self._allowance + PARSING_ALLOWANCE * unsent and cost - unsent <= LONGEST_PARSED_AGAIN
+
     def patch(self) -> Patch | None:
         piece = self._text[self._sent :]
         if not piece and not self._restarted:
@@ -49,10 +59,11 @@ class Draft:
         return patch
 
     def _format(self, piece: str) -> Patch:
-        self._allowance += PARSING_ALLOWANCE * len(piece)
         self._unformatted = self._unformatted or bool(_MARKUP.search(piece))
         cost = len(self._text) - self._settled
-        if not self._unformatted or cost > self._allowance or cost - len(piece) > LONGEST_PARSED_AGAIN:
+        parse = self._unformatted and self._affords(cost, len(piece))
+        self._allowance += PARSING_ALLOWANCE * len(piece)
+        if not parse:
             return {}
         self._allowance -= cost
         settled, tail, source = render_unfinished(self._text[self._settled :])

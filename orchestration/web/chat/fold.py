@@ -8,7 +8,7 @@ from orchestration.models import Event
 
 from .drafts import Draft
 from .ledgers import Ledgers
-from .outline import Block, Patch
+from .outline import Block
 from .run_view import RunView
 from .snapshot import Snapshot
 from .turns import Turns
@@ -42,6 +42,8 @@ class RunFold:
                 self._drafts.pop(event.key, None)
             case events.ToolRequested() | events.ToolCompleted():
                 self.turns.use_tool(event)
+            case events.SpeakerSelected(fallback=True):
+                pass  # The notice before it says who goes next.
             case events.SpeakerSelected() | events.HandedOver() | events.RequestSent() | events.Notice():
                 self._note(event, row.seq)
             case events.PlanningStarted():
@@ -71,10 +73,10 @@ class RunFold:
             drafts[field] = Draft(self.run.id(f"{key}:{field}"), markdown=field != "reasoning")
         drafts[field].write(offset, text)
 
-    def draft_patches(self) -> list[Patch]:
+    def shown_drafts(self) -> list[Draft]:
         """A draft may outrun the event that opens its block, and then waits for it."""
         shown = (self._drafts.get(key, {}) for key in (*self.turns.working, *self.ledgers.writing))
-        return [patch for drafts in shown for draft in drafts.values() if (patch := draft.patch())]
+        return [draft for drafts in shown for draft in drafts.values()]
 
     def _is_news(self, seq: int) -> bool:
         """Anything older is already counted in the snapshot's runs."""

@@ -6,8 +6,11 @@ from typing import Any
 
 from django.template import Context, Template, engines
 from django.utils.safestring import SafeString, mark_safe
+from pydantic import BaseModel
 
 Patch = dict[str, Any]
+
+TEMPLATE_WEIGHT = 100
 
 
 @cache
@@ -27,6 +30,13 @@ class Block:
 
     def html(self, children: str = "") -> SafeString:
         return _template(self.template).render(Context({**self.context, "id": self.id, "children": children}))
+
+    @property
+    def weight(self) -> int:
+        """Roughly how many characters of Markdown take as long to draw."""
+        shown = [*self.context.values()]
+        shown += [part for value in shown if isinstance(value, BaseModel) for part in vars(value).values()]
+        return TEMPLATE_WEIGHT + sum(len(value) for value in shown if isinstance(value, str))
 
     def inner_html(self) -> SafeString:
         return mark_safe("".join(child.html(child.inner_html()) for child in self.children.values()))
@@ -69,8 +79,8 @@ class Outline:
         self._changed.pop(block.id, None)
 
     @property
-    def has_changes(self) -> bool:
-        return bool(self._changed)
+    def weight(self) -> int:
+        return sum(self._blocks[id].weight for id in self._changed if id in self._blocks)
 
     def mark_drawn(self) -> None:
         self._changed.clear()

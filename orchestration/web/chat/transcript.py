@@ -6,6 +6,7 @@ from orchestration.models import Conversation, Event, Run
 from orchestration.runtime.following import Delta
 
 from .cast import Cast
+from .drafts import Draft
 from .fold import RunFold
 from .outline import Outline, Patch
 from .panel import Panel
@@ -69,7 +70,15 @@ class Transcript:
         if patches:
             for finished in list(self.root.children.values())[:-1]:
                 self.outline.forget(finished)
-        return patches + self.current.draft_patches() if self.current else patches
+        return patches + [patch for draft in self._drafts() if (patch := draft.patch())]
+
+    @property
+    def weight(self) -> int:
+        """The work in the next patches, in characters of Markdown."""
+        return self.outline.weight + sum(draft.weight for draft in self._drafts())
+
+    def _drafts(self) -> list[Draft]:
+        return self.current.shown_drafts() if self.current else []
 
     def html(self) -> SafeString:
         return self.root.inner_html()
