@@ -18,7 +18,13 @@ SEARCHED = ("user_message", "turn_completed", "output")
 PAGE_SIZE = 30
 MAX_QUERY_CHARACTERS = 200
 MOST_TITLES = 10
-_LEAD_IN, _SNIPPET = 60, 240
+_LEAD_IN, _SNIPPET, _REACH = 60, 240, 600
+_MARKS = re.compile(
+    r"""^\ {0,8}(?:(?:```|~~~).* | [-|:*_=\ ]{3,}$ | (?:(?:\#{1,6}|>|[-*+]|\[[\ xX]\])\ )+)  # fences, rules, markers
+    | `(?P<code>[^`\n]+)` | !?\[(?P<label>[^][\n]+)\]\([^()\s]*\) | (?P<gap>\|)
+    | (?<![\w*])[*_]{1,3}(?=[^\s*_]) | (?<=[^\s*_])[*_]{1,3}(?![\w*]) | ~~""",
+    re.MULTILINE | re.VERBOSE,
+)
 
 Pieces = list[tuple[str, bool]]
 """Plain text in order, each piece with whether it is a match."""
@@ -105,10 +111,21 @@ def _hits(events: list[Event], conversations: QuerySet[Conversation], marker: re
     for event in events:
         if conversation := by_id.get(event.conversation_id):
             speaker = event.data.get("member") or ("Result" if event.type == "output" else "You")
-            hit = Hit(conversation, _pieces(event.data["text"], marker), event.created_at, event.seq, speaker)
+            hit = Hit(conversation, _pieces(_readable(event, marker), marker), event.created_at, event.seq, speaker)
             # A result usually repeats the last turn; the earlier of the two says who wrote it.
             hits[event.run_id, hit.snippet] = hit
     return list(hits.values())
+
+
+def _readable(event: Event, marker: re.Pattern[str]) -> str:
+    """A reply near its first match, without Markdown's marks unless they are what was searched for."""
+    text = event.data["text"]
+    first = marker.search(text)
+    if event.type == "user_message" or not first:
+        return text
+    near = text[max(first.start() - _REACH, 0) : first.end() + _REACH]
+    plain = _MARKS.sub(lambda mark: mark["code"] or mark["label"] or (" " if mark["gap"] else ""), near)
+    return plain if marker.search(plain) else text
 
 
 def _pieces(text: str, marker: re.Pattern[str]) -> Pieces:

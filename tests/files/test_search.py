@@ -44,7 +44,7 @@ def test_search_agrees_with_a_plain_scan_whatever_the_punctuation(user):
     dice = random.Random(5)
     alphabet = "aAbé É猫\"'*%_\\()[]^$.+-:?{|"
     texts = sorted({" ".join("".join(dice.choices(alphabet, k=12)).split()) for _ in range(PAGE_SIZE)})
-    chat(user, *texts)
+    chat(user, *texts, type="user_message")
     for _ in range(150):
         start = dice.randrange(10)
         query = dice.choice(texts)[start : start + dice.randint(1, 5)].strip() or "NEAR(a b)"
@@ -57,6 +57,13 @@ def test_a_snippet_shows_the_match_and_marks_it(user):
     [hit] = search(user, "needle").messages
     assert [text for text, matches in hit.pieces if matches] == ["Needle"]
     assert hit.snippet.startswith("…before") and "Needle here" in hit.snippet and len(hit.snippet) < 250
+
+
+def test_a_snippet_of_a_reply_reads_without_markdown_unless_that_was_searched_for(user):
+    reply = "## Plan\n\n- **Ship** `a_b` to [us](https://x.example), 2 * 3\n\n| my_key | *b* |\n|---|--:|\n| 1 | 2 |"
+    chat(user, reply)
+    assert found(user, "ship") == ["Plan Ship a_b to us, 2 * 3 my_key b 1 2"]
+    assert "[us](https://x.example)" in found(user, "x.example")[0]
 
 
 def test_only_what_was_said_in_ones_own_listed_conversations_is_searched(user, other_user):
