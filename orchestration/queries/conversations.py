@@ -7,6 +7,7 @@ from orchestration.models import Conversation, InputRequest, Run, Team, User, Wo
 from orchestration.models.runs import UNFINISHED
 
 PAGE_SIZE = 30
+MOST_AT_ONCE = 300
 
 
 @dataclass
@@ -20,11 +21,12 @@ def _listed(user: User) -> QuerySet[Conversation]:
     return access.conversations(user).filter(listed=True).order_by("-updated_at")
 
 
-def recent_conversations(user: User, offset: int = 0) -> Recent:
+def recent_conversations(user: User, offset: int = 0, count: int = PAGE_SIZE) -> Recent:
+    count = min(max(count, PAGE_SIZE), MOST_AT_ONCE)
     unfinished = Run.objects.filter(conversation=OuterRef("pk"), status__in=UNFINISHED).values("status")
     rows = _listed(user).only("title").annotate(status=Subquery(unfinished[:1]))
-    items: list[Conversation] = list(rows[offset : offset + PAGE_SIZE + 1])
-    return Recent(items[:PAGE_SIZE], offset + PAGE_SIZE if len(items) > PAGE_SIZE else None)
+    items: list[Conversation] = list(rows[offset : offset + count + 1])
+    return Recent(items[:count], offset + count if len(items) > count else None)
 
 
 def likely_subject(user: User) -> Team | Workflow | None:

@@ -35,7 +35,7 @@ REQUEST_TITLES = {
     "plan_review": "Plan review",
     "tool_approval": "Tool approval",
     "question": "Question",
-    "pause": "Paused",
+    "pause": "Between turns",
     "budget": "Budget reached",
     "approval": "Approval",
 }
@@ -81,6 +81,12 @@ def spent(usage: Usage) -> str:
 
 
 @register.filter
+def spent_if_known(usage: Usage) -> str:
+    """For each turn. The run's last line and the panel say what is unknown."""
+    return " · ".join(part for part in spent(usage).split(" · ") if "unknown" not in part)
+
+
+@register.filter
 def usage_cells(usage: Usage) -> SafeString:
     return format_html("<td>{}</td><td>{}</td><td>{}</td>", usage.model_calls, tokens(usage), cost(usage))
 
@@ -96,10 +102,27 @@ def duration(seconds: float) -> str:
 def indented(arguments: str | dict[str, Any] | None) -> str:
     try:
         value = json.loads(arguments) if isinstance(arguments, str) else arguments
-        # A lone surrogate is valid in JSON but cannot be sent as UTF-8.
-        return json.dumps(value, indent=2, ensure_ascii=False).encode(errors="backslashreplace").decode()
+        return _sendable(_as_json(value))
     except (ValueError, RecursionError):
         return str(arguments)
+
+
+@register.filter
+def named_values(arguments: dict[str, Any] | None) -> list[tuple[str, str]]:
+    """Text as it reads, with its line breaks; any other value as JSON."""
+    return [
+        (_sendable(name), _sendable(value if isinstance(value, str) and value else _as_json(value)))
+        for name, value in (arguments or {}).items()
+    ]
+
+
+def _as_json(value: Any) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)
+
+
+def _sendable(text: str) -> str:
+    """A lone surrogate is valid in JSON but cannot be sent as UTF-8."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 @register.filter

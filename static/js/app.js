@@ -70,6 +70,10 @@ document.addEventListener("click", ({ target }) => {
   const chosen = target.closest(".menu-items :is(a, button):not([data-set-theme])");
   for (const menu of all(".menu[open]")) if (chosen || !menu.contains(target)) menu.open = false;
 });
+on("focusout", ".menu[open]", (menu, { relatedTarget }) => {
+  // Safari gives a clicked button no focus, and passes it to an ancestor instead.
+  if (relatedTarget && !menu.contains(relatedTarget) && !relatedTarget.contains(menu)) menu.open = false;
+});
 on("keydown", ".menu[open]", (menu, event) => {
   if (event.key !== "Escape") return;
   menu.open = false;

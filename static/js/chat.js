@@ -103,9 +103,14 @@ on("click", "[data-earlier]", async (button) => {
   follow(false);
 });
 
-on("click", "#toggle-panel", (button) => {
+function describePanel() {
+  const button = document.getElementById("toggle-panel");
+  if (button) button.ariaExpanded = document.getElementById("panel").checkVisibility();
+}
+
+on("click", "#toggle-panel", () => {
   chat.toggleAttribute("data-panel-toggled");
-  button.ariaExpanded = document.getElementById("panel").checkVisibility();
+  describePanel();
 });
 on("click", "#to-end", () => follow(true));
 // Opening a fold is a wish to read it, not to be carried to the end.
@@ -116,5 +121,8 @@ if (composer) goLive();
 const wanted = Number(location.hash.slice(2) || new URLSearchParams(location.search).get("at"));
 if (wanted) revealEvent(wanted);
 else follow(true);
-const resized = new ResizeObserver(() => follow());
+const resized = new ResizeObserver(() => {
+  follow();
+  describePanel();
+});
 for (const element of [scroller, scroller.firstElementChild]) resized.observe(element);

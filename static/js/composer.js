@@ -121,6 +121,12 @@ if (composer) {
     box.value = dataset.starter;
     composer.requestSubmit();
   });
+  on("keydown", "[data-pick]", (picker, event) => {
+    // On a closed list an arrow key chooses at once, which would leave the page at every step.
+    if (!event.key.startsWith("Arrow") || !picker.showPicker) return;
+    event.preventDefault();
+    picker.showPicker();
+  });
   on("change", "[data-pick]", (picker) => {
     keepDraft();
     location.assign(`${picker.form.action}?${picker.value}`);

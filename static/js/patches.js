@@ -29,6 +29,8 @@ function carryOver(old, fresh) {
 /** The slot is never detached, so that a form being filled in inside it keeps its focus. */
 function redraw(old, fresh) {
   const slot = slotOf(old);
+  // Replacing a button between the press and the release would lose the click.
+  if (old.innerHTML === fresh.innerHTML) return copyAttributes(fresh, old);
   const focusInside = old.contains(document.activeElement) && !slot?.contains(document.activeElement);
   carryOver(old, fresh);
   copyAttributes(fresh, old);

@@ -7,3 +7,9 @@ on("click", "[data-show-mode]", (button) => {
     if (!form.hidden) form.querySelector("textarea, button").focus();
   }
 });
+on("keydown", ".request [data-mode]", (form, event) => {
+  if (event.key === "Escape") form.querySelector('[data-show-mode=""]')?.click();
+  if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || !form.dataset.mode) return;
+  event.preventDefault();
+  form.querySelector(".btn-primary").click();
+});

@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.chatting import assert_same_after_reload, click, expect_ending, make_team, open_chat, say
+from tests.browser.chatting import assert_same_after_reload, click, expect_ending, make_team, open_chat, say, visit
 from tests.support.browser import check_accessibility
 from tests.support.provider import Gate, calls, ledger, opening, says
 
@@ -115,4 +115,38 @@ def test_tool_calls_are_approved_edited_and_denied(page, site, provider):
     assert "Two is enough" in provider.requests[-1].last
     expect(page.locator(".files a")).to_have_text(["a.txt", "mine.txt"])
     assert page.request.get(page.locator(".files a").last.get_attribute("href")).text() == "Edited"
+    assert_same_after_reload(page)
+
+
+def test_a_workflow_approval_is_edited_and_the_next_one_rejected(page, site, provider):
+    provider.script(says("Rough draft"), says("Polished"))
+    agent = {"kind": "agent", "agent_id": make_team(site, provider, names=["Ana"])["members"][0]["agent_id"]}
+    steps = {
+        "draft": agent,
+        "check": {"kind": "approval"},
+        "polish": agent,
+        "sign": {"kind": "approval"},
+        "send": agent,
+    }
+    keys = list(steps)
+    nodes = [{"key": key, "after": keys[:index][-1:], **steps[key]} for index, key in enumerate(keys)]
+    conversation = site.create("/conversations", workflow_id=site.create("/workflows", name="Post", nodes=nodes)["id"])
+    visit(page, f"/conversations/{conversation['id']}/")
+    card = page.get_by_role("region", name="Approval")
+    say(page, "Write")
+
+    click(page, "Edit")
+    expect(card.get_by_role("textbox")).to_have_value("Rough draft")
+    card.get_by_role("textbox").fill("My own draft")
+    check_accessibility(page)
+    click(page, "Approve edited text")
+    expect(card).to_contain_text("Polished")
+    assert "My own draft" in provider.requests[1].last
+    click(page, "Reject")
+    card.get_by_role("textbox").fill("Not this week")
+    click(page, "Reject this step")
+
+    expect(page.locator(".result .badge")).to_have_text("Rejected")
+    expect(page.locator(".run")).to_contain_text("You rejected this step: Not this week")
+    assert len(provider.requests) == 2
     assert_same_after_reload(page)

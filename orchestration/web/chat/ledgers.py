@@ -35,7 +35,9 @@ class Ledgers:
         name = f"round:{event.node}:{event.round}"
         self.run.put(name, "blocks/round", self.run.place(event), event=event)
         if meters := self._meters(event, rounds=event.round, stalls=event.stall_count, resets=event.reset_count):
-            self.run.put(f"panel-{name}", "blocks/round", self._shelf(meters, event, "Rounds"), event=event)
+            shelf = self._shelf(meters, event, "Progress ledger")
+            self.run.put(f"panel-{name}", "blocks/round", shelf, event=event)
+            self._open_newest(shelf)
 
     def interrupt(self) -> None:
         for event in self.writing.values():
@@ -69,5 +71,5 @@ class Ledgers:
         return self.outline.update(block, **counts) if counts else block
 
     def _shelf(self, meters: Block, event: events.BaseEvent, title: str) -> Block:
-        name = f"{title.split()[-1].lower()}-shelf:{event.node}"
+        name = f"{title.split()[0].lower()}-shelf:{event.node}"
         return self.run.get(name) or self.run.put(name, "panel/shelf", meters, title=title)

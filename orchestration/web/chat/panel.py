@@ -106,6 +106,8 @@ class Panel:
         busy = [turn.context["member_id"] for turn in fold.turns.working.values()]
         if not busy and spec.team_type == "magentic" and fold.run.status in ("running", "waiting"):
             busy = [spec.members[0].id]
+        elif not busy and spec.team_type == "selector" and fold.run.status == "running":
+            busy = ["coordinator"]
         state = "waiting" if fold.run.status == "waiting" else "working"
         places = (request.parent.context for request in fold.requests.values() if request.parent)
         asking = {place["member_id"]: "waiting" for place in places if "member_id" in place}

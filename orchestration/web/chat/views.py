@@ -81,7 +81,12 @@ def conversation(request: SignedInRequest, pk: int) -> HttpResponse:
     transcript = Transcript(take_snapshot(found) if at is None else snapshot_around(found, at))
     placeholder = f"Message {found.subject}" if found.subject else "This conversation’s team was deleted"
     return _chat_page(
-        request, "chat/conversation.html", conversation=found, transcript=transcript, placeholder=placeholder
+        request,
+        "chat/conversation.html",
+        conversation=found,
+        current=pk,
+        transcript=transcript,
+        placeholder=placeholder,
     )
 
 
@@ -94,8 +99,9 @@ def earlier(request: SignedInRequest, pk: int) -> HttpResponse:
 
 @require_safe
 def more_conversations(request: SignedInRequest) -> HttpResponse:
-    recent = conversations.recent_conversations(request.user, number(request, "offset") or 0)
-    return render(request, "chat/conversations.html", {"recent": recent})
+    offset, count = (number(request, name) or 0 for name in ("offset", "count"))
+    context = {"recent": conversations.recent_conversations(request.user, offset, count)}
+    return render(request, "chat/conversations.html", {**context, "current": number(request, "current") or ""})
 
 
 @require_safe
