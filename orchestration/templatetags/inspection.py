@@ -12,9 +12,10 @@ register.simple_tag(repeat_of)
 
 @register.filter
 def brief_time(seconds: float | None) -> str:
-    """As `duration`, but fine enough for single calls."""
+    """As `duration`, but fine enough to tell calls and entries apart."""
     if seconds is None:
         return "–"
     if seconds < 1:
         return f"{seconds * 1000:.0f} ms"
-    return duration(seconds)
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m {rest:02}s" if 1 <= minutes < 90 else duration(seconds)

@@ -16,7 +16,8 @@ addEventListener("pageshow", () => document.querySelector("#setup .btn-primary")
 function tick(clock) {
   clock.startedAt ??= performance.now() - clock.dataset.seconds * 1000;
   const seconds = (performance.now() - clock.startedAt) / 1000;
-  clock.textContent = seconds < 60 ? `${seconds.toFixed(1)} s` : `${Math.round(seconds / 60)} min`;
+  const rest = String(Math.floor(seconds % 60)).padStart(2, "0");
+  clock.textContent = seconds < 60 ? `${seconds.toFixed(1)} s` : `${Math.floor(seconds / 60)}m ${rest}s`;
 }
 
 /** The lanes in view say when they change. Other repeats and sealed runs have no socket, so it also asks now and then. */
