@@ -1,10 +1,11 @@
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any
 
 from django.http import HttpRequest
 from ninja import Schema
 from ninja.pagination import LimitOffsetPagination, paginate
-from pydantic import ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from orchestration.models import User
 
@@ -15,6 +16,20 @@ class ApiRequest(HttpRequest):
 
 class Body(Schema):
     model_config = ConfigDict(extra="forbid")
+
+
+class PublishableOut(BaseModel):
+    """What a team and a workflow both say about themselves."""
+
+    id: int
+    name: str
+    description: str
+    shared: bool
+    published: bool
+    owner_id: int
+    revision: int
+    created_at: datetime
+    updated_at: datetime
 
 
 class Paging(LimitOffsetPagination):

@@ -14,11 +14,9 @@ from orchestration.models.teams import SETTINGS, roster_prefetch, setting_defaul
 from orchestration.queries.call_range import CallRange, call_range
 from orchestration.queries.team_check import Finding, check_team
 
-from .common import ApiRequest, paged
+from .common import ApiRequest, PublishableOut, paged
 
 router = Router(tags=["Teams"])
-
-FACTS = ("id", "name", "description", "sample_tasks", "shared", "published", "owner_id", "revision")
 
 
 class MemberOut(BaseModel):
@@ -27,21 +25,12 @@ class MemberOut(BaseModel):
     routes_to: int | Literal["user"] | None
 
 
-class TeamOut(TeamSettings):
+class TeamOut(TeamSettings, PublishableOut):
     """A setting left empty reads as its default. Null means no limit, as the mode says, or following the order."""
 
-    id: int
-    name: str
     members: list[MemberOut]
     member_names: list[str]
-    description: str
     sample_tasks: list[str]
-    shared: bool
-    published: bool
-    owner_id: int
-    revision: int
-    created_at: datetime
-    updated_at: datetime
 
     @model_validator(mode="before")
     @classmethod
@@ -51,7 +40,7 @@ class TeamOut(TeamSettings):
         roster = team.roster()
         stored = {name: getattr(team, name) for name in SETTINGS}
         return {
-            **{name: getattr(team, name) for name in (*FACTS, "created_at", "updated_at")},
+            **{name: getattr(team, name) for name in (*PublishableOut.model_fields, "sample_tasks")},
             **{name: setting_default(name) if value in (None, "") else value for name, value in stored.items()},
             "members": [membership.content() for membership in roster],
             "member_names": [membership.agent.name for membership in roster],

@@ -1,5 +1,3 @@
-from datetime import datetime
-
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from ninja import Router, Schema, Status
@@ -12,7 +10,7 @@ from orchestration.actions.workflow_inputs import LinkInput, OptionInput, Workfl
 from orchestration.downloads import download
 from orchestration.models import Workflow
 
-from .common import ApiRequest, paged
+from .common import ApiRequest, PublishableOut, paged
 from .team_files import FILE_BODY
 
 router = Router(tags=["Workflows"])
@@ -31,19 +29,10 @@ class NodeOut(Schema):
     judge_id: int | None
 
 
-class WorkflowOut(Schema):
-    id: int
-    name: str
-    description: str
+class WorkflowOut(Schema, PublishableOut):
     nodes: list[NodeOut]
     max_model_calls: int | None
     max_cost: float | None
-    shared: bool
-    published: bool
-    owner_id: int
-    revision: int
-    created_at: datetime
-    updated_at: datetime
 
 
 class ImportedWorkflow(WorkflowOut):
