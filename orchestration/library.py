@@ -45,7 +45,8 @@ async def connect(base_url: str, model: str, api_key: str = "", **options: Any) 
     global _open_models
     _open_models += 1
     try:
-        yield RemoteModel(Endpoint(base_url=base_url, model=model, api_key=api_key, **{"name": model} | options))
+        options.setdefault("name", model)
+        yield RemoteModel(Endpoint(base_url=base_url, model=model, api_key=api_key, **options))
     finally:
         # All models share one pool of connections.
         _open_models -= 1

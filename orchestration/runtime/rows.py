@@ -17,7 +17,7 @@ def fetch(model: type[M], pk: int, *only: str, lock: bool = False) -> M:
     """Like `objects.only(...).get(pk=pk)`. With `lock`, other writers of the row wait for this transaction."""
     for row in model._default_manager.raw(_select(model, only, lock), [pk]):
         return row
-    raise model.DoesNotExist
+    raise model.DoesNotExist  # type: ignore[attr-defined]
 
 
 def insert(model: type[Model], rows: Sequence[dict[str, Any]], *, unless_present: bool = False) -> None:
