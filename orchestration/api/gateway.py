@@ -52,7 +52,7 @@ class Call:
         """Where the caller can open a run's page."""
         return settings.PUBLIC_URL if settings.PUBLIC_URL_IS_SET else self.request.build_absolute_uri("/").rstrip("/")
 
-    async def send(self, message: Message) -> None:
+    async def send(self, message: Any) -> None:
         self.answered = True
         await self.send_message(message)
 

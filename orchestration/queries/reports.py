@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.urls import reverse
-
 from orchestration.engine import events
 from orchestration.engine.usage import Usage
 from orchestration.models import Run
@@ -62,7 +60,12 @@ class Report:
 
 def report_on(run: Run, address: str) -> Report:
     requests = [each.value for each in run.requests.filter(state="open")] if run.status == "waiting" else []
-    return Report(run, address + reverse("chat:conversation", args=[run.conversation_id]), requests)
+    return Report(run, page_url(address, "conversations", run.conversation_id), requests)
+
+
+def page_url(address: str, section: str, pk: int) -> str:
+    """Without `reverse`, which would make a worker or the command import every view."""
+    return f"{address}/{section}/{pk}/"
 
 
 def known_usage(usage: Usage) -> dict[str, Any]:

@@ -4,11 +4,10 @@ from collections import Counter
 from typing import Any
 
 from django.conf import settings
-from django.urls import reverse
 from django.utils import timezone
 
 from orchestration.models import Delivery, Run, Subscription
-from orchestration.queries.reports import report_on
+from orchestration.queries.reports import page_url, report_on
 
 News = tuple[str, str, dict[str, Any]]
 """A status, a title, and what a program wants to know."""
@@ -52,7 +51,7 @@ def _of_comparison(run: Run) -> News | None:
         return None
     status = next(each for each in ("waiting", "completed", "failed", "stopped") if statuses[each])
     pk = int(run.lane.rpartition(":")[2])
-    url = settings.PUBLIC_URL + reverse("comparisons:detail", args=[pk])
+    url = page_url(settings.PUBLIC_URL, "comparisons", pk)
     counts = ", ".join(f"{count} {each}" for each, count in sorted(statuses.items()))
     title = f"A comparison {'needs you' if status == 'waiting' else 'has ended'}: {counts}"
     return status, title, payload(f"comparison.{status}", f"{title}\n\n{url}", {"id": pk, "url": url, "runs": statuses})

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any
@@ -32,6 +33,8 @@ _AT_ONCE = 20
 
 _sending: set[asyncio.Task[None]] = set()
 _claiming = asyncio.Lock()
+# A slow mail server must not take the loop's own threads, which model calls need to look up their hosts.
+_mailers = ThreadPoolExecutor(_AT_ONCE, thread_name_prefix="mail")
 
 
 @receiver(run_settled)
@@ -109,7 +112,7 @@ def _record(delivery: Delivery) -> None:
 async def _send(delivery: Delivery) -> None:
     subscription = delivery.subscription
     if subscription.kind == "email":
-        return await asyncio.to_thread(_send_email, delivery)
+        return await asyncio.get_running_loop().run_in_executor(_mailers, _send_email, delivery)
     try:
         secret = subscription.secret
     except WrongSecretKey:

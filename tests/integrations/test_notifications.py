@@ -3,9 +3,10 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
-from orchestration.models import Delivery, Subscription
+from orchestration.models import Conversation, Delivery, Subscription
 from orchestration.runtime import loop, outbox
 from tests.support.app import Api
 from tests.support.provider import calls
@@ -93,14 +94,15 @@ def test_email_comes_for_the_chosen_statuses_and_once_for_a_comparison(api, work
     all_sent()
     [mail] = mailoutbox
     assert (mail.to, mail.subject) == (["admin@example.com"], "“Crew” finished: Add these")
-    assert "It is 2." in mail.body
+    assert mail.body.endswith(f"{Conversation.objects.get().get_absolute_url()}\n\nIt is 2.")
 
     team = api.make_team(provider, "sequential", "Ana", "Ben")
-    api.create("/comparisons", team_id=team["id"], text="Go", types=["sequential", "concurrent"], repeats=2)
+    made = api.create("/comparisons", team_id=team["id"], text="Go", types=["sequential", "concurrent"], repeats=2)
     for run in api.get("/runs").json()["items"]:
         api.settled(run)
     all_sent()
     assert [mail.subject for mail in mailoutbox[1:]] == ["A comparison has ended: 6 completed"]
+    assert mailoutbox[1].body.endswith(reverse("comparisons:detail", args=[made["id"]]))
 
 
 def test_notifications_are_checked_and_private(api, user):

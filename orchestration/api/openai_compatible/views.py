@@ -1,6 +1,7 @@
 import asyncio
 import hashlib
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from typing import Any
 
@@ -19,6 +20,8 @@ from .completions import Completion
 from .requests import ChatRequest, read_request
 
 _LONGEST_KEY = 190
+# Stopping waits for the run's worker, so it gets threads of its own.
+_stoppers = ThreadPoolExecutor(16, thread_name_prefix="stop")
 
 
 async def serve(call: Call, user: User) -> None:
@@ -72,7 +75,7 @@ async def _complete(call: Call, user: User) -> None:
     chunks = completion.chunks(with_usage=bool((request.stream_options or {}).get("include_usage")))
     # Closing the stream is how a chat front end says Stop.
     if not await call.unless_hung_up(call.answer(event_stream(chunks))):
-        await asyncio.to_thread(_stop, user, run)
+        await asyncio.wrap_future(_stoppers.submit(_stop, user, run))
 
 
 async def _answer_whole(call: Call, completion: Completion) -> None:

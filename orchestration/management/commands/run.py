@@ -68,7 +68,8 @@ def _run(transcript: Transcript, *, team: str, task: str, user: str | None, keep
         transcript.line(note)
     with working():
         run = callers.start(account, subject, callers.Task(text))
-        return Session(account, run, transcript, keyboard and Prompts(keyboard, sys.stderr, transcript)).see_through()
+        prompts = Prompts(keyboard, sys.stderr, transcript) if keyboard else None
+        return Session(account, run, transcript, prompts).see_through()
 
 
 def _keyboard(*, stdin_is_taken: bool) -> TextIO | None:
