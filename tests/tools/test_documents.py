@@ -1,6 +1,7 @@
 import io
 import json
 import sys
+import zipfile
 from contextlib import suppress
 from datetime import date, datetime
 from pathlib import Path
@@ -12,7 +13,7 @@ from openpyxl import Workbook
 from PIL import Image
 from pypdf import PdfWriter
 
-from orchestration.adapters.documents import formats, reader
+from orchestration.adapters.documents import formats, reader, sheets
 from orchestration.adapters.documents.reading import Source, Unreadable
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -84,6 +85,20 @@ def test_the_user_is_told_of_a_guessed_code_page(read):
     assert "read as Windows-1252" in read("prices.csv", LETTER.encode("cp1252")).caveat
 
 
+@pytest.mark.parametrize(("code_page", "text"), [("cp1250", "Łukasz;Łódź"), ("cp1251", "Иван;Москва"), ("cp1251", "é")])
+def test_an_admin_can_name_the_local_code_page_and_unicode_still_works(read, stored, monkeypatch, code_page, text):
+    monkeypatch.setenv("TEAMSITE_CODE_PAGE", code_page)
+    read("people.csv", text.encode("utf-8" if text == "é" else code_page))
+    assert reader.text_of(stored) == text
+
+
+def test_reading_that_takes_too_long_is_ended_and_not_tried_again(read, stored):
+    stored.write_bytes(sample("gap.pdf"))
+    late = reader.read(stored, Source("gap.pdf"), seconds=0.001)
+    assert "over the limit of 0.001 seconds" in late.problem
+    assert read("gap.pdf", sample("gap.pdf")) == late
+
+
 def test_a_file_is_parsed_once(read, stored):
     first = read("prices.csv", LETTER.encode())
     assert read("prices.csv", b"Changed") == first
@@ -94,6 +109,21 @@ def test_word_keeps_headings_lists_and_tables():
     text = text_in("policy.docx", sample("policy.docx"))
     assert text.startswith("# Travel policy\n\n* Book trains early.")
     assert text.endswith("| City | Limit |\n| --- | --- |\n| Zürich | €180 |")
+
+
+def test_word_keeps_clause_numbers_merged_cells_notes_and_page_margins():
+    lines = [line for line in text_in("contract.docx", sample("contract.docx")).splitlines() if line]
+    assert lines[:2] == ["[In the header of the pages]", "Draft 3"]
+    labels = ["# 1. Fees", "1.1 The fee is 200", "An aside.", "1.2 Pay", "(a) ", "(b) ", "(i) ", "# 2. Limits", "2.1 "]
+    assert [line[: len(label)] for line, label in zip(lines[2:], labels, strict=False)] == labels
+    assert lines[13:16] == [r"| North | Oslo | A\|B |", "|  | Bergen | C |", "9. Annex"]
+    assert all(words in " ".join(lines[16:]) for words in ("Before tax.", "Is this needed?", "Contract 2024-117"))
+
+
+def test_a_pdf_keeps_a_tables_columns_and_does_not_interleave_columns_of_prose():
+    _, heading, rent, sales, *prose = text_in("ledger.pdf", sample("ledger.pdf")).splitlines()
+    assert rent.index("1200") < heading.index("Credit") <= sales.index("800")
+    assert prose == ["Left one", "Left two", "Right one", "Right two"]
 
 
 def test_a_pdf_marks_its_pages_and_tells_of_those_without_text(read, stored):
@@ -122,6 +152,27 @@ def test_excel_cells_mean_what_they_show():
         "[Sheet Rates (hidden)]",
         ",0.3",
     ]
+
+
+@pytest.mark.parametrize("padding", [0, sheets.LARGE_BYTES], ids=["small", "large"])
+def test_a_workbook_reads_the_same_at_any_size(padding):
+    book = Workbook()
+    cells = {"B2": (501, "00000"), "C2": (0.075, "0.0%"), "D2": (9.5, "0.00 [$€-407]"), "F2": (3, '0" %"')}
+    for place, (value, pattern) in cells.items():
+        book.active[place], book.active[place].number_format = value, pattern
+    book.active.append([date(2024, 3, 1), "#DIV/0!", True])
+    book.create_sheet("Rates").append([1])
+    book["Rates"].sheet_state = "hidden"
+    file = io.BytesIO(saved(book.save))
+    with zipfile.ZipFile(file, "a") as package:
+        package.writestr("xl/media/photo.png", bytes(padding))
+    assert text_in("book.xlsx", file.getvalue()) == (
+        "[Sheet Sheet]\n,00501,7.5%,9.5 €,,3\n2024-03-01,#DIV/0!,TRUE\n\n[Sheet Rates (hidden)]\n1\n"
+    )
+
+
+def test_an_old_workbook_keeps_its_formats():
+    assert text_in("rates.xls", sample("rates.xls")).endswith(",00501,7.5%,12.5 £\n")
 
 
 def test_an_old_workbook_is_read_whatever_its_name():

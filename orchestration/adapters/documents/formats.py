@@ -6,7 +6,7 @@ import zipfile
 from dataclasses import replace
 from pathlib import PurePath
 
-from . import images, pdf, sheets, text, word
+from . import images, number_formats, pdf, sheets, text, word
 from .reading import CORRUPT, ENCRYPTED, Extracted, Source, Unreadable
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
@@ -71,5 +71,5 @@ def _old_office(data: bytes) -> Extracted:
     if has_stream("WordDocument"):
         raise Unreadable("It is in Word's old .doc format. Save it as .docx or PDF.")
     if has_stream("Workbook"):
-        return sheets.extract_values(data)
+        return sheets.extract_values(data, number_formats.of_xls)
     raise Unreadable(text.UNKNOWN_KIND)

@@ -1,6 +1,10 @@
 import io
+import textwrap
 import time
+from collections import defaultdict, deque
+from contextlib import suppress
 from itertools import takewhile
+from typing import Any
 
 from .reading import ENCRYPTED, READ_SECONDS, Extracted, Unreadable
 
@@ -14,7 +18,7 @@ def extract(data: bytes) -> Extracted:
         raise Unreadable(ENCRYPTED)
     deadline = time.monotonic() + READ_SECONDS * 0.75
     in_time = takewhile(lambda _: time.monotonic() < deadline, document.pages)
-    pages = {number: page.extract_text().strip() for number, page in enumerate(in_time, 1)}
+    pages = {number: _text_of(page) for number, page in enumerate(in_time, 1)}
     if not any(pages.values()):
         raise Unreadable(
             "It has no text, so it is probably scanned. Run it through OCR, or attach its pages as images."
@@ -27,6 +31,24 @@ def extract(data: bytes) -> Extracted:
     if len(pages) < len(document.pages):
         caveat += f" There was time for only the first {len(pages)} of its {len(document.pages)} pages."
     return Extracted(text, caveat=caveat.strip())
+
+
+def _text_of(page: Any) -> str:
+    """In reading order, but with the rows of a table spaced as printed, or an empty cell would shift the others.
+
+    The printed layout alone would interleave columns of prose, and it leaves out rotated text.
+    """
+    lines = page.extract_text().strip().splitlines()
+    printed: dict[str, deque[str]] = defaultdict(deque)
+    with suppress(Exception):
+        for line in textwrap.dedent(page.extract_text(extraction_mode="layout")).splitlines():
+            printed["".join(line.split())].append(line.rstrip())
+    return "\n".join(_spaced(line, printed["".join(line.split())]) for line in lines)
+
+
+def _spaced(line: str, as_printed: deque[str]) -> str:
+    printed = as_printed.popleft() if as_printed else ""
+    return printed if "   " in printed.lstrip() else line
 
 
 def _caveat(textless: list[int]) -> str:

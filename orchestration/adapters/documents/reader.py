@@ -10,12 +10,13 @@ from dataclasses import asdict
 from pathlib import Path
 
 from .reading import READ_SECONDS, READING_FILE, TEXT_FILE, Reading, Source
+from .text import CODE_PAGE_VARIABLE
 
 THREADS = ThreadPoolExecutor(max(2, min(4, os.cpu_count() or 1)), thread_name_prefix="documents")
 """Each waits on one subprocess, so their number bounds the memory that parsing can take."""
 
 _PROJECT_ROOT = Path(__file__).parents[3]
-_INHERITED = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "SYSTEMROOT")
+_INHERITED = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "SYSTEMROOT", CODE_PAGE_VARIABLE)
 
 
 def _kept(path: Path) -> Reading | None:
@@ -25,7 +26,7 @@ def _kept(path: Path) -> Reading | None:
         return None
 
 
-def _parse(path: Path, source: Source) -> Reading:
+def _parse(path: Path, source: Source, seconds: float) -> Reading:
     if not path.exists():
         return Reading(problem="It is no longer stored. Attach it again.")
     try:
@@ -36,22 +37,23 @@ def _parse(path: Path, source: Source) -> Reading:
             env={name: os.environ[name] for name in _INHERITED if name in os.environ},
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            timeout=READ_SECONDS,
+            timeout=seconds,
         )
     except subprocess.TimeoutExpired:
-        Reading(problem=f"Reading it takes over the limit of {READ_SECONDS} seconds. Split it up.").keep_beside(path)
+        Reading(problem=f"Reading it takes over the limit of {seconds:g} seconds. Split it up.").keep_beside(path)
     # This verdict is not kept, because a restart may be what ended the subprocess.
     return _kept(path) or Reading(problem="Reading it broke off. Attach it again, in parts if it is large.")
 
 
-def read(path: Path, source: Source) -> Reading:
-    return _kept(path) or _parse(path, source)
+def read(path: Path, source: Source, seconds: float = READ_SECONDS) -> Reading:
+    return _kept(path) or _parse(path, source, seconds)
 
 
 async def read_in_background(path: Path, source: Source) -> Reading:
     """A file that was read before does not queue behind those being parsed."""
-    kept = await asyncio.to_thread(_kept, path)
-    return kept or await asyncio.get_running_loop().run_in_executor(THREADS, read, path, source)
+    if kept := await asyncio.to_thread(_kept, path):
+        return kept
+    return await asyncio.get_running_loop().run_in_executor(THREADS, read, path, source)
 
 
 def text_of(path: Path, limit: int = -1) -> str:
