@@ -92,7 +92,8 @@ async def test_a_page_is_read_after_its_redirect_without_menus_or_scripts(websit
 
 async def test_a_pdf_is_read(website):
     pdf = Path(__file__).with_name("samples").joinpath("gap.pdf").read_bytes()
-    assert "Hello café" in await fetch(website.put("/paper", pdf, "application/pdf"))
+    text = await fetch(website.put("/paper", pdf, "application/pdf"))
+    assert "Hello café" in text and "were left out: 2" in text
 
 
 async def test_a_long_page_comes_in_parts(website):
@@ -105,6 +106,12 @@ async def test_a_server_that_never_answers_is_given_up_on():
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(TimeoutError):
         async with public_session(["127.0.0.1/32"], timeout=0.1) as session:
             await session.get(f"http://127.0.0.1:{silent.getsockname()[1]}/")
+
+
+@pytest.mark.parametrize(("charset", "encoding"), [("utf8mb4", "utf-8"), ("iso-8859-1", "cp1252")])
+async def test_a_charset_is_taken_as_browsers_take_it(website, charset, encoding):
+    address = website.put("/", "“Café” for €5".encode(encoding), f"text/plain; charset={charset}")
+    assert (await fetch(address)).endswith("“Café” for €5")
 
 
 async def test_size_is_capped_after_decompression(website):

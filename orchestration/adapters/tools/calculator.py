@@ -3,6 +3,7 @@
 import ast
 import math
 import operator
+import re
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
@@ -81,6 +82,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 _CONSTANTS = {"pi": math.pi, "e": math.e}
 _SYMBOLS = str.maketrans({"^": "**", "×": "*", "÷": "/", "−": "-", "π": "pi", "\n": " "})
+# “200 * 15% + 10” would otherwise be the remainder of 3000 divided by +10.
+_PERCENTAGE = re.compile(r"[\d)]%\s*[-+]|%\s*([+*/),]|of\b|$)")
 _SYNTAX = f"Use numbers, + - * / // % ^, parentheses, pi, e and these functions: {', '.join(_FUNCTIONS)}."
 
 
@@ -119,8 +122,11 @@ def _written(number: Number) -> str:
 def evaluate(expression: str) -> str:
     if len(expression) > MAX_EXPRESSION_CHARACTERS:
         raise ToolError(f"The expression is over {MAX_EXPRESSION_CHARACTERS:,} characters. Work it out in parts.")
+    expression = expression.translate(_SYMBOLS).strip()
+    if _PERCENTAGE.search(expression):
+        raise ToolError("% gives the remainder of a division. Write a percentage as a decimal: 15% is 0.15.")
     try:
-        return _written(_value(ast.parse(expression.translate(_SYMBOLS).strip(), mode="eval").body))
+        return _written(_value(ast.parse(expression, mode="eval").body))
     except SyntaxError:
         raise ToolError(f"That is not an arithmetic expression. {_SYNTAX}") from None
     except ZeroDivisionError:

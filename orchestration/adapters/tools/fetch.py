@@ -1,4 +1,5 @@
 import asyncio
+import codecs
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -32,6 +33,15 @@ FETCH_PAGE = Builtin(
 )
 
 
+def _charset(label: str | None) -> str:
+    """As browsers take it: an unknown label counts as none, and Latin-1 means Windows-1252."""
+    try:
+        name = codecs.lookup(label or "").name
+    except LookupError:
+        return ""
+    return {"iso8859-1": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932", "ascii": ""}.get(name, name)
+
+
 async def _download(url: str, allowed_networks: Sequence[str]) -> tuple[bytes, reader.Source]:
     import aiohttp
 
@@ -40,7 +50,9 @@ async def _download(url: str, allowed_networks: Sequence[str]) -> tuple[bytes, r
         async with public_session(allowed_networks, FETCH_SECONDS) as session, session.get(url) as response:
             if response.status >= 400:
                 raise ToolError(f"The site answered HTTP {response.status}.")
-            source = reader.Source(response.url.name, str(response.url), response.content_type, response.charset or "")
+            source = reader.Source(
+                response.url.name, str(response.url), response.content_type, _charset(response.charset)
+            )
             return await read_at_most(response, MAX_PAGE_BYTES), source
     except Refused as refusal:
         raise ToolError(str(refusal)) from None
@@ -59,7 +71,7 @@ def _readable(body: bytes, source: reader.Source, offset: int) -> str:
         reading = reader.read(path, source)
         if reading.problem or reading.image:
             raise ToolError(f"The page cannot be read. {reading.problem or 'It is an image.'}")
-        return f"{source.url}\n\n{page_of(reader.text_of(path), offset)}"
+        return "\n\n".join(filter(None, [source.url, reading.caveat, page_of(reader.text_of(path), offset)]))
 
 
 async def fetch_page(allowed_networks: Sequence[str], arguments: Address) -> str:

@@ -92,18 +92,20 @@ def _listing(files: Sequence[StoredFile]) -> str:
     return "The files are:\n" + "\n".join(f"- {file.name}" for file in files) if files else "No file is attached."
 
 
-async def _require_text(file: StoredFile) -> None:
+async def _require_text(file: StoredFile) -> reader.Reading:
     reading = await file.reading()
     if not reading.characters:
         raise ToolError(f"“{file.name}” cannot be read as text. {reading.problem or 'It is an image.'}")
+    return reading
 
 
 async def read_part(files: Sequence[StoredFile], arguments: Part) -> str:
     if not arguments.name:
         return _listing(files)
     file = _named(files, arguments.name)
-    await _require_text(file)
-    return page_of(await asyncio.to_thread(reader.text_of, file.path), arguments.offset)
+    caveat = (await _require_text(file)).caveat
+    part = page_of(await asyncio.to_thread(reader.text_of, file.path), arguments.offset)
+    return f"[{caveat}]\n{part}" if caveat else part
 
 
 def _matches(files: Sequence[StoredFile], query: str) -> list[Passage]:
@@ -120,9 +122,13 @@ async def search_files(files: Sequence[StoredFile], arguments: Keywords) -> str:
     if arguments.name:
         files = [_named(files, arguments.name)]
         await _require_text(files[0])
-    readable = [file for file in files if (await file.reading()).characters]
-    found = await asyncio.to_thread(_matches, readable, arguments.query)
-    return "\n\n".join(map(_cited, found)) or f"Nothing matches. Try other words. {_listing(readable)}"
+    readings = {file: await file.reading() for file in files}
+    readable = [file for file, reading in readings.items() if reading.characters]
+    if found := await asyncio.to_thread(_matches, readable, arguments.query):
+        return "\n\n".join(map(_cited, found))
+    # What was not read may be just where the words are.
+    gaps = (f"“{file.name}”: {gap}" for file, reading in readings.items() if (gap := reading.problem or reading.caveat))
+    return "\n".join([f"Nothing matches. Try other words. {_listing(readable)}", *gaps])
 
 
 def _without_formulas(table: str) -> str:

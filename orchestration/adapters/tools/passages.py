@@ -75,12 +75,17 @@ def best_matches(passages: Iterable[Passage], query: str, count: int) -> list[Pa
     """Ranked by BM25. Passages are of about one length, so that is not weighed."""
     terms = _terms(_folded(query))
     matches, total = [], 0
+    spread: Counter[str] = Counter()
+    alike: Counter[tuple[tuple[str, int], ...]] = Counter()
     for passage in passages:
         total += 1
         text = _folded(passage.text)
         if hits := {term: n for term, pattern in terms.items() if term in text and (n := len(pattern.findall(text)))}:
-            matches.append((passage, hits))
-    spread = Counter(term for _, hits in matches for term in hits)
+            spread.update(hits.keys())
+            # Equal hits score equally, so a common word need not keep every file in memory.
+            alike[key := tuple(hits.items())] += 1
+            if alike[key] <= count:
+                matches.append((passage, hits))
     rarity = {term: math.log(1 + (total - n + 0.5) / (n + 0.5)) for term, n in spread.items()}
     best = heapq.nlargest(count, matches, key=lambda match: sum(rarity[t] * n / (n + 1.2) for t, n in match[1].items()))
     return [passage for passage, _ in best]
