@@ -12,9 +12,6 @@ from orchestration.engine.errors import ToolError
 if TYPE_CHECKING:
     from .mcp_connection import Connection
 
-CONNECT_SECONDS = 60
-CALL_SECONDS = 120
-
 _SECRET_NAME = re.compile("key|token|secret|pass|auth|cookie|credential", re.IGNORECASE)
 
 
@@ -25,6 +22,9 @@ class Endpoint:
     """A command line, or an address."""
     secrets: tuple[tuple[str, str], ...] = field(default=(), repr=False)
     """The command's environment, or the headers for the address."""
+    connect_seconds: float = 60
+    call_seconds: float = 120
+    idle_seconds: float = 600
 
     def redacted(self, text: str, *, only_keys: bool = False) -> str:
         """`only_keys` spares settings such as a folder or a time zone, which a result may well mention."""

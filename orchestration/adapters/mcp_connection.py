@@ -18,9 +18,8 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeou
 
 from orchestration.engine.errors import ToolError
 
-from .mcp_client import CALL_SECONDS, CONNECT_SECONDS, Endpoint, SessionLost, Unreachable
+from .mcp_client import Endpoint, SessionLost, Unreachable
 
-IDLE_SECONDS = 600
 MAX_TOOLS = 500
 
 
@@ -58,7 +57,7 @@ class Connection:
         tools: list[types.Tool] = []
         async with self._client() as client:
             try:
-                async with asyncio.timeout(CONNECT_SECONDS):
+                async with asyncio.timeout(self._endpoint.connect_seconds):
                     page = await client.list_tools()
                     tools += page.tools
                     while page.next_cursor and len(tools) <= MAX_TOOLS:
@@ -73,7 +72,7 @@ class Connection:
     async def call(self, name: str, arguments: dict[str, Any]) -> str:
         async with self._client() as client:
             try:
-                result = await client.call_tool(name, arguments, read_timeout_seconds=CALL_SECONDS)
+                result = await client.call_tool(name, arguments, read_timeout_seconds=self._endpoint.call_seconds)
             except MCPError as error:
                 raise self._failed(error) from None
         text = self._endpoint.redacted(_result_text(result), only_keys=True)
@@ -108,7 +107,7 @@ class Connection:
         with tempfile.TemporaryFile() as log:
             try:
                 async with (
-                    asyncio.timeout(CONNECT_SECONDS) as deadline,
+                    asyncio.timeout(self._endpoint.connect_seconds) as deadline,
                     Client(self._transport(log), cache=None, validate_tool_results=False) as client,
                 ):
                     deadline.reschedule(None)
@@ -125,7 +124,7 @@ class Connection:
         while self.usable or (self._calls and not self._closing):
             self._activity.clear()
             try:
-                async with asyncio.timeout(IDLE_SECONDS):
+                async with asyncio.timeout(self._endpoint.idle_seconds):
                     await self._activity.wait()
             except TimeoutError:
                 self._retired |= not self._calls
@@ -159,7 +158,9 @@ class Connection:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         if isinstance(error, TimeoutError):
-            return Unreachable(f"did not answer within {CONNECT_SECONDS} seconds", self._last_words(log))
+            return Unreachable(
+                f"did not answer within {self._endpoint.connect_seconds:g} seconds", self._last_words(log)
+            )
         if self._endpoint.transport == "stdio":
             if isinstance(error, OSError):
                 return Unreachable("could not be started", f"{error.strerror}. Give the program's full path.")

@@ -93,7 +93,7 @@ def _mcp_tools(server: McpServer, member: Member) -> dict[str, Tool]:
             ToolSpec(_wire_name(name), listed["description"] or listed["title"], listed["parameters"]),
             partial(call, listed["name"]),
             has_effects=True,
-            timeout=mcp_client.CONNECT_SECONDS + mcp_client.CALL_SECONDS,
+            timeout=mcp_client.Endpoint.connect_seconds + mcp_client.Endpoint.call_seconds,
         )
         for name, listed in server.tools_by_name.items()
         if name in member.tools

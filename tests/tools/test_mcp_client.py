@@ -13,7 +13,7 @@ from orchestration.adapters.mcp_client import Endpoint, Unreachable, call_tool, 
 from orchestration.engine.errors import ToolError
 from tests.support.services import free_port, wait_until
 
-from .servers import TIME_SERVER, WORKSHOP
+from .servers import TIME_SERVER, WORKSHOP, Website
 
 pytestmark = pytest.mark.usefixtures("closing_tools")
 
@@ -30,6 +30,10 @@ def workshop_at(port):
             yield process
         finally:
             process.kill()
+
+
+async def gone(pid):
+    await asyncio.to_thread(wait_until, lambda: not psutil.pid_exists(int(pid)), "the server to go")
 
 
 async def test_the_real_time_server_converts_a_time_and_reports_a_fault():
@@ -62,8 +66,39 @@ async def test_a_server_that_dies_is_started_again_and_no_call_is_repeated():
         await call_tool(workshop, "crash", {})
     pid = int(await call_tool(workshop, "pid", {}))
     psutil.Process(pid).kill()
-    await asyncio.to_thread(wait_until, lambda: not psutil.pid_exists(pid), "the server to go")
+    await gone(pid)
     assert await call_tool(workshop, "count", {}) == "1"
+
+
+async def test_a_call_that_hangs_is_given_up_on_and_its_server_replaced():
+    workshop = Endpoint("stdio", WORKSHOP, call_seconds=2)
+    pid = await call_tool(workshop, "pid", {})
+    with pytest.raises(ToolError, match="stopped answering"):
+        await call_tool(workshop, "hang", {})
+    assert await call_tool(workshop, "pid", {}) != pid
+    await gone(pid)
+
+
+async def test_a_server_that_never_speaks_is_given_up_on_and_ended():
+    mute = shlex.join([sys.executable, "-c", "import sys; sys.stdin.read()"])
+    before = set(psutil.Process().children())
+    with pytest.raises(Unreachable, match=r"did not answer within 0\.2 seconds"):
+        await list_tools(Endpoint("stdio", mute, connect_seconds=0.2))
+    assert set(psutil.Process().children()) <= before
+
+
+async def test_an_idle_server_is_ended_and_started_again_when_it_is_needed():
+    workshop = Endpoint("stdio", WORKSHOP, idle_seconds=0.1)
+    await gone(await call_tool(workshop, "pid", {}))
+    assert await call_tool(workshop, "count", {}) == "1"
+
+
+async def test_headers_do_not_follow_a_redirect_to_another_server(website):
+    with Website() as other:
+        moved = website.put("/mcp", status=307, Location=other.url + "/mcp")
+        with pytest.raises(Unreachable, match="HTTP 307"):
+            await list_tools(Endpoint("http", moved, (("X-Key", "secret"),)))
+        assert other.visits == []
 
 
 async def test_an_http_server_gets_the_headers_and_may_restart_between_calls():
