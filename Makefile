@@ -39,7 +39,7 @@ requirements: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --custom-compile-command "make requirements" \
 		--no-annotate pyproject.toml --output-file requirements.txt $(ARGS)
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --custom-compile-command "make requirements" \
-		--no-annotate pyproject.toml --extra dev --extra tracing --constraint requirements.txt \
+		--no-annotate pyproject.toml --extra dev --extra copilot --extra tracing --constraint requirements.txt \
 		--output-file requirements-dev.txt $(ARGS)
 
 $(BIN)/uv:
@@ -50,6 +50,8 @@ $(BIN)/uv:
 .venv/installed: requirements.txt pyproject.toml | $(BIN)/uv
 	@echo Installing Teamsite into .venv
 	@$(call install_packages,--requirement requirements.txt --editable .)
+	@# uv writes no bytecode, and compiling the price list would cost the first server about 75 MB.
+	@$(BIN)/python -m compileall -q .venv/lib/*/site-packages/genai_prices
 	@touch $@
 
 .venv/installed-for-tests: requirements-dev.txt .venv/installed

@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from tests.browser.chatting import open_chat, say
 from tests.support.browser import check_accessibility
 from tests.tools.servers import TIME_SERVER, Website
 
@@ -65,3 +66,20 @@ def test_reference_files_come_and_go_without_losing_edits_to_the_agent(site, pag
     confirm(page, "Remove")
     expect(panel.get_by_role("link")).to_have_count(0)
     expect(page.get_by_label("Default Role")).to_have_value("Unsaved")
+
+
+def test_without_the_copilot_extra_the_form_and_the_run_say_how_to_install_it(new_site, open_page, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['copilot'] = None")
+    site = new_site(PYTHONPATH=str(tmp_path)).serve().with_new_admin()
+    page = open_page(site, site.user)
+    page.goto("/agents/new/")
+    hint = page.get_by_text("pip install github-copilot-sdk")
+    expect(hint).to_be_hidden()
+    page.get_by_role("radio", name="GitHub Copilot").check()
+    expect(hint).to_be_visible()
+
+    agent = site.create("/agents", name="Ana", kind="github_copilot")
+    team = site.create("/teams", name="Crew", team_type="sequential", members=[{"agent_id": agent["id"]}])
+    open_chat(page, site, team)
+    say(page, "Go")
+    expect(hint.first).to_be_visible()

@@ -1,3 +1,7 @@
+import os
+import sys
+from pathlib import Path
+
 import pytest
 
 from orchestration.runtime.endpoints import close_clients
@@ -7,3 +11,12 @@ from orchestration.runtime.endpoints import close_clients
 async def connections():
     yield
     await close_clients()
+
+
+@pytest.fixture
+def copilot_runtime(monkeypatch):
+    """The one that COPILOT_CLI_PATH names, or else the one that `make test` installs."""
+    installed = Path(sys.prefix).glob("copilot/node_modules/@github/*/prebuilds/*/copilot-runtime")
+    if not (runtime := os.environ.get("COPILOT_CLI_PATH") or next(installed, None)):
+        pytest.skip("The Copilot runtime is not installed; `make test` installs it where there is npm.")
+    monkeypatch.setenv("COPILOT_CLI_PATH", str(runtime))

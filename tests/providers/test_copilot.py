@@ -1,20 +1,17 @@
-"""Runs where the `copilot` extra is installed and COPILOT_CLI_PATH names a runtime. It needs no GitHub account."""
+"""The real Copilot SDK and runtime, against the loopback provider. It needs no GitHub account."""
 
 import asyncio
 import json
-import os
 
 import psutil
 import pytest
 
+from orchestration.adapters.providers.copilot import CopilotModel
 from tests.support.provider import calls, fails, hangs, says
 
 from .calling import CALCULATOR, Heard, answered, ask, both_wire_formats, fault_of, model_at
 
-if not os.environ.get("COPILOT_CLI_PATH"):
-    pytest.skip("Set COPILOT_CLI_PATH, as docs/providers.md describes.", allow_module_level=True)
-
-from orchestration.adapters.providers.copilot import CopilotModel
+pytestmark = pytest.mark.usefixtures("copilot_runtime")
 
 
 def runtimes():
@@ -64,6 +61,15 @@ async def test_the_runtime_gets_no_secrets_and_ends_with_a_cancelled_call(provid
     await asyncio.wait([call])
     assert await asyncio.to_thread(request.closed.wait, 20)
     assert not runtimes()
+
+
+async def test_a_runtime_that_dies_is_worth_another_try(provider):
+    provider.script(hangs(after="Half"))
+    call = asyncio.create_task(fault_of(model_at(provider, CopilotModel, deadline=30)))
+    await asyncio.to_thread(provider.wait_for, 1)
+    runtimes()[0].kill()
+    fault = await call
+    assert (fault.kind, "broke off" in fault.cause) == ("passing", True)
 
 
 async def test_a_missing_runtime_says_how_to_get_one(provider, monkeypatch, tmp_path):

@@ -1,7 +1,5 @@
 """Whole runs, through the API and the worker."""
 
-import os
-
 import pytest
 
 from tests.support import dialects
@@ -75,9 +73,7 @@ def test_rehearsal_walks_every_team_type_through_its_pattern_at_no_cost(api):
         assert "warning" not in [notice["level"] for notice in api.events(run, "notice")]
 
 
-@pytest.mark.skipif(
-    not os.environ.get("COPILOT_CLI_PATH"), reason="Set COPILOT_CLI_PATH, as docs/providers.md describes."
-)
+@pytest.mark.usefixtures("copilot_runtime")
 def test_a_copilot_agents_tool_call_waits_at_the_approval_gate(api, provider):
     provider.script(calls("calculator", expression="6*7"), says("It is 42."))
     agent = {"name": "Ana", "kind": "github_copilot", "tools": ["calculator"], "asks_first": {"calculator": True}}

@@ -4,7 +4,7 @@ import asyncio
 import json
 import os
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -18,10 +18,11 @@ from orchestration.engine.ports import Listener
 from .copilot_events import CopilotReader
 from .endpoint import Endpoint
 from .endpoint_model import EndpointModel
-from .faults import Rejection, quoted
+from .faults import Rejection, broken_off, quoted
 from .tailoring import tailor
 from .wire import Json, given
 
+_PATIENCE_SECONDS = 1
 _INHERITED = ("PATH", "SYSTEMROOT", "COPILOT_CLI_PATH", "SSL_CERT_FILE", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 # With no handler and no permission to refuse, a call stays pending. The session ends, and the engine's gates decide.
 _LEFT_TO_US: Json = {"skip_permission": True, "overrides_built_in_tool": True, "defer": "never"}
@@ -47,8 +48,20 @@ class CopilotModel(EndpointModel):
             session = await client.create_session(on_event=events.put_nowait, **_session(self.endpoint, request))
             await session.send(_transcript(request.messages))
             while not reader.finished:
-                reader.hear((await events.get()).to_dict())
+                reader.hear((await _next_event(events, client)).to_dict())
         return reader.reply()
+
+
+async def _next_event(events: asyncio.Queue[Any], client: CopilotClient) -> Any:
+    """No event tells of a runtime that has died, so a silent one is asked whether it is still there."""
+    while True:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                return await events.get()
+        try:
+            await client.ping()
+        except Exception:
+            raise broken_off() from None
 
 
 @asynccontextmanager
