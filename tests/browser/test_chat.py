@@ -13,7 +13,7 @@ from tests.browser.chatting import (
     visit,
 )
 from tests.support.browser import check_accessibility
-from tests.support.provider import Gate, calls, fails, hangs, says
+from tests.support.provider import Gate, calls, fails, hangs, ledger, says
 
 RICH = "# Hi\n\nSome **bold** words.\n\n```py\ndef f():\n    return 1\n```\n\n| a | b |\n|---|--:|\n| 1 | 2 |\n\nEnd."
 
@@ -112,6 +112,30 @@ def test_stop_keeps_the_partial_reply_and_retry_takes_the_turn_again(page, site,
     expect(page.locator(".result .prose")).to_have_text("All of it.")
     expect_ending(page)
     assert_same_after_reload(page)
+
+
+def test_stop_is_still_there_after_a_visit_to_another_conversation(page, site, provider):
+    provider.script(hangs(after="So far"), says("Fresh"))
+    team = make_team(site, provider, names=["Ana"])
+    open_chat(page, site, team)
+    say(page, "Go")
+    request, address = provider.wait_for(1), page.url
+    open_chat(page, site, team)
+    visit(page, address)
+    expect(page.locator(".draft")).to_have_text("So far")
+
+    click(page, "Stop")
+    say(page, "Again")
+    expect(page.locator(".result .prose")).to_have_text("Fresh")
+    assert request.closed.wait(20)
+
+
+def test_an_answer_at_the_round_limit_is_labelled(page, site, provider):
+    provider.always(ledger("Ben"), on="progress_ledger")
+    open_chat(page, site, make_team(site, provider, "magentic", max_round_count=2, planning="thorough"))
+    say(page, "Go")
+    expect(page.locator(".verdict")).to_contain_text("limit")
+    expect(page.locator(".result .prose")).not_to_be_empty()
 
 
 def test_concurrent_replies_stand_side_by_side_and_a_failed_one_is_retried_alone(page, site, provider):

@@ -98,7 +98,9 @@ async def test_an_unreadable_ledger_is_asked_for_again_with_what_was_wrong(reply
     assert problem in result.requests[3].messages[-1].text and result.slept
 
 
-@pytest.mark.parametrize("reply", [ledger("none", done=True), says_json({"is_request_satisfied": True})])
+@pytest.mark.parametrize(
+    "reply", [ledger("none", done=True), ledger("B", done=True), says_json({"is_request_satisfied": True})]
+)
 async def test_a_satisfied_ledger_needs_no_speaker(reply):
     result = await play(thorough(), {"ledger": [reply]})
     assert (result.calls[2:], result.notices) == (["ledger", "answer"], "")
@@ -115,6 +117,17 @@ async def test_a_team_that_never_progresses_ends_with_its_finding():
     result = await play(thorough(), {"ledger": repeat(ledger("A", stalled=True)), "A": repeat(says("No matches"))})
     assert (result.ending, len(result.events("replanned"))) == (("completed", "reset_limit"), 3)
     assert "No matches" in whole(result.requests[-1]) and "what is missing" in whole(result.requests[-1])
+
+
+async def test_every_ledger_call_carries_the_leads_own_system_message():
+    result = await play(thorough(), {"ledger": [ledger("A")]})
+    assert ["Lead well." in request.system for request in result.requests if request.purpose == "ledger"] == [True] * 2
+
+
+async def test_a_ledger_that_stays_unreadable_leads_to_a_new_plan_with_a_notice():
+    result = await play(thorough(), {"ledger": [changed(ledger("B"), next_speaker=None)] * 3})
+    assert result.calls[2:] == ["ledger", "ledger", "ledger", "facts", "plan", "ledger", "answer"]
+    assert "ledger" in result.notices
 
 
 async def test_a_worker_sees_the_task_the_ledger_earlier_replies_and_its_instruction():
