@@ -126,21 +126,6 @@ def test_redis_losing_its_queue_loses_no_run_and_pushes_come_back(work, redis):
     assert [job.finish() for job in (*queued, sent_meanwhile)] == [{}] * 4
 
 
-def test_postgresql_away_for_longer_than_a_lease_interrupts_no_run(work, postgresql):
-    answered_meanwhile, still_talking = work.held("Ben", "concurrent"), work.held("Ben")
-    streamed = {"headers": {"Accept": "text/event-stream"}}
-
-    with work.site.api.stream("GET", f"/runs/{still_talking.id}/events", **streamed) as stream:
-        postgresql.stop()
-        answered_meanwhile.gate.release()
-        time.sleep(LEASE.total_seconds() + 1)
-        postgresql.start()
-
-        assert (answered_meanwhile.finish(), still_talking.finish()) == ({}, {})
-        assert any('"output"' in line for line in stream.iter_lines())
-    assert (answered_meanwhile.gate.arrivals, still_talking.gate.arrivals) == (1, 1)
-
-
 def test_a_viewer_that_stops_reading_holds_up_nobody_and_later_catches_up(work):
     stalled = work.open()
     stalled.long_text = "&" * (MOST_UNCONFIRMED // 20)
@@ -163,3 +148,18 @@ def test_a_socket_that_was_idle_for_a_minute_still_streams(work):
 
     assert work.idle.finish() == {}
     assert work.idle.viewer.connections == 1
+
+
+def test_postgresql_away_for_longer_than_a_lease_interrupts_no_run(work, postgresql):
+    answered_meanwhile, still_talking = work.held("Ben", "concurrent"), work.held("Ben")
+    streamed = {"headers": {"Accept": "text/event-stream"}}
+
+    with work.site.api.stream("GET", f"/runs/{still_talking.id}/events", **streamed) as stream:
+        postgresql.stop()
+        answered_meanwhile.gate.release()
+        time.sleep(LEASE.total_seconds() + 1)
+        postgresql.start()
+
+        assert (answered_meanwhile.finish(), still_talking.finish()) == ({}, {})
+        assert any('"output"' in line for line in stream.iter_lines())
+    assert (answered_meanwhile.gate.arrivals, still_talking.gate.arrivals) == (1, 1)
