@@ -23,6 +23,8 @@ from .usage import Tokens, Usage
 MAX_ATTEMPTS = 5
 FIRST_BACKOFF_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 300
+# A provider that hangs until its deadline would otherwise hold a turn for five deadlines.
+NO_RETRY_AFTER_SECONDS = 900
 # Low on purpose: a guess that feeds Max Cost should err towards pausing.
 CHARACTERS_PER_TOKEN = 3
 
@@ -54,6 +56,7 @@ class Call:
 
     async def reply(self) -> Reply:
         fallbacks = failures = 0
+        retry_until = time.monotonic() + NO_RETRY_AFTER_SECONDS
         for attempt in count(1):
             model = await self._next_model(fallbacks)
             request = self.prompt.request(self.scope.stretch.room.get(model.name))
@@ -66,7 +69,8 @@ class Call:
                     raise CallFailed(self.prompt.caller, model.name, fault) from fault
                 if fault.kind == "overflow" and self._make_room(model, request):
                     continue
-                if fault.kind == "passing" and await self._wait_out(model, fault, failures):
+                may_pass = fault.kind == "passing" and time.monotonic() < retry_until
+                if may_pass and await self._wait_out(model, fault, failures):
                     continue
                 if model.fallback is None or fault.kind == "refused":
                     raise CallFailed(self.prompt.caller, model.name, fault) from fault

@@ -112,20 +112,23 @@ class Turn:
         scope = self.run.scope
         tools = await ToolUse.prepare(self.run, self.member, self.key)
         rounds: list[Sequence[Message]] = []
+        thoughts: list[str] = []
         for number in count(1):
             key = f"{self.key}/reply/{number}"
             if key in scope.steps:
                 reply = Reply.model_validate(scope.steps[key])
             else:
                 reply = await self._call(key, tools, rounds)
+            thoughts.append(reply.reasoning)
+            whole = reply.model_copy(update={"reasoning": "\n\n".join(filter(None, thoughts))})
             if not reply.tool_calls:
-                return self._complete(reply, heard=tools.heard)
+                return self._complete(whole, heard=tools.heard)
             scope.record(key, reply.model_dump(mode="json"))
             if not (hand_off := tools.hand_off_in(reply)):
                 self.draft.restart()
             rounds.append(await tools.answer(key, reply, last=number == MAX_TOOL_ROUNDS))
             if hand_off:
-                return self._complete(reply, heard=tools.heard, hand_off_to=hand_off[0].id, hand_off_note=hand_off[1])
+                return self._complete(whole, heard=tools.heard, hand_off_to=hand_off[0].id, hand_off_note=hand_off[1])
         return None
 
     async def _call(self, key: str, tools: ToolUse, rounds: Sequence[Sequence[Message]]) -> Reply:

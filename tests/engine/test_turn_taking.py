@@ -151,3 +151,9 @@ async def test_reasoning_is_shown_but_never_shared():
     result = await play(team("sequential", "A", "B"), [says("Hi", reasoning="secret")])
     assert result.events("turn_completed")[0].reasoning == "secret"
     assert "secret" not in whole(result.requests[1])
+
+
+async def test_reasoning_before_a_tool_call_stays_in_the_turn():
+    script = [says("", reasoning="First").and_calls("count"), says("Done", reasoning="Then")]
+    result = await play(team("sequential", Member(name="A", tools=["count"])), script, tools=[counter()[0]])
+    assert result.events("turn_completed")[0].reasoning == "First\n\nThen"
