@@ -2,12 +2,14 @@
 
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from html import escape
 from typing import TYPE_CHECKING, Any
 
 from django.utils.safestring import SafeString, mark_safe
+
+from .remembering import Remembered
 
 if TYPE_CHECKING:
     import nh3
@@ -19,7 +21,6 @@ if TYPE_CHECKING:
 
 LONGEST_HIGHLIGHTED = 20_000
 HIGHLIGHTING_SECONDS = 0.1
-LONGEST_OFTEN_REMEMBERED = 10_000
 # Ordinary Markdown takes under one step a character, and a table of one-digit cells two.
 STEPS_A_CHARACTER = 4
 MOST_STEPS = 60_000
@@ -61,11 +62,7 @@ class _Metered(list["Token"]):
         super().append(token)
 
 
-def render(text: str) -> SafeString:
-    return _remembered(text) if len(text) <= LONGEST_OFTEN_REMEMBERED else _remembered_briefly(text)
-
-
-def render_unfinished(text: str) -> tuple[str, str, str]:
+def _render_unfinished(text: str) -> tuple[str, str, str]:
     """The HTML of every block but the last, the HTML of the last, which may yet grow, and the last one's source."""
     try:
         blocks = _parser().parse(text)
@@ -91,9 +88,9 @@ def _as_written(text: str) -> str:
     return f'<p class="pre-wrap">{escape(text)}</p>'
 
 
-# A reply is shown again as the run's result, in other tabs, and at each reload.
-_remembered = lru_cache(maxsize=256)(_render)
-_remembered_briefly = lru_cache(maxsize=8)(_render)
+# A reply is shown to each viewer, again as the run's result, and at each reload.
+render = Remembered(_render, characters=3_000_000)
+render_unfinished = Remembered(_render_unfinished, characters=1_000_000)
 
 
 def _html(tokens: "Sequence[Token]", highlight: bool = True) -> str:
@@ -168,9 +165,11 @@ def _image(_renderer: Any, tokens: "Sequence[Token]", index: int, *_: Any) -> st
 def _code(_renderer: Any, tokens: "Sequence[Token]", index: int, _options: Any, env: dict[str, float]) -> str:
     code = tokens[index].content.removesuffix("\n")
     language = next(iter(tokens[index].info.split()), "")[:30]
-    affordable = env["highlighting_seconds"] > 0 and len(code) <= LONGEST_HIGHLIGHTED
-    lexer = _lexer(language.lower()) if language and affordable else None
-    body = "".join(_highlighted(code, lexer, env)) if lexer else escape(code)
+    body = escape(code)
+    if env["highlighting_seconds"] > 0 and len(code) <= LONGEST_HIGHLIGHTED and _lexer(language.lower()):
+        began = time.thread_time()
+        body = _highlighted(code, language.lower())
+        env["highlighting_seconds"] -= time.thread_time() - began
     return (
         f'<div class="code" data-copy-scope><div class="code-head"><span>{escape(language)}</span>'
         '<button type="button" class="btn btn-ghost btn-sm" data-copy>Copy</button></div>'
@@ -178,16 +177,20 @@ def _code(_renderer: Any, tokens: "Sequence[Token]", index: int, _options: Any, 
     )
 
 
-def _highlighted(code: str, lexer: "Lexer", env: dict[str, float]) -> Iterator[str]:
-    """Some lexers are quadratic on odd input, so once a text's time is spent the rest of its code stays plain."""
-    deadline, done = time.thread_time() + env["highlighting_seconds"], 0
+def _highlight(code: str, language: str) -> str:
+    """Some lexers are quadratic on odd input, so once the time is spent the rest of the code stays plain."""
+    lexer = _lexer(language)
+    assert lexer
+    deadline, done, html = time.thread_time() + HIGHLIGHTING_SECONDS, 0, []
     for kind, piece in lexer.get_tokens(code):
-        yield _coloured(kind, piece)
+        html.append(_coloured(kind, piece))
         done += len(piece)
-        env["highlighting_seconds"] = deadline - time.thread_time()
-        if env["highlighting_seconds"] <= 0:
-            yield escape(code[done:])
-            return
+        if time.thread_time() > deadline:
+            return "".join(html) + escape(code[done:])
+    return "".join(html)
+
+
+_highlighted = Remembered(_highlight, characters=1_000_000)
 
 
 def _coloured(kind: tuple[str, ...], piece: str) -> str:

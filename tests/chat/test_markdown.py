@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from orchestration.web.chat.drafts import Draft
 from orchestration.web.markdown import render
+from orchestration.web.remembering import Remembered
 
 PIECES = [
     *("word ", "\n", "\n\n", "\r\n", "**", "`", "```py\n", "```\n", "- ", "1. ", "> ", "# ", "| a | b |\n|-|-:|\n"),
@@ -106,3 +107,11 @@ def test_a_draft_that_starts_over_shows_only_the_new_text():
     draft.write(0, "Better")
     assert shown([first, draft.patch()]) == "Better"
     assert draft.patch() is None
+
+
+def test_the_cache_forgets_the_least_recent_text_once_it_is_full():
+    worked = []
+    shout = Remembered(lambda text: worked.append(text[0]) or text.upper(), characters=5000)
+    for letter in "abacab":
+        assert shout(letter * 1000) == letter.upper() * 1000
+    assert "".join(worked) == "abcb"

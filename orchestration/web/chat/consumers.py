@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, suppress
 from typing import Any
 
@@ -16,7 +17,7 @@ from orchestration import access
 from orchestration.actions.accounts import SESSIONS_CHANGED, still_signed_in
 from orchestration.actions.runs import send_message
 from orchestration.models import Conversation
-from orchestration.runtime.database import in_database
+from orchestration.runtime.database import UNREACHABLE, in_database
 from orchestration.runtime.following import Batch, Delta, follow
 from orchestration.runtime.publishing import Message, listening, user_group
 
@@ -34,9 +35,21 @@ MOST_UNCONFIRMED = 8 * CONFIRM_EVERY
 # Past this many characters, drawing would hold up the other sockets on the event loop.
 MOST_DRAWN_ON_THE_LOOP = 4000
 # For what no push announces: a session that expires, a password changed on the command line, a push that is lost.
-RECHECK_SESSION_SECONDS = 30
+RECHECK_SECONDS = 30
 CLOSED_FOR_GOOD = 4403
 CLOSED_BY_A_FAULT = 4500
+# The server refuses to send a message of more than 4 MB.
+LARGEST_FRAME = 3_500_000
+
+# One at a time, so that the viewers after the first find the text already rendered.
+_drawing = ThreadPoolExecutor(1, "drawing")
+
+
+async def _set_in_time(event: asyncio.Event) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(RECHECK_SECONDS):
+            await event.wait()
+    return event.is_set()
 
 
 class InboxConsumer(AsyncWebsocketConsumer):
@@ -83,16 +96,19 @@ class InboxConsumer(AsyncWebsocketConsumer):
 
         async with listening(user_group(self.user.pk), hear):
             self.keep_running(self._close_when_signed_out(in_doubt))
+            shown, pushed = None, True
             while True:
                 changed.clear()
-                await self.send_frame({"waiting": await in_database(access.open_requests(self.user).count)})
-                await changed.wait()
+                with suppress(*UNREACHABLE):
+                    count = await in_database(access.open_requests(self.user).count)
+                    if pushed or count != shown:
+                        await self.send_frame({"waiting": count})
+                    shown = count
+                pushed = await _set_in_time(changed)
 
     async def _close_when_signed_out(self, in_doubt: asyncio.Event) -> None:
         while True:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(RECHECK_SESSION_SECONDS):
-                    await in_doubt.wait()
+            await _set_in_time(in_doubt)
             in_doubt.clear()
             if not await in_database(still_signed_in, self.user, self.scope["session"].session_key):
                 return await self.close(CLOSED_FOR_GOOD)
@@ -180,11 +196,16 @@ class ConversationConsumer(InboxConsumer):
             transcript.apply(item)
 
     async def _draw(self) -> None:
-        on_the_loop = self._transcript.weight <= MOST_DRAWN_ON_THE_LOOP
-        patches = self._transcript.patches() if on_the_loop else await asyncio.to_thread(self._transcript.patches)
+        if self._transcript.weight <= MOST_DRAWN_ON_THE_LOOP:
+            patches = self._transcript.patches()
+        else:
+            patches = await asyncio.wrap_future(_drawing.submit(self._transcript.patches))
         if not patches:
             return
         text = json.dumps({"seq": self._transcript.seq, "patches": patches})
+        if len(text) > LARGEST_FRAME:
+            await self.send_frame({"reload": True})
+            return
         await self.send(text)
         self._sent += len(text)
         if self._sent - self._asked >= CONFIRM_EVERY:

@@ -21,12 +21,13 @@ class RunFold:
         self.requests: dict[str, Block] = {}
         """Those not yet answered or withdrawn."""
         self.nodes: dict[str, Block] = {}
+        self._opening = False
         self._drafts: dict[str, dict[DraftField, Draft]] = {}
 
     def apply(self, row: Event) -> None:
         match event := row.value:
             case events.UserMessageSent(steering=False):
-                self.run.opened_at = row.created_at
+                self._opening = True
                 self.outline.update(self.run.message, event=event, seq=row.seq)
             case events.UserMessageSent():
                 self.run.put(str(row.seq), "blocks/message", self.run.work, event=event, seq=row.seq)
@@ -38,7 +39,7 @@ class RunFold:
                 self.turns.complete(event, row.seq)
                 self._drafts.pop(event.key, None)
             case events.TurnFailed():
-                self.turns.fail(event)
+                self.turns.fail(event, row.seq)
                 self._drafts.pop(event.key, None)
             case events.ToolRequested() | events.ToolCompleted():
                 self.turns.use_tool(event)
@@ -84,6 +85,9 @@ class RunFold:
 
     def _change_status(self, event: events.StatusChanged, row: Event) -> None:
         run = self.run
+        if self._opening:
+            # Not the message's own time: a branch copies that from the run that it came from.
+            run.opened_at, self._opening = row.created_at, False
         if self._is_news(row.seq):
             run.set_status(event)
         if event.status in ("completed", "stopped", "failed"):
@@ -111,7 +115,8 @@ class RunFold:
         self._redraw_outcome()
 
     def _redraw_outcome(self) -> None:
-        for block in filter(None, (self.run.work, self.run.result, self.run.result.context.get("source"))):
+        source = self.run.result.context.get("source")
+        for block in filter(None, (self.run.work, self.run.result, source, *self.turns.failures.values())):
             self.outline.update(block)
 
     def _note(

@@ -20,7 +20,7 @@ class RunView:
         self.outline, self.run, self.cast, self.anchors = outline, run, cast, anchors
         self.pk, self.usage, self.latest = run.pk, run.usage, latest
         self.opened_at: datetime | None = None
-        """When the message was sent, provided that the run is drawn from its beginning."""
+        """When it was queued, provided that the run is drawn from its beginning."""
         self.section = outline.put(f"r{run.pk}", "blocks/run", parent, run=self)
         self.message = self.put("message", "blocks/message", self.section)
         self.work = self.put("work", "blocks/work", self.section)

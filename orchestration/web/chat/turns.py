@@ -20,6 +20,7 @@ class Turns:
         self.speakers: dict[str, Speaker] = {}
         self.failed: dict[str, str] = {}
         """Members' ids, and their errors."""
+        self.failures: dict[str, Block] = {}
         self._last: Block | None = None
 
     def start(self, event: events.TurnStarted, whole: bool) -> None:
@@ -40,8 +41,8 @@ class Turns:
         details = {"text": event.text, "reasoning": event.reasoning, "edited": event.edited}
         self._last = self._end(event, state=state, seq=seq, **details)
 
-    def fail(self, event: events.TurnFailed) -> None:
-        self._end(event, state="failed", error=event.error)
+    def fail(self, event: events.TurnFailed, seq: int) -> None:
+        self.failures[event.key] = self._end(event, state="failed", error=event.error, failure=event, seq=seq)
         self.failed[event.member_id] = event.error
 
     def interrupt(self) -> None:
