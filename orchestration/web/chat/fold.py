@@ -64,7 +64,8 @@ class RunFold:
             case events.NodeStarted():
                 self._update_node(event, state="working", input=event.input)
             case events.NodeCompleted():
-                self._update_node(event, state=event.state, outcome=event)
+                partial = event.state == "done" and event.stop_reason == "partial"
+                self._update_node(event, state="partial" if partial else event.state, outcome=event)
             case events.Output():
                 self.turns.conclude(event, row.seq)
 

@@ -86,7 +86,13 @@ def _read(conversation_id: int, seq: int, end: int) -> Snapshot:
 def _window(stored: QuerySet[Event], end: int) -> list[Event]:
     """Begins with a run, unless that would lose more than half of it."""
     rows = list(stored.filter(seq__lte=end).reverse()[:WINDOW])[::-1]
-    sizes = accumulate(len(row.data.get("text", "")) for row in reversed(rows))
+    replies = {(row.run_id, row.data["text"]) for row in rows if row.type == "turn_completed"}
+    # A result that repeats a reply is drawn once.
+    texts = (
+        "" if row.type == "output" and (row.run_id, row.data["text"]) in replies else row.data.get("text", "")
+        for row in reversed(rows)
+    )
+    sizes = accumulate(map(len, texts))
     rows = rows[-max(SMALLEST_WINDOW, sum(size <= MOST_CHARACTERS for size in sizes)) :]
     if not rows or rows[0].seq == 1:
         return rows
