@@ -72,6 +72,17 @@ def test_a_page_too_far_behind_is_told_to_load_again(site):
     assert ("Reply 50-1" in missed, "Reply 49-1" in missed) == (True, False)
 
 
+def test_a_page_is_told_to_load_again_when_what_it_missed_is_too_large_to_send(site):
+    with site.database():
+        conversation = long_conversation(User.objects.get(pk=site.user.pk), runs=1, turns=1, filler="🙂" * 190_000)
+
+    async def reconnect():
+        async with watching(site, site.user, conversation.pk, after=1) as socket:
+            return await read_until(socket, '"reload"')
+
+    assert '"patches"' not in asyncio.run(reconnect())
+
+
 def test_a_viewer_that_confirms_nothing_is_sent_no_more_until_it_does(site, provider):
     reply = "a" * 100_000
     provider.always(says(reply, pieces=(reply,)))

@@ -110,8 +110,9 @@ class InboxConsumer(AsyncWebsocketConsumer):
         while True:
             await _set_in_time(in_doubt)
             in_doubt.clear()
-            if not await in_database(still_signed_in, self.user, self.scope["session"].session_key):
-                return await self.close(CLOSED_FOR_GOOD)
+            with suppress(*UNREACHABLE):
+                if not await in_database(still_signed_in, self.user, self.scope["session"].session_key):
+                    return await self.close(CLOSED_FOR_GOOD)
 
 
 class ConversationConsumer(InboxConsumer):
