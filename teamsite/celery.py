@@ -1,5 +1,6 @@
 """Starting and stopping a Celery worker, in a process of its own or inside another."""
 
+import atexit
 import threading
 import warnings
 from typing import Any
@@ -35,3 +36,17 @@ def run_worker() -> None:
     loop.submit(supervisor.start())
     app.Worker(hostname=supervisor.name, quiet=True, redirect_stdouts=False, **_ALONE).start()
     loop.run(supervisor.shut_down())
+    atexit.register(halt_loop)
+
+
+def halt_loop() -> None:
+    """For the very end: a uvloop timer that fires while Python is being dismantled can crash the process."""
+    halted = threading.Event()
+
+    def halt() -> None:
+        halted.set()
+        # Stopping the loop instead would have each of its pending tasks logged as destroyed.
+        threading.Event().wait()
+
+    loop.shared().call_soon_threadsafe(halt)
+    halted.wait(2)

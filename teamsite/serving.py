@@ -1,6 +1,7 @@
 """Daphne, with the worker inside it unless Redis is in use."""
 
 import asyncio
+import atexit
 import socket
 import threading
 from collections.abc import Callable
@@ -18,7 +19,7 @@ from orchestration.runtime import leases, loop
 from orchestration.runtime.supervisor import supervisor
 
 from .asgi import application
-from .celery import start_embedded_worker
+from .celery import halt_loop, start_embedded_worker
 from .http_server import Server
 
 reactor: Any = untyped_reactor
@@ -47,6 +48,7 @@ def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
     # Python joins its thread pools at exit, and a thread that had just turned to the loop would wait for ever.
     threading.Thread(target=twisted_loop.run_forever, name="event-loop", daemon=True).start()
     loop.run(_end_leftover_tasks())
+    atexit.register(halt_loop)
 
 
 def _report_unless_hung_up(event_loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:

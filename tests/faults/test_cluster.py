@@ -7,7 +7,6 @@ from contextlib import closing
 import pytest
 
 from orchestration.runtime.leases import LEASE
-from orchestration.web.chat.consumers import MOST_UNCONFIRMED
 from tests.support.provider import Gate, Provider
 from tests.support.services import Redis, free_port, wait_until
 from tests.support.site import Site
@@ -128,7 +127,8 @@ def test_redis_losing_its_queue_loses_no_run_and_pushes_come_back(work, redis):
 
 def test_a_viewer_that_stops_reading_holds_up_nobody_and_later_catches_up(work):
     stalled = work.open()
-    stalled.long_text = "&" * (MOST_UNCONFIRMED // 20)
+    # Twelve bytes each in a frame: more than a viewer may leave unconfirmed, yet few enough characters for one page.
+    stalled.long_text = "🙂" * 45_000
     wait_until(lambda: stalled.viewer.connections, "the socket to open")
     stalled.viewer.reading = False
 
