@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
-from tests.browser.chatting import click, expect_ending, make_team, open_chat, say
+from tests.browser.chatting import box, click, expect_ending, make_team, open_chat, say
 from tests.support.browser import check_accessibility
-from tests.support.provider import calls, ledger, opening, says
+from tests.support.provider import calls, fails, ledger, opening, says
 
 
 def test_a_magentic_run_goes_on_with_another_reply_speaker_and_plan(page, site, provider):
@@ -56,3 +56,24 @@ def test_editing_a_message_resends_it_in_a_branch(page, site, provider):
     page.locator(".branches summary").click()
     page.get_by_role("link", name="Original Tea").click()
     expect(page.locator(".result")).to_contain_text("You said: Tea")
+
+
+def test_a_member_that_failed_in_a_workflow_is_retried_in_a_branch(page, site, provider):
+    team = make_team(site, provider, "concurrent")
+    provider.on("You are Ana.", says("Ana agrees."))
+    provider.on("You are Ben.", fails(401), says("Ben agrees."))
+    workflow = site.create("/workflows", name="Flow", nodes=[{"key": "review", "kind": "team", "team_id": team["id"]}])
+    page.goto(f"/conversations/new/?workflow={workflow['id']}")
+    box(page).fill("Review it")
+    click(page, "Send")
+    expect_ending(page, "Finished in part")
+    expect(page.locator("[data-node=review]")).to_have_attribute("data-state", "partial")
+
+    while (folded := page.locator("#transcript details:not([open]):has(.turn) > summary")).count():
+        folded.first.click()
+    click(page, "Retry Ben in a branch")
+    click(page, "Create branch")
+
+    expect(page.locator(".result")).to_contain_text("Ben agrees.")
+    expect(page.locator(".result")).to_contain_text("Ana agrees.")
+    assert len(provider.requests) == 3

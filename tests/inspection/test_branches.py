@@ -1,7 +1,10 @@
 import re
+from datetime import timedelta
 
 import pytest
+from django.db.models import F
 
+from orchestration.models import Event
 from tests.support.provider import ledger, opening, says
 
 pytestmark = pytest.mark.usefixtures("worker")
@@ -70,3 +73,13 @@ def test_every_branch_knows_its_whole_family(api, provider):
         ("Branch 2", "From Branch 1, at your message “Again”"),
         ("Branch 3", "From Original, after Ana’s reply"),
     ]
+
+
+def test_a_branch_made_days_later_shows_its_own_duration(api, provider, client):
+    run = api.ask(api.make_team(provider, "sequential", "Ana"))
+    Event.objects.update(created_at=F("created_at") - timedelta(days=2))
+    branch = api.settled(api.create(f"/runs/{run['id']}/fork", after_seq=1))
+
+    page = client.get(f"/conversations/{branch['conversation_id']}/").text
+
+    assert re.search(r">\d+\.\d s<", page)
