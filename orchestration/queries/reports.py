@@ -75,6 +75,11 @@ def known_usage(usage: Usage) -> dict[str, Any]:
     return {"model_calls": usage.model_calls, **tokens, "cost": usage.cost if usage.cost_known else None}
 
 
+def as_progress(event: events.Event) -> str:
+    """For a caller who is not shown the turns."""
+    return f"{event.member} is writing" if isinstance(event, events.TurnStarted) else in_a_line(event)
+
+
 def in_a_line(event: events.Event) -> str:
     """What happened, for a log of progress. Empty for what is not worth a line."""
     match event:

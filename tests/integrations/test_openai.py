@@ -9,6 +9,7 @@ from tests.support.services import wait_until
 from .calling import GATED, make_team, make_workflow, openai_client, runs_of, settled
 
 GO = [{"role": "user", "content": "Go"}]
+LIVE = {"stream": True, "stream_options": {"live": True, "include_usage": True}}
 
 
 def complete(site, team, messages=GO, **fields):
@@ -62,6 +63,20 @@ def test_earlier_messages_are_the_history(site, provider, team_type):
         assert all(words in request.text for words in ("Answer in French.", "6. Kites", "Expand number 6."))
 
 
+def test_the_odd_shapes_that_front_ends_send_are_understood(site, provider):
+    thought = [{"type": "reasoning", "text": "Pondering"}, {"type": "text", "text": "Hello there"}]
+    messages = [
+        {"role": "user", "name": "x", "content": [{"type": "image_url", "image_url": "https://example.com/a.png"}]},
+        {"role": "assistant", "content": None, "tool_calls": []},
+        {"role": "assistant", "content": thought},
+        {"role": "user", "content": [{"type": "input_text", "text": "Go on"}]},
+        {"role": "assistant", "content": ""},
+    ]
+    complete(site, make_team(site, provider), messages)
+    [request] = provider.requests
+    assert [words in request.text for words in ("Hello there", "Go on", "Pondering")] == [True, True, False]
+
+
 def test_a_file_in_the_last_message_is_attached(site, provider):
     data = "data:text/plain;base64," + base64.b64encode(b"The key is behind the clock.").decode()
     content = [{"type": "text", "text": "Where?"}, {"type": "file", "file": {"filename": "a.txt", "file_data": data}}]
@@ -88,11 +103,11 @@ def test_a_bad_request_is_refused_and_leaves_no_conversation(site, provider, fie
 
 
 @pytest.mark.parametrize("team_type", ["sequential", "group_chat"])
-def test_the_last_turn_streams_while_it_is_written(site, provider, team_type):
+def test_when_asked_the_last_turn_streams_while_it_is_written(site, provider, team_type):
     gate = Gate()
     provider.script("A draft.", says("Half and half.").held(gate, after="Half"))
     team = make_team(site, provider, "Ana", "Ben", team_type=team_type)
-    stream = complete(site, team, stream=True, stream_options={"include_usage": True})
+    stream = complete(site, team, **LIVE)
     assert next(pieces(stream)) == "Half"
     gate.release()
     *rest, last = stream
@@ -103,19 +118,28 @@ def test_the_last_turn_streams_while_it_is_written(site, provider, team_type):
 def test_words_before_a_tool_call_are_not_streamed(site, provider):
     provider.script(says("Let me see.").and_calls("calculator", expression="1+1"), "It is 2.")
     team = make_team(site, provider, {"name": "Ana", "tools": ["calculator"]})
-    assert "".join(pieces(complete(site, team, stream=True))) == "It is 2."
+    assert "".join(pieces(complete(site, team, **LIVE))) == "It is 2."
 
 
-def test_a_reply_that_starts_over_is_never_joined_to_its_first_attempt(site, provider):
+def test_a_stream_shows_progress_and_then_the_result_even_if_the_model_breaks_off(site, provider):
+    gate = Gate()
+    provider.script(breaks_off("One thing").held(gate, after="One"), "Another thing.")
+    stream = complete(site, make_team(site, provider), stream=True)
+    progress = (getattr(chunk.choices[0].delta, "reasoning_content", "") for chunk in stream)
+    assert next(filter(None, progress)) == "Ana is writing\n\n"
+    assert gate.reached.wait(60)
+    gate.release()
+    assert list(pieces(stream)) == ["Another thing."]
+
+
+def test_a_live_reply_that_starts_over_is_never_joined_to_its_first_attempt(site, provider):
     gate, team = Gate(), make_team(site, provider)
     provider.script(breaks_off("One thing").held(gate, after="One"), "Another thing.")
-    text = pieces(complete(site, team, stream=True))
+    text = pieces(complete(site, team, **LIVE))
     assert next(text) == "One"
     gate.release()
     with pytest.raises(openai.APIError, match="began its reply again"):
         list(text)
-    provider.script(breaks_off("One thing"), "Another thing.")
-    assert "".join(pieces(complete(site, team, stream=True))) == "Another thing."
 
 
 @pytest.mark.parametrize("stream", [False, True])
@@ -156,10 +180,22 @@ def test_an_idempotency_key_gives_the_same_run_again(site, provider):
 
 def test_closing_the_stream_stops_the_run(site, provider):
     provider.script(says("Half and half").held(Gate(), after="Half"))
-    with complete(site, make_team(site, provider), stream=True) as stream:
-        next(pieces(stream))
+    with complete(site, make_team(site, provider), stream=True):
+        provider.wait_for()
     wait_until(provider.requests[0].closed.is_set, "the provider's stream to close")
     assert settled(site, runs_of(site)[0]["id"])["status"] == "stopped"
+
+
+def test_a_stream_with_an_idempotency_key_can_be_joined_again(site, provider):
+    gate, team = Gate(), make_team(site, provider)
+    provider.script(says("Half and half").held(gate, after="Half"))
+    fields = {"extra_headers": {"Idempotency-Key": "order-8"}, **LIVE}
+    with complete(site, team, **fields) as lost:
+        next(pieces(lost))
+    again = pieces(complete(site, team, **fields))
+    assert next(again) == "Half"
+    gate.release()
+    assert ("".join(again), len(provider.requests)) == (" and half", 1)
 
 
 def test_other_calls_are_refused_in_the_same_shape(site):

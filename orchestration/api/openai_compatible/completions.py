@@ -9,8 +9,8 @@ from django.http import JsonResponse
 
 from orchestration.actions import callers
 from orchestration.actions.errors import Conflict
-from orchestration.models import Run, User
-from orchestration.queries.reports import Report
+from orchestration.models import Event, Run, User
+from orchestration.queries.reports import Report, as_progress
 from orchestration.runtime.database import in_database
 from orchestration.runtime.following import follow_run
 
@@ -38,13 +38,17 @@ class Completion:
         fields = {"choices": [choice], "usage": _usage(report), "teamsite": report.facts()}
         return JsonResponse(self._envelope("chat.completion", **fields))
 
-    async def chunks(self, *, with_usage: bool) -> AsyncIterator[str]:
+    async def chunks(self, *, with_usage: bool, early_text: bool) -> AsyncIterator[str]:
+        """A model may break off and begin again, so without `early_text` no content is sent until it is the result."""
         yield self._chunk({"role": "assistant", "content": ""})
-        live = LiveResult(self.run)
-        async with aclosing(follow_run(self.run)) as batches:
+        live = LiveResult(self.run, wanted=early_text)
+        async with aclosing(follow_run(self.run, deltas=early_text)) as batches:
             async for batch in batches:
-                text = "".join(map(live.hear, batch))
-                yield self._chunk({"content": text}) if text else KEEP_ALIVE
+                lines = [as_progress(item.value) for item in batch if isinstance(item, Event) and not live.sent]
+                # Chat front ends show this field as the model's thinking, apart from its reply.
+                progress = {"reasoning_content": "".join(f"{line}\n\n" for line in lines if line)}
+                deltas = (progress, {"content": "".join(map(live.hear, batch))})
+                yield "".join(self._chunk(delta) for delta in deltas if any(delta.values())) or KEEP_ALIVE
         try:
             yield self._ending(await self._report(), live, with_usage) + "data: [DONE]\n\n"
         except Refusal as refusal:

@@ -4,17 +4,14 @@ from orchestration.engine import events, spec
 from orchestration.models import Event, Run
 from orchestration.runtime.following import Delta
 
-_unsteady_models: set[str] = set()
-"""Configurations that have taken text back, as some do with reasoning that they mark only at its end."""
-
 
 class LiveResult:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, *, wanted: bool) -> None:
         self.sent = ""
-        self._team = run.spec if isinstance(run.spec, spec.Team) else None
+        self._team = run.spec if wanted and isinstance(run.spec, spec.Team) else None
         self._has_files = bool(run.message.get("attachments"))
         self._turns: set[str] = set()
-        self._key = self._model = self._draft = ""
+        self._key = self._draft = ""
 
     def hear(self, item: Event | Delta) -> str:
         """The further text that may be sent."""
@@ -23,10 +20,6 @@ class LiveResult:
                 self._begin(item.value)
             return ""
         if (item.key, item.field) != (self._key, "text"):
-            return ""
-        if item.offset == 0 and not item.text.startswith(self._draft):
-            _unsteady_models.add(self._model)
-            self._key = ""
             return ""
         self._draft = self._draft[: item.offset] + item.text
         return self.rest_of(self._draft.rstrip()) or ""
@@ -41,8 +34,8 @@ class LiveResult:
     def _begin(self, turn: events.TurnStarted) -> None:
         self._turns.add(turn.key)
         member = self._team.member(turn.member_id) if self._team else None
-        if member and member.model not in _unsteady_models and (turn.final or self._is_result(member)):
-            self._key, self._model, self._draft = turn.key, member.model, ""
+        if member and (turn.final or self._is_result(member)):
+            self._key, self._draft = turn.key, ""
 
     def _is_result(self, member: spec.Member) -> bool:
         assert self._team

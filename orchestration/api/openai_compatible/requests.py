@@ -18,12 +18,14 @@ from orchestration.engine.transcript import Entry, note
 from ..gateway import Refusal
 
 _INSTRUCTING = ("system", "developer")
+_WORDS = ("text", "input_text", "output_text")
+_NOT_SAID = ("refusal", "reasoning", "thinking", "redacted_thinking", "tool_use")
 
 
 class Part(BaseModel):
-    type: Literal["text", "refusal", "image_url", "file", "input_audio"]
+    type: str
     text: Text = ""
-    image_url: dict[str, Any] = {}
+    image_url: Annotated[dict[str, Any], BeforeValidator(lambda it: {"url": it} if isinstance(it, str) else it)] = {}
     file: dict[str, Any] = {}
 
 
@@ -37,11 +39,16 @@ class Message(BaseModel):
 
     @property
     def text(self) -> str:
-        return "\n\n".join(part.text for part in self.content if part.text)
+        return "\n\n".join(part.text for part in self.content if part.text and part.type in _WORDS)
 
     @property
     def files(self) -> list[Part]:
-        return [part for part in self.content if part.type not in ("text", "refusal")]
+        return [part for part in self.content if part.type not in _WORDS + _NOT_SAID]
+
+    @property
+    def is_placeholder(self) -> bool:
+        """Some front ends send the empty bubble that the reply is to fill."""
+        return self.role == "assistant" and not self.text.strip()
 
 
 class ChatRequest(BaseModel):
@@ -56,7 +63,8 @@ class ChatRequest(BaseModel):
 
     def task(self, speaker: str) -> Task:
         """`speaker` is who the earlier replies are from."""
-        last = next((each for each in reversed(self.messages) if each.role not in _INSTRUCTING), None)
+        spoken = (each for each in reversed(self.messages) if each.role not in _INSTRUCTING)
+        last = next((each for each in spoken if not each.is_placeholder), None)
         if last is None or last.role != "user":
             raise _invalid("The last message must be the user's, since it is the team's task.", "messages")
         earlier = [_entry(message, speaker) for message in self.messages if message is not last]

@@ -72,9 +72,11 @@ async def _complete(call: Call, user: User) -> None:
     if not request.stream:
         await call.unless_hung_up(_answer_whole(call, completion))
         return
-    chunks = completion.chunks(with_usage=bool((request.stream_options or {}).get("include_usage")))
-    # Closing the stream is how a chat front end says Stop.
-    if not await call.unless_hung_up(call.answer(event_stream(chunks))):
+    options = request.stream_options or {}
+    chunks = completion.chunks(with_usage=bool(options.get("include_usage")), early_text=bool(options.get("live")))
+    finished = await call.unless_hung_up(call.answer(event_stream(chunks)))
+    # Closing the stream is how a chat front end says Stop, but a caller with a key means to come back.
+    if not finished and not call.request.headers.get("Idempotency-Key"):
         await asyncio.wrap_future(_stoppers.submit(_stop, user, run))
 
 
