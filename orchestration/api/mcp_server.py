@@ -17,9 +17,8 @@ from orchestration import access
 from orchestration.actions import callers
 from orchestration.actions.errors import Conflict
 from orchestration.actions.inputs import Id, Input, Text, parse
-from orchestration.engine import events
 from orchestration.models import Event, Run, User
-from orchestration.queries.reports import in_a_line
+from orchestration.queries.reports import as_progress
 from orchestration.runtime.database import in_database
 from orchestration.runtime.following import follow_run
 from teamsite import __version__
@@ -94,8 +93,9 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> t
         return _result(" ".join(f"{field}: {' '.join(texts)}".lstrip(": ") for field, texts in faults), is_error=True)
     except Conflict as error:
         return _result(str(error), is_error=True)
-    hint = f"\n\nOnce that is done, call this tool with run_id {run.pk} to get the result." * (not report.completed)
-    return _result(report.text + hint, is_error=not report.completed, structured_content=report.as_json())
+    hint = f"\n\nOnce that is done, call this tool with run_id {run.pk} and an empty task to get the result."
+    text = report.text if report.completed else report.text + hint
+    return _result(text, is_error=not report.completed, structured_content=report.as_json())
 
 
 def _result(text: str, **fields: Any) -> types.CallToolResult:
@@ -104,13 +104,18 @@ def _result(text: str, **fields: Any) -> types.CallToolResult:
 
 def _begin(user: User, tool: str, given: dict[str, Any]) -> Run:
     subject = _published(user, tool)
-    arguments = parse(Arguments, {"task": "", **given} if given.get("run_id") else given)
+    # Models that must fill in every argument give 0 for one that they do not want.
+    arguments = parse(Arguments, {"task": "", **given} if given.get("run_id") else {**given, "run_id": None})
     if not arguments.run_id:
         return callers.start(user, subject, callers.Task(arguments.task))
     with_subject = {f"conversation__{subject._meta.model_name}": subject}
-    if run := access.runs(user).filter(pk=arguments.run_id, **with_subject).first():
-        return run
-    raise ValidationError({"run_id": "This tool has no such run. Leave it out to start a new one."})
+    run = access.runs(user).filter(pk=arguments.run_id, **with_subject).first()
+    if run is None:
+        raise ValidationError({"run_id": "This tool has no such run. Leave it out to start a new one."})
+    if arguments.task.strip() not in ("", run.message["text"].strip()):
+        remedy = "Leave run_id out to start a new run, or leave task empty to collect that one."
+        raise ValidationError({"run_id": f"That run was given another task. {remedy}"})
+    return run
 
 
 def _published(user: User, tool: str) -> callers.Subject:
@@ -131,14 +136,10 @@ async def _report_progress(context: Context, run: Run) -> None:
     count, last_line, last_at = 0, "Queued", time.monotonic()
     async with aclosing(follow_run(run, deltas=False)) as batches:
         async for batch in batches:
-            lines = [line for item in batch if isinstance(item, Event) and (line := _progress(item.value))]
+            lines = [line for item in batch if isinstance(item, Event) and (line := as_progress(item.value))]
             for line in lines or [last_line] * (time.monotonic() - last_at > _LONGEST_SILENCE_SECONDS):
                 count, last_line, last_at = count + 1, line, time.monotonic()
                 await context.session.report_progress(count, message=line[:300])
-
-
-def _progress(event: events.Event) -> str:
-    return f"{event.member} is writing" if isinstance(event, events.TurnStarted) else in_a_line(event)
 
 
 _server: Server[Any] = Server(

@@ -44,12 +44,15 @@ async def test_a_run_that_needs_a_person_gives_a_link_and_its_result_can_be_coll
     tool = f"team_{make_team(site, provider, GATED, published=True)['id']}"
     provider.script(calls("calculator", expression="1+1"), "It is 2.")
     async with mcp_client(site) as client:
-        waiting = await client.call_tool(tool, {"task": "Add"})
+        waiting = await client.call_tool(tool, {"task": "Add", "run_id": 0})
         run = settled(site, waiting.structured_content["id"])
         assert waiting.is_error
         assert f"{site.url}/conversations/{run['conversation_id']}/" in waiting.content[0].text
         site.create(f"/runs/{run['id']}/respond", request_id=run["waiting_for"]["id"], action="approve")
         collected = await client.call_tool(tool, {"task": "Add", "run_id": run["id"]})
+        mistaken = await client.call_tool(tool, {"task": "Multiply", "run_id": run["id"]})
+    assert mistaken.is_error
+    assert "another task" in mistaken.content[0].text
     assert (collected.content[0].text, len(runs_of(site))) == ("It is 2.", 1)
 
 
