@@ -6,6 +6,8 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 from orchestration.models import Agent, Team
 from tests.support.provider import Gate, calls, fails, ledger, opening, says
 
@@ -66,7 +68,7 @@ def test_without_a_terminal_a_waiting_run_gives_a_link(site, provider):
     done = run(site, "counting HOUSE", "Add")
     [waiting] = runs_of(site)
     assert (done.returncode, done.stdout, waiting["status"]) == (3, "", "waiting")
-    assert f"/conversations/{waiting['conversation_id']}/" in done.stderr
+    assert f"{site.url}/conversations/{waiting['conversation_id']}/" in done.stderr
 
 
 def test_failures_exit_with_one_and_say_why(site, provider):
@@ -79,7 +81,6 @@ def test_failures_exit_with_one_and_say_why(site, provider):
 
 
 def test_at_a_terminal_it_asks_and_only_a_yes_approves(site, provider):
-
     team = make_team(site, provider, "Lead", GATED, team_type="magentic", enable_plan_review=True)
     provider.on("opening", opening("Ana"))
     provider.on("progress_ledger", ledger(done=True))
@@ -98,11 +99,21 @@ def test_at_a_terminal_it_asks_and_only_a_yes_approves(site, provider):
     assert "Too easy." in denied["result"]
 
 
-def test_ctrl_c_stops_the_run(site, provider):
+def test_the_result_arrives_as_utf_8_even_if_nobody_reads_the_turns(site, provider, monkeypatch):
+    monkeypatch.setitem(site.env, "PYTHONIOENCODING", "ascii")
+    monkeypatch.delitem(site.env, "PYTHONUNBUFFERED", raising=False)
+    provider.script("Voilà 日本")
+    with started(site, make_team(site, provider), stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        process.stderr.close()
+        assert (process.stdout.read().decode(), process.wait(60)) == ("Voilà 日本\n", 0)
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGHUP])
+def test_ctrl_c_or_closing_the_terminal_stops_the_run(site, provider, how):
     gate = Gate()
     provider.script(says("Half and half").held(gate, after="Half"))
     with started(site, make_team(site, provider), stdin=subprocess.DEVNULL) as process:
         assert gate.reached.wait(60)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(how)
         assert process.wait(60) == 130
     assert runs_of(site)[0]["status"] == "stopped"

@@ -67,7 +67,7 @@ def test_a_signed_webhook_tells_of_waiting_and_of_the_end(api, worker, provider,
 def test_attempts_are_bounded_and_keep_their_id(api, worker, provider, hook, allowed):
     pk, hook.usual = api.create("/notifications", url=hook.url)["id"], 500
     api.ask(api.make_team(provider, "sequential", "Ana"))
-    for attempts in range(2, 6):
+    for attempts in range(1, 6):
         wait_until(Delivery.objects.filter(attempts=attempts).exists, "the next attempt")
         Delivery.objects.update(next_attempt_at=timezone.now())
         loop.run(outbox.send_due())

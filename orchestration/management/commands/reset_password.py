@@ -4,6 +4,7 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from orchestration.actions import accounts
+from orchestration.management.addresses import link_to_last_server
 from orchestration.management.startup import prepare_database
 from orchestration.models import User
 
@@ -17,6 +18,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, name: str | None, **options: Any) -> None:
         prepare_database()
+        link_to_last_server()
         active = User.objects.filter(is_active=True).order_by("username")
         account = (active.filter(username__iexact=name) if name else accounts.active_admins()).first()
         if not account:

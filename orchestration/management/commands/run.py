@@ -12,12 +12,14 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from orchestration.actions import callers
 from orchestration.actions.configurations import import_from_environment
 from orchestration.actions.errors import Conflict
+from orchestration.management.addresses import link_to_last_server
 from orchestration.management.startup import prepare_database
 from orchestration.management.terminal.choosing import choose_subject, choose_user
 from orchestration.management.terminal.prompts import Prompts
 from orchestration.management.terminal.session import Session, working
 from orchestration.management.terminal.transcript import Transcript, harmless
 from orchestration.queries.reports import Report
+from orchestration.runtime.endpoints import warm_up
 
 EXIT_CODES = {"completed": 0, "failed": 1, "waiting": 3, "stopped": 130}
 
@@ -39,7 +41,7 @@ class Command(BaseCommand):
         )
 
     def handle(self, *args: Any, as_json: bool, **options: Any) -> None:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        _stop_when_told_to_end()
         transcript = Transcript(sys.stderr, colour=sys.stderr.isatty() and not os.environ.get("NO_COLOR"))
         try:
             report = _run(transcript, **options)
@@ -51,21 +53,38 @@ class Command(BaseCommand):
             raise CommandError(harmless(str(error))) from None
         transcript.line(f"\n{_summary(report)}", "2" if report.completed else "")
         if as_json:
-            print(json.dumps(report.as_json(), indent=2))
+            _print(json.dumps(report.as_json(), indent=2))
         elif report.completed:
-            print(harmless(report.text) if sys.stdout.isatty() else report.text)
+            _print(report.text)
         sys.exit(EXIT_CODES.get(report.run.status, 1))
+
+
+def _stop_when_told_to_end() -> None:
+    """Otherwise the next server to start would take the run for lost, and go on paying for it."""
+    for name in ("SIGTERM", "SIGHUP"):
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+
+
+def _print(result: str) -> None:
+    """A file or a pipe gets it unchanged, as UTF-8 whatever the locale."""
+    content = harmless(result).encode(sys.stdout.encoding, "replace") if sys.stdout.isatty() else result.encode()
+    with suppress(BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as output:
+        output.write(content + b"\n")
 
 
 def _run(transcript: Transcript, *, team: str, task: str, user: str | None, keep_open_gates: bool, **_: Any) -> Report:
     text = sys.stdin.buffer.read().decode(errors="replace") if task == "-" else task
     keyboard = _keyboard(stdin_is_taken=task == "-")
     prepare_database()
+    link_to_last_server()
     import_from_environment()
     account = choose_user(user)
     subject, notes = choose_subject(account, team, keep_open_gates=keep_open_gates)
     for note in notes:
         transcript.line(note)
+    # Before the run begins, so that loading the model's libraries is no part of its time.
+    warm_up()
     with working():
         run = callers.start(account, subject, callers.Task(text))
         prompts = Prompts(keyboard, sys.stderr, transcript) if keyboard else None
@@ -85,7 +104,7 @@ def _keyboard(*, stdin_is_taken: bool) -> TextIO | None:
 
 def _summary(report: Report) -> str:
     if not report.completed:
-        return report.text
+        return f"{report.text}\nIf that page does not open, start `teamsite serve`."
     facts = report.facts()
     calls, cost = facts["usage"]["model_calls"], facts["usage"]["cost"]
     parts = [

@@ -4,6 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
+from orchestration.management.addresses import link_to_last_server
 from orchestration.management.startup import prepare_database
 
 
@@ -17,6 +18,7 @@ class Command(BaseCommand):
                 "A separate worker needs TEAMSITE_REDIS_URL. Without it, `teamsite serve` does the work."
             )
         prepare_database()
+        link_to_last_server()
         from celery.exceptions import SecurityWarning
 
         from teamsite.celery import run_worker

@@ -1,5 +1,6 @@
 """The turns, written out as they come."""
 
+import os
 import re
 from dataclasses import dataclass
 from typing import TextIO
@@ -86,6 +87,10 @@ class Transcript:
 
     def _write(self, text: str) -> None:
         if text:
-            self._stream.write(text)
-            self._stream.flush()
+            try:
+                self._stream.write(text)
+                self._stream.flush()
+            except OSError:
+                # A reader of the turns who has gone, as `head` does, must not cost the run its result.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
             self._mid_line = not text.endswith("\n")
