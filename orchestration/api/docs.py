@@ -15,6 +15,16 @@ from .v1 import api
 Schema = dict[str, Any]
 
 _DEEPEST = 2
+_FAULT = {"type": "object", "properties": {"field": {"type": ["string", "null"]}, "message": {"type": "string"}}}
+_REFUSAL = {
+    "type": "object",
+    "required": ["detail"],
+    "properties": {"detail": {"type": "string"}, "errors": {"type": "array", "items": _FAULT}},
+}
+_REFUSED = {
+    "description": "A refusal. A 422 lists each wrong field in `errors`.",
+    "content": {"application/json": {"schema": _REFUSAL}},
+}
 
 
 @dataclass(frozen=True)
@@ -28,7 +38,12 @@ class Field:
 
 @cache
 def _document() -> Schema:
-    return api.get_openapi_schema()
+    described = api.get_openapi_schema()
+    described["components"]["responses"] = {"Refusal": _REFUSED}
+    for methods in described["paths"].values():
+        for operation in methods.values():
+            operation["responses"]["4XX"] = {"$ref": "#/components/responses/Refusal"}
+    return described
 
 
 @require_safe
@@ -53,20 +68,21 @@ def _reference() -> str:
 
 
 def _call(method: str, path: str, operation: Schema) -> Schema:
-    parameters = [
-        _field(each["name"], each["schema"], required=each.get("required", False))
-        for each in operation.get("parameters", [])
-        if each["in"] != "path"
-    ]
     status, answer = next(iter(operation["responses"].items()))
     body = operation.get("requestBody", {})
     tables = {
-        "Parameters": parameters,
+        "Query": _parameters(operation, "query"),
+        "Headers": _parameters(operation, "header"),
         f"Body ({', '.join(body.get('content', ()))})": _fields(_content(body), marking_required=True),
         f"Answer ({status})": _fields(_content(answer), marking_required=False),
     }
     about = {"summary": operation["summary"].capitalize(), "description": operation.get("description", "")}
-    return {"method": method, "path": path.removeprefix("/api/v1"), "status": status, "tables": tables, **about}
+    return {"method": method, "segments": path.removeprefix("/api/v1/").split("/"), "tables": tables, **about}
+
+
+def _parameters(operation: Schema, place: str) -> list[Field]:
+    there = (each for each in operation.get("parameters", []) if each["in"] == place)
+    return [_field(each["name"], each["schema"], required=each.get("required", False)) for each in there]
 
 
 def _content(holder: Schema) -> Schema:

@@ -35,9 +35,11 @@ def test_every_event_is_documented_with_fields_that_it_has():
 def test_the_reference_lists_every_call_without_a_sign_in(site):
     browser = site.client()
     paths, page = browser.get("/api/v1/openapi.json").json()["paths"], browser.get("/api/v1/docs").text
-    assert "/api/v1/runs/{run_id}/respond" in paths
+    respond = paths["/api/v1/runs/{run_id}/respond"]["post"]
+    assert (respond["operationId"], list(respond["responses"])) == ("runs_respond", ["200", "4XX"])
     assert page.count("<summary>") == sum(map(len, paths.values()))
     assert "members[].agent_id" in page
+    assert "<code>Idempotency-Key</code>" in page
 
 
 @pytest.mark.parametrize(
