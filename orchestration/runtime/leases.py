@@ -1,6 +1,7 @@
 """Who is working on a run. A lease that is not renewed frees the run, and a new claim fences the old worker out."""
 
 import logging
+import threading
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import timedelta
@@ -28,6 +29,9 @@ _MOST_SWEPT_AT_ONCE = 200
 _FORGET_WORKERS_AFTER = timedelta(minutes=10)
 _HELD = ("conversation_id", "owner_id", "epoch", "status", "stop_requested", "commits", "later_messages", "lane")
 
+# Claims queue for their owner's row. A frozen process must have only one there, since each takes seconds to evict.
+_one_claim_at_a_time = threading.Lock()
+
 
 class Superseded(Exception):
     """The run was stopped, deleted or given to another worker. This one must write nothing more."""
@@ -45,7 +49,7 @@ class Claim:
 def claim(run_id: int, worker: str) -> Claim | None:
     try:
         conversation_id = rows.fetch(Run, run_id, "conversation_id").conversation_id
-        with writing():
+        with _one_claim_at_a_time, writing():
             recorder, run = Recorder(conversation_id), rows.fetch(Run, run_id)
             if run.status != "queued":
                 return None
@@ -130,11 +134,10 @@ def sweep(own_run_ids: Collection[int], can_judge: Callable[[], bool] = lambda: 
             return
         try:
             with writing():
-                recorder = Recorder(conversation_id)
-                if run := due.filter(pk=pk).first():
-                    _revive(recorder, run)
-        except Conversation.DoesNotExist:
-            continue
+                # One that a frozen worker has locked waits for the next sweep, and holds up no other.
+                free = Conversation.objects.filter(pk=conversation_id).select_for_update(skip_locked=True, no_key=True)
+                if free.values_list("pk") and (run := due.filter(pk=pk).first()):
+                    _revive(Recorder(conversation_id), run)
         except UNREACHABLE:
             raise
         except Exception:
