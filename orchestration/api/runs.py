@@ -100,8 +100,8 @@ class Retry(Input):
 
 
 def _runs(user: User) -> QuerySet[Run]:
-    still_open = Prefetch("requests", InputRequest.objects.filter(state="open"), to_attr=Run.open_requests.attrname)
-    return access.runs(user).defer("memory", "later_messages").prefetch_related(still_open)
+    still_open = Prefetch("requests", InputRequest.objects.filter(state="open"), to_attr="open_requests")
+    return access.runs(user).defer("memory", "later_messages").prefetch_related(still_open)  # type: ignore[no-redef]
 
 
 def _own(request: ApiRequest, run_id: int) -> Run:

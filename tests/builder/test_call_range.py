@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from orchestration.engine.library import MemoryJournal, run_team
+from orchestration.engine.in_memory import MemoryJournal, run_team
 from orchestration.engine.messages import Reply, ToolCall
 from orchestration.engine.spec import Member, Team
 from orchestration.queries.call_range import call_range
