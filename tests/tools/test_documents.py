@@ -65,6 +65,10 @@ def test_text_reads_the_same_however_windows_saved_it(encoding):
     ("encoding", "text"),
     [
         ("cp1252", "Price: £5"),
+        ("cp1252", "“Hi”"),
+        ("cp1251", "Имя;Город;Сумма\r\nИван Петров;Москва;120,50\r\n"),
+        ("cp1253", "Η επόμενη συνάντηση θα γίνει την Πέμπτη στην Αθήνα."),
+        ("cp1254", "Ad;Şehir\r\nAyşe Yılmaz;İstanbul\r\nÇağrı Doğan;Eskişehir\r\n"),
         ("utf-8", "\x1b[32mok\x1b[0m"),
         ("cp1252", "a,b\n" * 5000 + "René,3"),
         ("gbk", "姓名,城市\n张伟,北京\n"),
@@ -83,6 +87,11 @@ def test_escaped_letters_in_json_are_written_out():
 
 def test_the_user_is_told_of_a_guessed_code_page(read):
     assert "read as Windows-1252" in read("prices.csv", LETTER.encode("cp1252")).caveat
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+def test_unicode_needs_no_warning(encoding):
+    assert not formats.extract(LETTER.encode(encoding, "replace"), Source("prices.csv")).caveat
 
 
 @pytest.mark.parametrize(("code_page", "text"), [("cp1250", "Łukasz;Łódź"), ("cp1251", "Иван;Москва"), ("cp1251", "é")])
