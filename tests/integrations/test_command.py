@@ -21,8 +21,8 @@ def run(site, *arguments):
 
 
 @contextmanager
-def started(site, team, **streams):
-    command = [*site.program, "run", str(team["id"]), "Go", "--user", site.user.name]
+def started(site, team, task="Go", **streams):
+    command = [*site.program, "run", str(team["id"]), task, "--user", site.user.name]
     with subprocess.Popen(command, env=site.env, cwd=site.folder, stdout=subprocess.PIPE, **streams) as process:
         try:
             yield process
@@ -106,6 +106,21 @@ def test_the_result_arrives_as_utf_8_even_if_nobody_reads_the_turns(site, provid
     with started(site, make_team(site, provider), stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
         process.stderr.close()
         assert (process.stdout.read().decode(), process.wait(60)) == ("Voilà 日本\n", 0)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_piped_task_is_read_as_an_attachment_would_be(site, provider, encoding):
+    task = "Résumé of the Zürich café’s accounts, in €"
+    with started(site, make_team(site, provider), "-", stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.communicate(task.encode(encoding), timeout=60)
+    assert [request.last for request in provider.requests] == [task]
+
+
+@pytest.mark.parametrize(("piped", "words"), [(b"", b"Write a message"), (bytes(range(256)), b"Pipe in UTF-8")])
+def test_a_pipe_without_text_is_refused(site, provider, piped, words):
+    with started(site, make_team(site, provider), "-", stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert words in process.communicate(piped, timeout=60)[1]
+        assert process.returncode == 1
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGHUP])

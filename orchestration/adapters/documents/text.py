@@ -24,7 +24,7 @@ def decoded(data: bytes, charset: str = "") -> Extracted:
     candidates = _UNICODE + ([chosen] if chosen else _DETECTED_CODE_PAGES)
     # The escape character of a log's colour codes would make it pass for binary.
     sample = data.replace(b"\x1b", b" ")
-    detect = partial(chardet.detect, max_bytes=len(data), include_encodings=candidates)
+    detect = partial(chardet.detect, max_bytes=len(data) or 1, include_encodings=candidates)
     encoding = charset or detect(sample, no_match_encoding=chosen or "cp1252")["encoding"]
     if not encoding:
         raise Unreadable(UNKNOWN_KIND)

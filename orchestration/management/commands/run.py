@@ -12,6 +12,8 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from orchestration.actions import callers
 from orchestration.actions.configurations import import_from_environment
 from orchestration.actions.errors import Conflict
+from orchestration.adapters.documents.reading import Unreadable
+from orchestration.adapters.documents.text import decoded
 from orchestration.management.addresses import link_to_last_server
 from orchestration.management.startup import prepare_database
 from orchestration.management.terminal.choosing import choose_subject, choose_user
@@ -74,7 +76,7 @@ def _print(result: str) -> None:
 
 
 def _run(transcript: Transcript, *, team: str, task: str, user: str | None, keep_open_gates: bool, **_: Any) -> Report:
-    text = sys.stdin.buffer.read().decode(errors="replace") if task == "-" else task
+    text = _piped_text(transcript) if task == "-" else task
     keyboard = _keyboard(stdin_is_taken=task == "-")
     prepare_database()
     link_to_last_server()
@@ -89,6 +91,16 @@ def _run(transcript: Transcript, *, team: str, task: str, user: str | None, keep
         run = callers.start(account, subject, callers.Task(text))
         prompts = Prompts(keyboard, sys.stderr, transcript) if keyboard else None
         return Session(account, run, transcript, prompts).see_through()
+
+
+def _piped_text(transcript: Transcript) -> str:
+    try:
+        piped = decoded(sys.stdin.buffer.read())
+    except Unreadable:
+        raise CommandError("Standard input cannot be read as text. Pipe in UTF-8.") from None
+    if piped.caveat:
+        transcript.line(f"Standard input is not Unicode. {piped.caveat}")
+    return piped.text
 
 
 def _keyboard(*, stdin_is_taken: bool) -> TextIO | None:
