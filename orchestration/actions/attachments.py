@@ -15,7 +15,7 @@ from orchestration.models.attachments import delete_unheld
 from orchestration.runtime.database import writing
 
 
-def check_uploads(uploads: Sequence[UploadedFile]) -> None:
+def _check_uploads(uploads: Sequence[UploadedFile]) -> None:
     _check_count("files", len(uploads))
     limit = f"the limit of {MAX_ATTACHMENT_BYTES // 2**20} MB for a file"
     if large := [upload for upload in uploads if (upload.size or 0) > MAX_ATTACHMENT_BYTES]:
@@ -55,15 +55,29 @@ def _names(uploads: Sequence[UploadedFile], taken: set[str]) -> list[str]:
     return [_distinct(Attachment.tidy_name(upload.name or ""), taken) for upload in uploads]
 
 
-def attach(user: User, conversation: Conversation, uploads: Sequence[UploadedFile]) -> list[AttachmentRef]:
+@contextmanager
+def attaching(user: User, conversation: Conversation, uploads: Sequence[UploadedFile]) -> Iterator[list[AttachmentRef]]:
+    """The files stay only if the block succeeds."""
     if not uploads:
-        return []
+        yield []
+        return
     conversation = access.one(access.conversations(user), conversation.pk)
-    check_uploads(uploads)
+    _check_uploads(uploads)
     taken = {name.casefold() for name in conversation.files.values_list("name", flat=True)}
-    with _stored(uploads, _names(uploads, taken)) as attachments, writing():
-        conversation.files.add(*Attachment.objects.bulk_create(attachments))
-    return [attachment.ref for attachment in attachments]
+    with _stored(uploads, _names(uploads, taken)) as attachments:
+        with writing():
+            conversation.files.add(*Attachment.objects.bulk_create(attachments))
+        try:
+            yield [attachment.ref for attachment in attachments]
+        except Exception:
+            with writing():
+                Attachment.objects.filter(pk__in=[attachment.pk for attachment in attachments]).delete()
+            raise
+
+
+def attach(user: User, conversation: Conversation, uploads: Sequence[UploadedFile]) -> list[AttachmentRef]:
+    with attaching(user, conversation, uploads) as attached:
+        return attached
 
 
 def refs(user: User, conversation: Conversation, ids: Sequence[int]) -> list[AttachmentRef]:
@@ -96,7 +110,7 @@ def add_references(user: User, holder: Agent | Team, uploads: Sequence[UploadedF
     holder = _editable(user, holder)
     if not uploads:
         raise ValidationError({"files": "Choose at least one file."})
-    check_uploads(uploads)
+    _check_uploads(uploads)
     names = _names(uploads, set())
     _check_count("files", holder.files.exclude(name__in=names).count() + len(names))
     with _stored(uploads, names) as attachments:

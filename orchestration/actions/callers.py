@@ -23,8 +23,9 @@ from orchestration.models import IdempotencyKey, Run, Team, User, Workflow
 from orchestration.queries.reports import Report, report_on
 from orchestration.runtime.database import writing
 
-from . import attachments, conversations, runs, team_files, teams, workflow_files, workflows
+from . import conversations, team_files, teams, workflow_files, workflows
 from .errors import Conflict
+from .uploaded_messages import send_with_uploads
 
 Subject = Team | Workflow
 
@@ -98,7 +99,7 @@ def start(user: User, subject: Subject, task: Task) -> Run:
     """In a conversation of its own. A refusal leaves none behind."""
     with writing():
         conversation = conversations.start_conversation(user, subject, prelude=task.history)
-        return runs.send_message(user, conversation, task.text, attachments.attach(user, conversation, task.files))
+        return send_with_uploads(user, conversation, task.text, task.files)
 
 
 def start_once(user: User, subject: Subject, task: Task, *, digest: str, key: str, is_retry: bool) -> Run:

@@ -4,25 +4,16 @@ from collections.abc import Sequence
 
 from django.core.files.uploadedfile import UploadedFile
 
-from orchestration.models import Conversation, Team, User, Workflow
-from orchestration.models.attachments import delete_unheld
-from orchestration.runtime.database import writing
+from orchestration.models import Conversation, Run, Team, User, Workflow
 
-from .attachments import attach
+from .attachments import attaching
 from .conversations import delete_conversation, start_conversation
 from .runs import send_message
 
 
-def send_with_uploads(user: User, conversation: Conversation, text: str, uploads: Sequence[UploadedFile]) -> None:
-    attached = attach(user, conversation, uploads)
-    try:
-        send_message(user, conversation, text, attached)
-    except Exception:
-        if ids := [attachment.id for attachment in attached]:
-            with writing():
-                conversation.files.remove(*ids)
-                delete_unheld(ids)
-        raise
+def send_with_uploads(user: User, conversation: Conversation, text: str, uploads: Sequence[UploadedFile]) -> Run:
+    with attaching(user, conversation, uploads) as attached:
+        return send_message(user, conversation, text, attached)
 
 
 def start_with_message(

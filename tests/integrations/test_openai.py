@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.provider import Gate, breaks_off, calls, fails, says
 from tests.support.services import wait_until
+from tests.tools.chat import stored
 
 from .calling import GATED, make_team, make_workflow, openai_client, runs_of, settled
 
@@ -82,6 +83,14 @@ def test_a_file_in_the_last_message_is_attached(site, provider):
     content = [{"type": "text", "text": "Where?"}, {"type": "file", "file": {"filename": "a.txt", "file_data": data}}]
     complete(site, make_team(site, provider), [{"role": "user", "content": content}])
     assert "behind the clock" in provider.requests[0].text
+
+
+def test_the_file_of_a_refused_message_is_not_kept(site, provider):
+    before, half = stored(site), {"type": "text", "text": "x" * 150_000}
+    file = {"type": "file", "file": {"file_data": "data:text/plain;base64,SGk="}}
+    with pytest.raises(openai.BadRequestError, match="200,000"):
+        complete(site, make_team(site, provider), [{"role": "user", "content": [half, half, file]}])
+    assert stored(site) == before
 
 
 @pytest.mark.parametrize(
