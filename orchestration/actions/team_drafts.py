@@ -66,15 +66,19 @@ def _save_draft(user: User, draft: AgentDraft, team: Team | None) -> Agent:
 
 
 def duplicate_team(user: User, team: Team) -> Team:
-    """The duplicate is private. It has the user's own agents as they are, and copies of other people's."""
     with writing():
         original = access.one(access.teams(user), team.pk)
-        foreign = (each.agent for each in original.roster() if each.agent.owner_id != user.pk)
-        ids = {str(agent.pk): copy_agent(agent, user.pk).pk for agent in foreign}
-        data = with_ids_replaced(_as_input(original.content()), ids) | {"name": copy_name(original.name)}
-        duplicate = save_team(user, data, summary=f"Duplicated from “{original}”")
-        copy_references(original, duplicate)
-    return duplicate
+        return copy_team(user, original, copy_name(original.name))
+
+
+def copy_team(user: User, original: Team, name: str) -> Team:
+    """Inside `writing()`. The copy is private. It has the user's own agents, and copies of other people's."""
+    foreign = (each.agent for each in original.roster() if each.agent.owner_id != user.pk)
+    ids = {str(agent.pk): copy_agent(agent, user.pk).pk for agent in foreign}
+    data = with_ids_replaced(_as_input(original.content()), ids) | {"name": name}
+    copy = save_team(user, data, summary=f"Duplicated from “{original}”")
+    copy_references(original, copy)
+    return copy
 
 
 def restore_version(user: User, version: TeamVersion) -> Team:

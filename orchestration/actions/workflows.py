@@ -8,9 +8,8 @@ from orchestration.runtime.database import writing
 
 from .copies import copy_agent, copy_name
 from .editing import lock_for_change
-from .importer import Importer
 from .inputs import given, parse, refuse
-from .team_files import refusing_bad_files, team_entry
+from .team_drafts import copy_team
 from .workflow_inputs import NodeInput, WorkflowInput
 from .workflow_nodes import node_faults, outline, unsaved_nodes
 
@@ -73,5 +72,4 @@ def _usable_id(user: User, used: Team | Agent | None) -> int | None:
         return used.pk
     if isinstance(used, Agent):
         return copy_agent(used, user.pk).pk
-    with refusing_bad_files():
-        return Importer(user, keep_open_gates=True).team(team_entry(used)).pk
+    return copy_team(user, used, used.name).pk

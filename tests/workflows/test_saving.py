@@ -1,8 +1,10 @@
 import pytest
 from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.http import Http404
 
 from orchestration.actions.agents import delete_agent, save_agent
+from orchestration.actions.attachments import add_references
 from orchestration.actions.errors import Conflict
 from orchestration.actions.teams import delete_team, save_team
 from orchestration.actions.workflows import delete_workflow, duplicate_workflow, save_workflow
@@ -132,3 +134,15 @@ def test_a_duplicate_gets_its_own_copy_of_private_teams_only(user, other_user):
     own = Team.objects.get(owner=user)
     assert [each.team for each in copy.nodes.all()] == [own, own, shared]
     assert (copy.name, copy.owner, copy.shared, copy.published) == ("Flow (copy)", user, False, False)
+
+
+def test_the_copy_of_a_private_team_keeps_its_reference_files(user, other_user):
+    private = team_of(other_user, "Ana")
+    add_references(other_user, private, [SimpleUploadedFile("policy.md", b"Be kind")])
+    add_references(other_user, private.roster()[0].agent, [SimpleUploadedFile("style.md", b"Be brief")])
+
+    copy = duplicate_workflow(user, workflow_of(other_user, running(private, "a"), shared=True))
+
+    own = copy.nodes.get().team
+    assert [holder.files.get().name for holder in (own, own.roster()[0].agent)] == ["policy.md", "style.md"]
+    assert len(copy.to_spec().members[0].file_holders) == 2
