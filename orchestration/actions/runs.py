@@ -1,6 +1,7 @@
 """What a user can do to a run: send a message, answer, stop and retry."""
 
 import hashlib
+import textwrap
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -207,7 +208,9 @@ def _begin(
 
 def title_for(message: UserMessage) -> str:
     words = " ".join(message.text.strip()[: _TITLE_LENGTH * 4].split()) or message.attachments[0].name
-    return words if len(words) <= _TITLE_LENGTH else words[: _TITLE_LENGTH - 1].rstrip() + "…"
+    if len(words) <= _TITLE_LENGTH:
+        return words
+    return textwrap.wrap(words, _TITLE_LENGTH - 1, break_on_hyphens=False)[0].rstrip() + "…"
 
 
 def _deliver(recorder: Recorder, run: Run, message: UserMessage) -> Run:

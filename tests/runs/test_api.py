@@ -110,3 +110,18 @@ def test_conversations_are_private_even_from_an_admin(api, provider, user):
     assert run["status"] == "completed"
     assert api.get(f"/runs/{run['id']}").status_code == api.get(f"/runs/{run['id']}/events").status_code == 404
     assert api.get("/conversations").json()["count"] == api.get("/runs").json()["count"] == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "title"),
+    [
+        ("Ten\n ideas", "Ten ideas"),
+        ("Compare " * 7 + "everything", "Compare " * 6 + "Compare…"),
+        ("Read https://example.com/" + "a" * 60, "Read https://example.com/" + "a" * 34 + "…"),
+        ("長" * 61, "長" * 59 + "…"),
+    ],
+    ids=["short", "words", "address", "no spaces"],
+)
+def test_a_title_is_cut_at_a_word_where_there_is_one(api, provider, text, title):
+    run = api.ask(api.make_team(provider, "sequential", "Ana"), text)
+    assert api.get(f"/conversations/{run['conversation_id']}").json()["title"] == title
