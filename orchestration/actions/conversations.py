@@ -4,10 +4,10 @@ from orchestration import access
 from orchestration.engine.transcript import Entry, stored_entries
 from orchestration.models import Conversation, Team, User, Workflow
 from orchestration.runtime.database import writing
-from orchestration.runtime.recording import Recorder, inbox_changed
+from orchestration.runtime.recording import inbox_changed
 
 from .inputs import Input, Name, parse
-from .runs import stop
+from .runs import locked, stop
 
 
 class ConversationChange(Input):
@@ -39,7 +39,6 @@ def rename_conversation(user: User, conversation: Conversation, title: str) -> C
 def delete_conversation(user: User, conversation: Conversation) -> None:
     for run in access.runs(user).filter(conversation=conversation, status="running"):
         stop(user, run)
-    with writing():
-        Recorder(conversation.pk)
+    with locked(user, conversation.pk, conversation.owner_id):
         access.conversations(user).filter(pk=conversation.pk).delete()
         inbox_changed(user.pk)

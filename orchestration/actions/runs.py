@@ -72,7 +72,7 @@ def send_message(
     message = UserMessage(text=sent.text, attachments=tuple(attachments))
     unfinished = access.runs(user).filter(conversation=conversation, status__in=UNFINISHED)
     while True:
-        with _locked(user, conversation.pk, conversation.owner_id) as recorder:
+        with locked(user, conversation.pk, conversation.owner_id) as recorder:
             if idempotency_key and (earlier := _sent_before(conversation, idempotency_key, message)):
                 return earlier
             run = unfinished.first()
@@ -90,14 +90,14 @@ def start_run(
 ) -> Run:
     """Run a team that is not the conversation's own, as a comparison does, in a conversation with no run yet."""
     message = UserMessage(text=parse(_Sent, {"text": text, "idempotency_key": ""}).text)
-    with _locked(user, conversation.pk, conversation.owner_id) as recorder:
+    with locked(user, conversation.pk, conversation.owner_id) as recorder:
         return _begin(recorder, user, conversation, message, team, lane=lane, lane_width=lane_width)
 
 
 def respond(user: User, run: Run, data: Mapping[str, Any]) -> Run:
     """`data` has the fields of `Response`. Each request is answered once: after that, this raises `Conflict`."""
     response = parse(Response, data)
-    with _locked(user, run.conversation_id, run.owner_id) as recorder:
+    with locked(user, run.conversation_id, run.owner_id) as recorder:
         run.refresh_from_db()
         request = run.requests.filter(pk=response.request_id).first()
         if request is None:
@@ -114,7 +114,7 @@ def respond(user: User, run: Run, data: Mapping[str, Any]) -> Run:
 def stop(user: User, run: Run) -> Run:
     """Returns once the run has ended, so that the next message starts a new one."""
     working = Run.objects.filter(pk=run.pk, status="running", stop_requested=True)
-    with _locked(user, run.conversation_id, run.owner_id) as recorder:
+    with locked(user, run.conversation_id, run.owner_id) as recorder:
         run.refresh_from_db()
         if run.status != "running":
             if run.unfinished:
@@ -129,7 +129,7 @@ def stop(user: User, run: Run) -> Run:
     deadline = time.monotonic() + _STOP_PATIENCE_SECONDS
     while working.exists() and time.monotonic() < deadline:
         time.sleep(0.01)
-    with _locked(user, run.conversation_id, run.owner_id) as recorder:
+    with locked(user, run.conversation_id, run.owner_id) as recorder:
         run.refresh_from_db()
         if run.unfinished and run.stop_requested:
             lifecycle.stop_unattended(recorder, run)
@@ -138,7 +138,7 @@ def stop(user: User, run: Run) -> Run:
 
 def retry(user: User, run: Run, member_id: str | None = None) -> Run:
     """Go on from the step that failed or was stopped. With `member_id`, other failed members stay as they are."""
-    with _locked(user, run.conversation_id, run.owner_id) as recorder:
+    with locked(user, run.conversation_id, run.owner_id) as recorder:
         run.refresh_from_db()
         if not run.retryable:
             hint = " To try a failed member again, fork from its turn." if run.stop_reason == "partial" else ""
@@ -175,7 +175,8 @@ def check_spending(user: User, members: Sequence[spec.Member] = ()) -> None:
 
 
 @contextmanager
-def _locked(user: User, conversation_id: int, owner_id: int) -> Iterator[Recorder]:
+def locked(user: User, conversation_id: int, owner_id: int) -> Iterator[Recorder]:
+    """A write transaction that holds the conversation, provided that it is the user's and is still there."""
     if owner_id != user.pk:
         raise Http404
     with writing():

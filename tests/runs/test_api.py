@@ -1,5 +1,8 @@
 import pytest
+from django.http import Http404
 
+from orchestration.actions.conversations import delete_conversation
+from orchestration.models import Conversation
 from tests.support.app import Api
 from tests.support.provider import DEFAULT_TEXT, calls, fails, opening, says
 
@@ -125,3 +128,11 @@ def test_conversations_are_private_even_from_an_admin(api, provider, user):
 def test_a_title_is_cut_at_a_word_where_there_is_one(api, provider, text, title):
     run = api.ask(api.make_team(provider, "sequential", "Ana"), text)
     assert api.get(f"/conversations/{run['conversation_id']}").json()["title"] == title
+
+
+def test_a_conversation_that_was_deleted_meanwhile_is_not_found(api, provider):
+    pk = api.create("/conversations", team_id=api.make_team(provider, "sequential", "Ana")["id"])["id"]
+    in_another_tab = Conversation.objects.get(pk=pk)
+    api.delete(f"/conversations/{pk}")
+    with pytest.raises(Http404):
+        delete_conversation(api.user, in_another_tab)
