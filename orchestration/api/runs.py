@@ -1,11 +1,12 @@
 import asyncio
 from contextlib import aclosing, suppress
 from datetime import datetime
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 from django.db.models import Prefetch, QuerySet
 from django.http import HttpResponseBase, JsonResponse
 from ninja import Field, Query, Router, Schema, Status
+from pydantic import ConfigDict
 
 from orchestration import access
 from orchestration.actions import forks, runs
@@ -95,13 +96,34 @@ class RunOut(Schema):
         return any(member.simulated for member in run.spec.members)
 
 
+class EventOut(Schema):
+    """Each type has further fields of its own."""
+
+    model_config = ConfigDict(extra="allow")
+
+    seq: int = Field(description="Counted through the conversation.")
+    type: str = Field(
+        json_schema_extra={"enum": [each.model_fields["type"].default for each in get_args(events.Event)]}
+    )
+    at: datetime
+    key: str = Field(description="The step that it is about.")
+    node: str | None = Field(description="The workflow node that it happened in.")
+
+
+class EventsOut(Schema):
+    items: list[EventOut]
+
+
 class Retry(Input):
     member_id: Id | None = Field(None, description="In a Concurrent run: retry only the member with this agent id.")
 
 
+def _open_requests() -> "Prefetch[Any]":
+    return Prefetch("requests", InputRequest.objects.filter(state="open"), to_attr="open_requests")
+
+
 def _runs(user: User) -> QuerySet[Run]:
-    still_open = Prefetch("requests", InputRequest.objects.filter(state="open"), to_attr="open_requests")
-    return access.runs(user).defer("memory", "later_messages").prefetch_related(still_open)  # type: ignore[no-redef]
+    return access.runs(user).defer("memory", "later_messages").prefetch_related(_open_requests())
 
 
 def _own(request: ApiRequest, run_id: int) -> Run:
@@ -132,7 +154,7 @@ async def read_run(request: ApiRequest, run_id: int, wait: float = Query(0, ge=0
     return await in_database(access.one, _runs(request.auth), run_id)
 
 
-@router.get("/runs/{int:run_id}/events", auth=AsyncBearer())
+@router.get("/runs/{int:run_id}/events", response=EventsOut, auth=AsyncBearer())
 async def list_events(request: ApiRequest, run_id: int, after: int = Query(0, ge=0, le=2**31 - 1)) -> HttpResponseBase:
     """With `Accept: text/event-stream`: a live stream, with `delta` events too, until the run ends or waits."""
     run = await in_database(_own, request, run_id)

@@ -42,6 +42,15 @@ def test_the_reference_lists_every_call_without_a_sign_in(site):
     assert "<code>Idempotency-Key</code>" in page
 
 
+def test_the_reference_describes_the_fields_and_types_of_events(site):
+    document = site.client().get("/api/v1/openapi.json").json()
+    answer = document["paths"]["/api/v1/runs/{run_id}/events"]["get"]["responses"]["200"]
+    assert answer["content"]["application/json"]["schema"] == {"$ref": "#/components/schemas/EventsOut"}
+    event = document["components"]["schemas"]["EventOut"]
+    assert set(event["required"]) == {"seq", "type", "at", *events.BaseEvent.model_fields}
+    assert "turn_completed" in event["properties"]["type"]["enum"]
+
+
 @pytest.mark.parametrize(
     ("method", "path", "status"),
     [
