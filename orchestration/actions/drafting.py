@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from orchestration import access
+from orchestration.adapters.providers.presets import REHEARSAL
 from orchestration.adapters.team_files.drafts import CALLER, draft_request, read_draft
 from orchestration.engine.calling import metered
 from orchestration.engine.drafts import Silent
@@ -33,7 +34,7 @@ DEADLINE_SECONDS = 180
 
 
 def drafting_models(user: User) -> QuerySet[LLMConfiguration]:
-    return access.configurations(user).exclude(provider="rehearsal").order_by("name")
+    return access.configurations(user).exclude(provider=REHEARSAL).order_by("name")
 
 
 def draft_team(user: User, description: str, configuration: LLMConfiguration) -> dict[str, Any]:

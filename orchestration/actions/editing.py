@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from django.db.models import Model, ProtectedError, QuerySet, RestrictedError
+from django.utils.text import get_text_list
 
 from orchestration import access
 from orchestration.models import Agent, Team, User, Workflow
@@ -60,4 +61,4 @@ def named(user: User, things: Iterable[Shareable]) -> str:
         parts.append(f"{len(visible) - NAMED_AT_MOST} more")
     if hidden := len(things) - len(visible):
         parts.append(f"{hidden} private team{'s or workflows' if hidden > 1 else ' or workflow'} of other people")
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]])) or "something else"
+    return get_text_list(parts, "and") or "something else"

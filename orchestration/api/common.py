@@ -5,17 +5,13 @@ from typing import Any
 from django.http import HttpRequest
 from ninja import Schema
 from ninja.pagination import LimitOffsetPagination, paginate
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from orchestration.models import User
 
 
 class ApiRequest(HttpRequest):
     auth: User
-
-
-class Body(Schema):
-    model_config = ConfigDict(extra="forbid")
 
 
 class PublishableOut(BaseModel):

@@ -7,10 +7,11 @@ from ninja import Field, Router, Schema, Status
 
 from orchestration import access
 from orchestration.actions import tools
+from orchestration.actions.inputs import Input
 from orchestration.models import McpServer, SearchService
 from orchestration.queries.tools import ToolChoice, available_tools, server_tools
 
-from .common import ApiRequest, Body, paged
+from .common import ApiRequest, paged
 
 router = Router(tags=["Tools"])
 
@@ -24,7 +25,7 @@ class ToolOut(Schema):
     unusable: str
 
 
-class ServerIn(Body):
+class ServerIn(Input):
     name: str | None = None
     transport: Literal["stdio", "http"] | None = None
     command: str | None = Field(None, description="For stdio: a command line, which is run without a shell.")
@@ -48,7 +49,7 @@ class ServerOut(Schema):
         return server_tools(server)
 
 
-class SearchIn(Body):
+class SearchIn(Input):
     provider: Literal["searxng", "brave"]
     base_url: str = Field("", description="May be left out for Brave Search.")
     api_key: str | None = Field(None, description="Kept when left out, unless the address changes.")

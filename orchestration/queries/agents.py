@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from django.db.models import Count, Q, QuerySet
 from django.db.models.functions import Left
 
+from orchestration.adapters.providers.presets import REHEARSAL
 from orchestration.models import Agent, LLMConfiguration, Membership, Team, User
 
 
 def usual_configuration(user: User) -> LLMConfiguration | None:
     """The real model that this user last gave an agent, or else the first one. Rehearsal is only ever chosen."""
-    real = LLMConfiguration.objects.exclude(provider="rehearsal")
+    real = LLMConfiguration.objects.exclude(provider=REHEARSAL)
     last_used = Agent.objects.filter(owner=user, llm_configuration__in=real).order_by("-pk")
     return real.filter(pk__in=last_used.values("llm_configuration")[:1]).first() or real.order_by("pk").first()
 

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from django.utils.text import get_text_list
+
 from orchestration.engine.spec import Member, Team
 from orchestration.models import LLMConfiguration
 
@@ -42,7 +44,7 @@ def _listed(members: list[Member]) -> str:
     names = [f"“{member.name}”" for member in members]
     if len(names) > 4:
         names[3:] = [f"{len(names) - 3} others"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return get_text_list(names, "and")
 
 
 def _alike(members: list[tuple[Member, str]]) -> list[list[Member]]:

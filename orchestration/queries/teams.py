@@ -3,6 +3,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import Q, QuerySet
 
+from orchestration.adapters.providers.presets import REHEARSAL
 from orchestration.models import Membership, Team
 
 
@@ -23,5 +24,5 @@ def team_cards(teams: Iterable[Team]) -> list[TeamCard]:
     members = Membership.objects.filter(team__in=cards)
     for team_id, name, provider in members.values_list("team", "agent__name", "agent__llm_configuration__provider"):
         cards[team_id].member_names.append(name)
-        cards[team_id].simulated |= provider == "rehearsal"
+        cards[team_id].simulated |= provider == REHEARSAL
     return list(cards.values())

@@ -6,9 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, TypedDict
 
+from orchestration.engine.drafts import Silent
 from orchestration.engine.errors import ModelError
 from orchestration.engine.messages import Message, Reply, ReplySchema, Request, ToolSpec
 from orchestration.engine.reading import storable
+from orchestration.engine.schemas import TEXT, strict_object
 
 from . import transport
 from .endpoint import Endpoint
@@ -19,26 +21,13 @@ LIST_DEADLINE = 15
 CHECK_DEADLINE = 90
 
 _SYSTEM = "You are a helpful assistant. Be brief."
-_CITY = {
-    "type": "object",
-    "properties": {"city": {"type": "string"}},
-    "required": ["city"],
-    "additionalProperties": False,
-}
+_CITY = strict_object(city=TEXT)
 _WEATHER = ToolSpec("get_weather", "Get the current weather in a city.", _CITY)
 
 
 class Finding(TypedDict):
     outcome: Literal["passed", "limited", "failed", "unknown"]
     detail: str
-
-
-class _Unheard:
-    def text(self, piece: str) -> None: ...
-
-    def reasoning(self, piece: str) -> None: ...
-
-    def restart(self) -> None: ...
 
 
 async def list_models(endpoint: Endpoint) -> list[str]:
@@ -87,7 +76,7 @@ def _question(text: str) -> Request:
 
 async def _streaming(model: RemoteModel) -> Finding:
     try:
-        reply = await model.complete(_question("Say hello."), _Unheard())
+        reply = await model.complete(_question("Say hello."), Silent())
     except ModelError as fault:
         return Finding(outcome="failed", detail=str(fault))
     if not reply.text:
@@ -105,11 +94,11 @@ async def _streaming(model: RemoteModel) -> Finding:
 async def _tools(model: RemoteModel) -> Finding:
     request = replace(_question("What is the weather in Oslo? Use the get_weather tool."), tools=(_WEATHER,))
     try:
-        reply = await model.complete(request, _Unheard())
+        reply = await model.complete(request, Silent())
         if not any(call.name == _WEATHER.name and _names_a_city(call.arguments) for call in reply.tool_calls):
             detail = "The model did not call the tool that it was asked to. Tools and Handoff need one that does."
             return Finding(outcome="failed", detail=detail)
-        await model.complete(_with_results(request, reply), _Unheard())
+        await model.complete(_with_results(request, reply), Silent())
     except ModelError as fault:
         return _trouble(fault)
     return Finding(outcome="passed", detail="The model called a tool and took its result.")
@@ -124,7 +113,7 @@ def _with_results(request: Request, reply: Reply) -> Request:
 async def _structured_output(model: RemoteModel) -> Finding:
     question = _question('What is the capital of Norway? Reply with JSON only: {"city": "NAME"}')
     try:
-        reply = await model.complete(replace(question, schema=ReplySchema("capital", _CITY)), _Unheard())
+        reply = await model.complete(replace(question, schema=ReplySchema("capital", _CITY)), Silent())
     except ModelError as fault:
         return _trouble(fault)
     if _names_a_city(reply.text) and "schema" not in model.refused:
