@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 from orchestration.adapters.providers.endpoint import DEFAULT_DEADLINE
 from orchestration.adapters.providers.presets import PRESETS, provider_at
 
-from .inputs import Id, Input, Name, OneOrMore, Text, refusal
+from .inputs import Id, Input, Name, OneOrMore, Text, refusal, storable_text
 
 MAX_EXTRA_CHARACTERS = 20_000
 
@@ -21,9 +21,7 @@ _OUR_BODY_FIELDS = {"model", "messages", "input", "instructions", "stream", "too
 
 def _line(limit: int) -> AfterValidator:
     def check(text: str) -> str:
-        text = text.strip()
-        if len(text) > limit:
-            raise refusal(f"This has {len(text):,} characters, and the limit is {limit:,}. Shorten it.")
+        text = storable_text(text.strip(), limit)
         if not text.isprintable():
             raise refusal("Write it on one line.")
         return text

@@ -51,6 +51,17 @@ def storable_text(text: str, limit: int = MAX_TEXT_CHARACTERS) -> str:
     return text
 
 
+def at_most(limit: int, parts: str, *, whole: str) -> BeforeValidator:
+    """Counts before any item is looked at, so that the refusal is quick and names the limit alone."""
+
+    def check(items: Any) -> Any:
+        if isinstance(items, list) and len(items) > limit:
+            raise refusal(f"A {whole} can have at most {limit} {parts}, and this has {len(items)}. Remove some.")
+        return items
+
+    return BeforeValidator(check)
+
+
 def _name(text: str) -> str:
     if not text.strip():
         raise refusal("Enter a name.")

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, ValidatorFunctionWrapHandler, WrapV
 from orchestration.engine.limits import MAX_MEMBERS
 from orchestration.engine.spec import TeamType
 
-from .inputs import Dollars, Id, Input, Name, OneOrMore, Text, ZeroOrMore, refusal
+from .inputs import Dollars, Id, Input, Name, OneOrMore, Text, ZeroOrMore, at_most, refusal
 
 MAX_SAMPLE_TASKS = 20
 REVISION = "The revision that you read. If it has been saved since, the answer is 409 and nothing changes."
@@ -18,12 +18,6 @@ def _route(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
         return validate(value or None if isinstance(value, str) else value)
     except ValueError:
         raise refusal('Give the agent id of a member, or "user".') from None
-
-
-def _within_member_limit(members: Any) -> Any:
-    if isinstance(members, list) and len(members) > MAX_MEMBERS:
-        raise refusal(f"A team can have at most {MAX_MEMBERS} members, and this has {len(members)}. Remove some.")
-    return members
 
 
 class AgentInput(Input):
@@ -77,7 +71,7 @@ class TeamSettings(Input):
 
 class TeamInput(TeamSettings):
     name: Name = Field("", description="Required for a new team.")
-    members: Annotated[list[MemberInput], BeforeValidator(_within_member_limit)] = Field(
+    members: Annotated[list[MemberInput], at_most(MAX_MEMBERS, "members", whole="team")] = Field(
         [], description="In order. Required for a new team; in a change it replaces the whole list."
     )
     description: Text = ""

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidatorFunctionWr
 
 from orchestration.engine.limits import MAX_WORKFLOW_NODES
 
-from .inputs import Dollars, Id, Input, Name, OneOrMore, Text, ZeroOrMore, refusal
+from .inputs import Dollars, Id, Input, Name, OneOrMore, Text, ZeroOrMore, at_most, refusal
 from .team_inputs import REVISION
 
 MAX_OPTIONS = 20
@@ -17,14 +17,6 @@ def _key(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
         return validate(value)
     except ValueError:
         raise refusal("A key is 1 to 60 letters, digits, hyphens or underscores.") from None
-
-
-def _within_node_limit(nodes: Any) -> Any:
-    if isinstance(nodes, list) and len(nodes) > MAX_WORKFLOW_NODES:
-        raise refusal(
-            f"A workflow can have at most {MAX_WORKFLOW_NODES} nodes, and this has {len(nodes)}. Remove some."
-        )
-    return nodes
 
 
 Key = Annotated[str, Field(pattern=r"^[\w-]{1,60}$"), WrapValidator(_key)]
@@ -58,7 +50,7 @@ class NodeInput(Input):
 
 class WorkflowInput(Input):
     name: Name = Field("", description="Required for a new workflow.")
-    nodes: Annotated[list[NodeInput], BeforeValidator(_within_node_limit)] = Field(
+    nodes: Annotated[list[NodeInput], at_most(MAX_WORKFLOW_NODES, "nodes", whole="workflow")] = Field(
         [], description="Required for a new workflow; in a change it replaces the whole list."
     )
     description: Text = ""

@@ -1,6 +1,5 @@
 """Every refusal has a `detail`. A 422 lists each wrong field in `errors` too."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from django.core.exceptions import PermissionDenied, ValidationError
@@ -10,6 +9,8 @@ from ninja import NinjaAPI, errors
 from orchestration.actions.errors import Conflict
 from orchestration.actions.inputs import fault_message
 
+Fault = dict[str, str | None]
+
 NO_TOKEN = "Send a valid token as `Authorization: Bearer TOKEN`. `teamsite token` prints one."
 
 
@@ -17,15 +18,21 @@ def refusal(status: int, detail: str, **more: Any) -> HttpResponse:
     return JsonResponse({"detail": detail, **more}, status=status)
 
 
-def _invalid(faults: Iterable[tuple[str, str]]) -> HttpResponse:
-    listed = [{"field": None if field in ("", "__all__") else field, "message": text} for field, text in faults]
-    detail = " ".join(": ".join(filter(None, fault.values())) for fault in listed)
-    return refusal(422, detail, errors=listed)
-
-
-def _refused_by_action(request: HttpRequest, error: ValidationError) -> HttpResponse:
+def faults_of(error: ValidationError) -> list[Fault]:
     by_field = error.message_dict if hasattr(error, "error_dict") else {"": error.messages}
-    return _invalid((field, text) for field, texts in by_field.items() for text in texts)
+    return [_fault(field, text) for field, texts in by_field.items() for text in texts]
+
+
+def in_words(faults: list[Fault]) -> str:
+    return " ".join(": ".join(filter(None, fault.values())) for fault in faults)
+
+
+def _fault(field: str, message: str) -> Fault:
+    return {"field": None if field in ("", "__all__") else field, "message": message}
+
+
+def _invalid(faults: list[Fault]) -> HttpResponse:
+    return refusal(422, in_words(faults), errors=faults)
 
 
 def _refused_by_schema(request: HttpRequest, error: errors.ValidationError) -> HttpResponse:
@@ -33,12 +40,12 @@ def _refused_by_schema(request: HttpRequest, error: errors.ValidationError) -> H
         # A body's fields come after "body" and the name of the view's parameter.
         return ".".join(map(str, location[2:] if location[0] == "body" else location[1:])) or "body"
 
-    return _invalid((field(fault["loc"]), fault_message(fault)) for fault in error.errors)
+    return _invalid([_fault(field(fault["loc"]), fault_message(fault)) for fault in error.errors])
 
 
 def handle_errors(api: NinjaAPI) -> None:
     handlers: dict[type[Exception], Any] = {
-        ValidationError: _refused_by_action,
+        ValidationError: lambda request, error: _invalid(faults_of(error)),
         errors.ValidationError: _refused_by_schema,
         errors.AuthenticationError: lambda request, error: refusal(401, NO_TOKEN),
         PermissionDenied: lambda request, error: refusal(403, str(error)),

@@ -23,6 +23,7 @@ from orchestration.runtime.database import in_database
 from orchestration.runtime.following import follow_run
 from teamsite import __version__
 
+from .errors import faults_of, in_words
 from .gateway import Call, Refusal
 
 Context = ServerRequestContext[Any, Any]
@@ -89,8 +90,7 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> t
         await _report_progress(context, run)
         report = await in_database(callers.report, user, run, address)
     except ValidationError as error:
-        faults = error.message_dict.items() if hasattr(error, "error_dict") else [("", error.messages)]
-        return _result(" ".join(f"{field}: {' '.join(texts)}".lstrip(": ") for field, texts in faults), is_error=True)
+        return _result(in_words(faults_of(error)), is_error=True)
     except Conflict as error:
         return _result(str(error), is_error=True)
     hint = f"\n\nOnce that is done, call this tool with run_id {run.pk} and an empty task to get the result."
