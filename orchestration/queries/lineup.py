@@ -10,7 +10,7 @@ from orchestration.models.teams import setting_default
 
 from .call_range import CallRange, call_range
 
-Variant = Literal["sequential", "concurrent", "group_chat", "selector", "handoff", "magentic", "magentic_classic"]
+Variant = Literal[spec.TeamType, "magentic_classic"]
 VARIANTS: tuple[Variant, ...] = get_args(Variant)
 LABELS = dict(Team.TYPES) | {"magentic": "Magentic (quick)", "magentic_classic": "Magentic (classic)"}
 
