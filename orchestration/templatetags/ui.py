@@ -7,7 +7,7 @@ from django import template
 from django.conf import settings
 from django.forms import BoundField
 from django.template import Context
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
@@ -83,10 +83,7 @@ def waiting_count(context: Context) -> int:
 def nav_link(context: Context, url_name: str, label: str, icon_name: str, section: str = "") -> SafeString:
     """Marked as current on its own page, and on every page whose address begins with `section`."""
     request = context["request"]
-    try:
-        url = reverse(url_name)
-    except NoReverseMatch:
-        url = "#"
+    url = reverse(url_name)
     current = request.path == url or request.path.startswith(section or url)
     marker = mark_safe(' aria-current="page"') if current else ""
     return format_html('<a class="nav-link" href="{}"{}>{}{}</a>', url, marker, icon(icon_name), label)
