@@ -3,6 +3,7 @@ import { applyPatch } from "./patches.js";
 import "./requests.js";
 
 const NEAR_THE_END_PX = 48;
+const PADDING_PX = 16;
 const LONGEST_DELAY_MS = 10000;
 
 function show(lane, { patches, seq }) {
@@ -20,10 +21,9 @@ function show(lane, { patches, seq }) {
 /** The start of the last run's result if it has one, or else the end. */
 function scrollToTheNews(lane) {
   const done = lane.querySelector('.run:last-child[data-status="completed"]');
-  // A Concurrent team's replies are its result.
-  const result = done?.querySelector(".result:not([hidden])") ?? done?.querySelector(".work");
-  const fits = !result || lane.scrollHeight - result.offsetTop <= lane.clientHeight;
-  lane.scrollTop = fits ? lane.scrollHeight : result.offsetTop - NEAR_THE_END_PX;
+  // The folded work heads the result, and a Concurrent team's replies are its result.
+  const start = done?.querySelector(".work:not([open], [hidden]), .result:not([hidden])") ?? done?.querySelector(".work");
+  lane.scrollTop = start ? start.offsetTop - PADDING_PX : lane.scrollHeight;
 }
 
 function connect(lane, failures = 0) {

@@ -14,6 +14,11 @@ TILE_HEIGHT = 82
 HEAD_LENGTH = 7
 HEAD_SPREAD = 4
 CLEARANCE = 2
+LARGEST_NAME = 14
+SMALLEST_NAME = 10
+# What stands beside a name takes this much of a box's width in diagrams.css.
+PADDING = {"row": 12, "tile": 8, "end": 12}
+AVATAR_WIDTH = 33
 
 
 class Point(NamedTuple):
@@ -55,6 +60,23 @@ class Box:
         return self.place(middle, top, width, TILE_HEIGHT)
 
     @property
+    def has_avatar(self) -> bool:
+        """In a row it gives way to a long word that would otherwise break."""
+        if self.shape != "row":
+            return self.shape == "tile"
+        return bool(self._fitting_size(AVATAR_WIDTH)) or not self._fitting_size(0)
+
+    @property
+    def name_size(self) -> float:
+        return self._fitting_size(AVATAR_WIDTH if self.shape == "row" and self.has_avatar else 0) or LARGEST_NAME
+
+    def _fitting_size(self, taken: int) -> float | None:
+        """The largest font size that keeps each word of the name whole, unless that is too small to read."""
+        longest = max(map(_ems, self.name.split()), default=1)
+        size = math.floor(10 * (self.width - PADDING[self.shape] - taken) / longest) / 10
+        return min(size, LARGEST_NAME) if size >= SMALLEST_NAME else None
+
+    @property
     def centre(self) -> Point:
         return Point(self.x + self.width / 2, self.y + self.height / 2)
 
@@ -78,6 +100,18 @@ class Box:
         across, down = other.centre.x - self.centre.x, other.centre.y - self.centre.y
         share = 1 / max(2 * abs(across) / self.width, 2 * abs(down) / self.height)
         return Point(self.centre.x + across * share, self.centre.y + down * share)
+
+
+def _ems(word: str) -> float:
+    """Its width in the widest of the usual system fonts, in bold."""
+    return sum(_LETTER_EMS.get(letter, 0.84 if letter.isupper() else 0.72) for letter in word)
+
+
+_LETTER_EMS = {
+    letter: ems
+    for letters, ems in {"ijlIJ": 0.38, "frt": 0.5, "csz": 0.6, "aekovxy": 0.69, "wM": 1.0, "mW": 1.1}.items()
+    for letter in letters
+}
 
 
 def end(name: str, top: float, middle: float = MIDDLE) -> Box:
