@@ -227,3 +227,13 @@ def test_a_long_run_opens_at_its_end_and_earlier_parts_join_up(page, site, provi
     seq = next(event["seq"] for event in events if event.get("text") == "Turn 9.")
     page.goto(f"/conversations/{conversation['id']}/?at={seq}#e{seq}")
     expect(page.get_by_text("Turn 9.")).to_be_in_viewport()
+
+
+def test_a_message_is_shown_as_typed_unless_it_has_fenced_code(page, site, provider):
+    open_chat(page, site, make_team(site, provider, names=["Ana"]))
+    say(page, "# 2 * 3 * 4")
+    expect_ending(page)
+    expect(page.locator(".bubble")).to_contain_text("# 2 * 3 * 4")
+    say(page, "Review <b>this</b>:\n```python\nreturn 1\n```")
+    expect(page.locator(".bubble code .hl-keyword")).to_have_text("return")
+    expect(page.locator(".bubble").last).to_contain_text("Review <b>this</b>:")
