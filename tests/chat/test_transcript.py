@@ -67,6 +67,15 @@ def test_a_magentic_reset_after_a_reviewed_plan(api, provider):
     assert "Rewritten after a reset" in assert_every_way_agrees(run)
 
 
+def test_the_last_round_stands_before_an_answer_that_began_while_it_was_read(api, provider):
+    provider.on("opening", opening("Ben"))
+    provider.on("progress_ledger", says(ledger(done=True).text, pace=0.02))
+    provider.on("You are Ben", "My part.")
+    provider.script(says("word " * 100, pace=0.02))
+    html = assert_every_way_agrees(api.ask(api.make_team(provider, "magentic", "Lea", "Ben")))
+    assert html.index("Round 1") < html.index("Round 2") < html.index("Final answer")
+
+
 def test_a_failure_is_told_once_and_then_retried(api, provider):
     provider.script(says("Fine"), fails(400, "Out of order."))
     run = api.ask(api.make_team(provider, "sequential", "Ana", "Ben"))

@@ -34,6 +34,8 @@ class RunFold:
             case events.StatusChanged():
                 self._change_status(event, row)
             case events.TurnStarted():
+                if event.final:
+                    self.ledgers.leave_room_before(event)
                 self.turns.start(event, whole=row.seq >= self._snapshot.start)
             case events.TurnCompleted():
                 self.turns.complete(event, row.seq)

@@ -14,6 +14,7 @@ class Ledgers:
     def __init__(self, run: RunView, panel: Block | None) -> None:
         self.run, self.outline, self._panel = run, run.outline, panel
         self.writing: dict[str, events.PlanningStarted] = {}
+        self._next_rounds: dict[str | None, int] = {}
 
     def start_plan(self, event: events.PlanningStarted) -> None:
         self._stop_writing(event.node)
@@ -22,6 +23,8 @@ class Ledgers:
 
     def finish_plan(self, event: events.PlanCreated | events.Replanned) -> None:
         self._stop_writing(event.node)
+        if isinstance(event, events.PlanCreated):
+            self._next_rounds[event.node] = 1
         cause = CAUSES[event.cause] if isinstance(event, events.Replanned) else ""
         self._plan(event, event.version, facts=event.facts, plan=event.plan, cause=cause, writing=False)
         if isinstance(event, events.Replanned) and event.cause == "reset":
@@ -33,11 +36,17 @@ class Ledgers:
 
     def assess(self, event: events.ProgressLedgerUpdated) -> None:
         name = f"round:{event.node}:{event.round}"
+        self._next_rounds[event.node] = event.round + 1
         self.run.put(name, "blocks/round", self.run.place(event), event=event)
         if meters := self._meters(event, rounds=event.round, stalls=event.stall_count, resets=event.reset_count):
             shelf = self._shelf(meters, event, "Progress ledger")
             self.run.put(f"panel-{name}", "blocks/round", shelf, event=event)
             self._open_newest(shelf)
+
+    def leave_room_before(self, final_answer: events.TurnStarted) -> None:
+        """The answer may begin while the ledger that called for it is still being read."""
+        if number := self._next_rounds.get(final_answer.node):
+            self.run.put(f"round:{final_answer.node}:{number}", "blocks/round", self.run.place(final_answer))
 
     def interrupt(self) -> None:
         for event in self.writing.values():
