@@ -66,7 +66,14 @@ def test_rehearsal_is_one_click_and_its_agents_move_to_a_real_model_later(privat
     expect(page).to_have_url(re.compile("/gallery/"))
     [rehearsal] = private_site.api.get("/llm-configurations").json()["items"]
     private_site.create("/agents", name="Ana", llm_configuration_id=rehearsal["id"])
-    private_site.create("/llm-configurations", name="Real", base_url=provider.url, model="mock")
+    page.goto("/models/")
+    page.get_by_role("link", name="Connect a model").click()
+    page.get_by_label("Provider", exact=True).select_option("Other")
+    page.get_by_label("Base URL").fill(provider.url)
+    page.get_by_label("Model", exact=True).fill("Real")
+    press(page, "Save and test")
+    expect(page.get_by_role("region", name="Last test")).to_be_visible()
+    expect(page.get_by_text("Move to a model")).to_be_visible()
 
     page.goto("/models/")
     expect(page.get_by_role("listitem").filter(has_text="Rehearsal")).to_contain_text("Simulated")

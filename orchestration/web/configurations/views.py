@@ -58,7 +58,14 @@ def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
             return _save(request, form, stored)
         except ValidationError as error:
             form.show(error)
-    context = {"form": form, "stored": stored, "summary": stored and Summary(stored), "open": form.open_sections()}
+    context = {
+        "form": form,
+        "stored": stored,
+        "summary": stored and Summary(stored),
+        "open": form.open_sections(),
+        "real": [stored] if stored else [],
+        "rehearsing": rehearsing_agents(request.user).count() if stored else 0,
+    }
     return _show(request, "configurations/form.html", context, form)
 
 
