@@ -6,7 +6,7 @@ team_type: magentic
 sample_tasks:
   - Should a small web app start on SQLite or PostgreSQL? Start from https://www.sqlite.org/whentouse.html and https://www.postgresql.org/about/ and cite your sources.
   - What does the evidence say about the four-day work week? Separate trial results from opinion.
-  - Summarise the files I attach, list the claims that they disagree on, and save the report as a Markdown file.
+  - Compare Bitwarden and KeePassXC as the password manager for a team of ten, and save the report as a Markdown file.
 members:
   - name: Research Lead
     default_role: Splits the question, delegates and writes the final report

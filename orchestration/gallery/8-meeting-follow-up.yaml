@@ -5,7 +5,7 @@ description: Turns rough notes or a transcript into checked decisions, action it
 team_type: sequential
 sample_tasks:
   - "Follow up on today's notes: agreed to move the release to the 20th. Design to send final icons by Friday. Sales wants a discount for early customers, not decided. Someone should tell support. QA needs two more test phones, finance to approve."
-  - Write the follow-up for the transcript I attach. Keep it under 200 words, for people who missed the meeting.
+  - "Write a follow-up of under 200 words for people who missed the outage review: checkout was down for 40 minutes on Tuesday after a certificate expired. Operations will automate renewal by the end of the month. Support emails the affected customers tomorrow. Refunds were discussed but not agreed."
 members:
   - name: Minute Taker
     default_role: Extracts decisions, actions and open questions

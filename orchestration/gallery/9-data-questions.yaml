@@ -6,7 +6,7 @@ team_type: selector
 sample_tasks:
   - "Which channel should get more budget? Search: $4,000 spent, 160 sign-ups, 24 paid. Social: $2,500, 210 sign-ups, 9 paid. Newsletter: $600, 45 sign-ups, 8 paid. A paying customer is worth $300."
   - Page A converted 48 of 1,020 visitors and page B 67 of 1,005. Is B really better?
-  - Look through the spreadsheet I attach and tell me the three things that most need my attention.
+  - "What most needs my attention? January: 410 orders, $20,500 revenue, 12 refunds. February: 455 orders, $21,400, 19 refunds. March: 520 orders, $22,360, 41 refunds."
 members:
   - name: Analyst
     default_role: Goes first. Reads the data and calculates, and redoes work that the Auditor faults.

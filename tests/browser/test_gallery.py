@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from orchestration.gallery import templates
 from tests.support.browser import check_accessibility
 from tests.support.provider import DEFAULT_TEXT, says, says_json
 
@@ -83,3 +84,7 @@ def test_a_search_hit_stays_text_and_leads_to_its_message(page, agent, provider,
     check_accessibility(page)
     page.locator(".hit").click()
     expect(page.locator(":has(> :target)")).to_contain_text("Ünïcorn")
+
+
+def test_no_sample_task_needs_a_file_since_a_click_sends_it():
+    assert [task for team in templates().values() for task in team.sample_tasks if "attach" in task.lower()] == []
