@@ -25,7 +25,7 @@ class ComparisonForm(CarryingForm):
     """Carries what was typed to the action, which does all the checking."""
 
     text = text_field("Task", "", forms.Textarea, rows=3, dir="auto", placeholder="What should every entry do?")
-    types = _boxes("The same members as")
+    types = _boxes("Try this team’s members as")
     baseline = forms.ChoiceField(
         label="Single agent as the baseline", required=False, help_text="Shows whether a team is needed at all."
     )
