@@ -10,7 +10,8 @@ def test_a_live_backup_resumes_elsewhere_even_after_its_key_is_rotated(new_site,
     report.parent.mkdir(parents=True)
     report.write_text("Kept")
 
-    backup = Path(original.command("backup").stdout.splitlines()[-1])
+    backup = Path(original.command("backup", "new/folder").stdout.splitlines()[-1])
+    assert backup.parent == original.folder / "new" / "folder"
     assert backup.stat().st_mode & 0o777 == 0o600
     assert "is running" in original.command("restore", backup, "--replace", check=False).stderr
     assert "is running" in original.command("rotate-key", check=False).stderr

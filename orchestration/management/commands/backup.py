@@ -13,16 +13,19 @@ class Command(BaseCommand):
     requires_system_checks = ()
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("target", nargs="?", type=Path, default=Path(), help="a new file, or a folder (default: .)")
+        parser.add_argument(
+            "target", nargs="?", type=Path, default=Path(), help="a folder or a new .zip file"
+        )
 
     def handle(self, *args: Any, target: Path, **options: Any) -> None:
         if not archive.database_path().exists():
             raise CommandError(f"There is nothing to back up in {settings.DATA_DIR}. Check TEAMSITE_DATA_DIR.")
-        if target.is_dir():
+        if target.is_dir() or target.suffix.lower() != ".zip":
             target /= f"teamsite-{archive.timestamp()}.zip"
         if target.exists():
             raise CommandError(f"{target} already exists. Choose another name, or give a folder.")
         try:
+            target.parent.mkdir(parents=True, exist_ok=True)
             archive.write_backup(target)
         except (OSError, sqlite3.Error) as problem:
             raise CommandError(f"Could not write {target}: {problem}") from None
