@@ -208,7 +208,8 @@ def _begin(
 
 
 def title_for(message: UserMessage) -> str:
-    words = " ".join(message.text.strip()[: _TITLE_LENGTH * 4].split()) or message.attachments[0].name
+    opening = message.text.strip()[: _TITLE_LENGTH * 4]
+    words = " ".join(opening.partition("\n```")[0].split()) or message.attachments[0].name
     if len(words) <= _TITLE_LENGTH:
         return words
     return textwrap.wrap(words, _TITLE_LENGTH - 1, break_on_hyphens=False)[0].rstrip() + "…"

@@ -24,7 +24,7 @@ def _listed(user: User) -> QuerySet[Conversation]:
 def recent_conversations(user: User, offset: int = 0, count: int = PAGE_SIZE) -> Recent:
     count = min(max(count, PAGE_SIZE), MOST_AT_ONCE)
     unfinished = Run.objects.filter(conversation=OuterRef("pk"), status__in=UNFINISHED).values("status")
-    rows = _listed(user).only("title").annotate(status=Subquery(unfinished[:1]))
+    rows = _listed(user).only("title", "branched_from_id").annotate(status=Subquery(unfinished[:1]))
     items: list[Conversation] = list(rows[offset : offset + count + 1])
     return Recent(items[:count], offset + count if len(items) > count else None)
 

@@ -29,6 +29,7 @@ def test_a_magentic_run_goes_on_with_another_reply_speaker_and_plan(page, site, 
     assert "You are Cy." in to_cy.system
     assert "It is 43." in to_cy.text
     assert "Have Cy check it." in to_cy.text
+    expect(page.locator("#recent").get_by_role("link", name="Branch:")).to_have_count(1)
 
     page.locator(".branches summary").click()
     page.get_by_role("link", name="See beside Original").click()

@@ -122,8 +122,9 @@ def test_conversations_are_private_even_from_an_admin(api, provider, user):
         ("Compare " * 7 + "everything", "Compare " * 6 + "Compare…"),
         ("Read https://example.com/" + "a" * 60, "Read https://example.com/" + "a" * 34 + "…"),
         ("長" * 61, "長" * 59 + "…"),
+        ("Review this:\n\n```py\nx = 1\n```", "Review this:"),
     ],
-    ids=["short", "words", "address", "no spaces"],
+    ids=["short", "words", "address", "no spaces", "code"],
 )
 def test_a_title_is_cut_at_a_word_where_there_is_one(api, provider, text, title):
     run = api.ask(api.make_team(provider, "sequential", "Ana"), text)
