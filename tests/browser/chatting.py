@@ -49,6 +49,8 @@ def say(page, text):
 
 
 def click(page, name):
+    # A page that has just been opened shows its buttons before its scripts have run.
+    page.wait_for_load_state()
     page.get_by_role("button", name=name, exact=True).click()
 
 
