@@ -6,8 +6,8 @@ from ninja import File, Router, Schema, Status, UploadedFile
 
 from orchestration import access
 from orchestration.actions import attachments
+from orchestration.downloads import download_attachment
 from orchestration.models import Attachment
-from orchestration.queries import downloads
 
 from .common import ApiRequest, paged
 
@@ -43,7 +43,7 @@ def list_attachments(request: ApiRequest, conversation_id: int) -> QuerySet[Atta
 
 @router.get("/files/{int:file_id}")
 def download_file(request: ApiRequest, file_id: int) -> HttpResponse:
-    return downloads.download(access.one(access.attachments(request.auth), file_id))
+    return download_attachment(access.one(access.attachments(request.auth), file_id))
 
 
 def _offer_reference_files(kind: str) -> None:

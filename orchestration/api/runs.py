@@ -93,7 +93,7 @@ class RunOut(Schema):
 
     @staticmethod
     def resolve_simulated(run: Run) -> bool:
-        return any(member.simulated for member in run.spec.members)
+        return run.spec.simulated
 
 
 class EventOut(Schema):

@@ -80,6 +80,10 @@ class Team(Budgeted):
             raise ValueError("A Handoff team cannot have GitHub Copilot agents. Remove them or change the type.")
         return self
 
+    @property
+    def simulated(self) -> bool:
+        return any(member.simulated for member in self.members)
+
     def member(self, member_id: str | None) -> Member | None:
         return next((member for member in self.members if member.id == member_id), None)
 

@@ -91,6 +91,10 @@ class Workflow(Budgeted):
         judges = (node.judge for node in self.nodes if isinstance(node, BranchNode) and node.judge)
         return (*(member for members in teams for member in members), *judges)
 
+    @property
+    def simulated(self) -> bool:
+        return any(member.simulated for member in self.members)
+
 
 def _check_references(node: Node, by_key: dict[str, Node]) -> None:
     for key in node.needs:

@@ -37,7 +37,7 @@ class Contender:
 
     @property
     def simulated(self) -> bool:
-        return any(member.simulated for member in self.spec.members)
+        return self.spec.simulated
 
     @property
     def obstacle(self) -> str:

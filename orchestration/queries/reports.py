@@ -51,7 +51,7 @@ class Report:
             "error": run.error or None,
             "waiting_for": oldest and {"id": oldest.request_id, "kind": oldest.kind, "prompt": oldest.prompt},
             "usage": known_usage(run.usage),
-            "simulated": any(member.simulated for member in run.spec.members),
+            "simulated": run.spec.simulated,
         }
 
     def as_json(self) -> dict[str, Any]:

@@ -65,7 +65,8 @@ def _held(link: str, ids: Iterable[int | str]) -> Q:
 
 def _reference_files(member: Member) -> Q:
     holders = (holder.split(":") for holder in member.file_holders)
-    return Q(*(_held(f"{kind}s", [pk]) for kind, pk in holders), _connector=Q.OR)
+    # An empty filter would match everyone's files.
+    return Q(Q(pk__in=[]), *(_held(f"{kind}s", [pk]) for kind, pk in holders), _connector=Q.OR)
 
 
 def reference_names(member: Member) -> list[str]:

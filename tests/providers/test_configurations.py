@@ -1,6 +1,6 @@
 import pytest
 
-from orchestration.actions.configurations import import_from_environment
+from orchestration.actions.environment_model import import_from_environment
 from orchestration.engine.errors import RunError
 from orchestration.engine.spec import Member
 from orchestration.models import LLMConfiguration

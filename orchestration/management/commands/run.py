@@ -10,7 +10,7 @@ from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from orchestration.actions import callers
-from orchestration.actions.configurations import import_from_environment
+from orchestration.actions.environment_model import import_from_environment
 from orchestration.actions.errors import Conflict
 from orchestration.adapters.documents.reading import Unreadable
 from orchestration.adapters.documents.text import decoded

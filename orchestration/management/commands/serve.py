@@ -6,7 +6,7 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
 from orchestration.actions.accounts import setup_link_path
-from orchestration.actions.configurations import import_from_environment
+from orchestration.actions.environment_model import import_from_environment
 from orchestration.management.addresses import answer_at
 from orchestration.management.startup import prepare_database
 from orchestration.runtime.loop import prefer_uvloop

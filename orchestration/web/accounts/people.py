@@ -3,7 +3,6 @@
 from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.core.paginator import Paginator
 from django.db.models import Q
 from django.db.models.functions import Lower
 from django.forms import model_to_dict
@@ -16,6 +15,7 @@ from orchestration import access
 from orchestration.actions import accounts, people
 from orchestration.actions.errors import Conflict
 from orchestration.runtime.spending import spent_this_month
+from orchestration.web.pages import page_of, search_words
 from orchestration.web.requests import SignedInRequest
 
 from .forms import InviteForm, PersonForm
@@ -23,9 +23,9 @@ from .views import site_address
 
 
 def everyone(request: SignedInRequest) -> HttpResponse:
-    search = request.GET.get("q", "").replace("\0", "").strip()
+    search = search_words(request)
     found = access.people(request.user).filter(Q(username__icontains=search) | Q(email__icontains=search))
-    page = Paginator(found.order_by("-is_active", Lower("username")), 50).get_page(request.GET.get("page"))
+    page = page_of(request, found.order_by("-is_active", Lower("username")), 50)
     spent = spent_this_month(list(page))
     rows = [(person, spent[person.pk]) for person in page]
     return render(request, "accounts/people.html", {"page": page, "rows": rows, "search": search})

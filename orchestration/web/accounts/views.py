@@ -5,7 +5,6 @@ from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.core.exceptions import ValidationError
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -13,6 +12,7 @@ from django.views.decorators.http import require_POST
 
 from orchestration.actions import accounts
 from orchestration.runtime.spending import spent_this_month
+from orchestration.web.pages import page_of
 from orchestration.web.requests import SignedInRequest
 
 from .forms import ChangePasswordForm, TokenForm
@@ -48,7 +48,7 @@ def tokens(request: SignedInRequest) -> HttpResponse:
         "form": form,
         "token": token,
         "example": f'curl -H "Authorization: Bearer {token}" {site_address(request)}/api/v1/teams',
-        "page": Paginator(request.user.tokens.all(), 50).get_page(request.GET.get("page")),
+        "page": page_of(request, request.user.tokens.all(), 50),
     }
     return render(request, "accounts/tokens.html", context)
 

@@ -20,7 +20,7 @@ class Cast:
         self._by_id = {m.id: Speaker(m.name, position, m.simulated) for position, m in enumerate(members)}
         self._by_name = {speaker.name: speaker for speaker in reversed(self._by_id.values())}
         self.nodes = {node.key: node for node in spec.nodes} if isinstance(spec, Workflow) else {}
-        self.simulated = any(member.simulated for member in members)
+        self.simulated = spec.simulated
 
     @property
     def speakers(self) -> list[Speaker]:

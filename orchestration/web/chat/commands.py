@@ -13,6 +13,7 @@ from orchestration import access
 from orchestration.actions import conversations, runs
 from orchestration.actions.uploaded_messages import send_with_uploads, start_with_message
 from orchestration.models import Conversation, Run
+from orchestration.web.forms import unix_lines
 from orchestration.web.requests import SignedInRequest
 
 from .refusals import action_view
@@ -28,8 +29,7 @@ def _run(request: SignedInRequest, pk: int) -> Run:
 
 
 def _typed(request: SignedInRequest, name: str) -> str:
-    """Browsers post every line break as two characters."""
-    return request.POST.get(name, "").replace("\r\n", "\n")
+    return unix_lines(request.POST.get(name, ""))
 
 
 @action_view

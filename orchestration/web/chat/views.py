@@ -1,7 +1,6 @@
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -11,6 +10,7 @@ from orchestration import access
 from orchestration.engine.limits import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS
 from orchestration.models import Team, Workflow
 from orchestration.queries import conversations
+from orchestration.web.pages import page_of
 from orchestration.web.requests import SignedInRequest
 
 from .snapshot import snapshot_around, take_snapshot
@@ -58,7 +58,7 @@ def new(request: SignedInRequest) -> HttpResponse:
         spec, problem = subject.to_spec(), ""
     except ValidationError as error:
         spec, problem = None, " ".join(error.messages)
-    simulated = spec and any(member.simulated for member in spec.members)
+    simulated = spec and spec.simulated
     context = {"subject": subject, "subject_kind": kind, "spec": spec, "problem": problem, "simulated": simulated}
     return _chat_page(request, "chat/new.html", pickable=_pickable(request, subject), **context)
 
@@ -106,5 +106,5 @@ def more_conversations(request: SignedInRequest) -> HttpResponse:
 
 @require_safe
 def inbox(request: SignedInRequest) -> HttpResponse:
-    page = Paginator(conversations.inbox(request.user), INBOX_PAGE_SIZE).get_page(request.GET.get("page"))
+    page = page_of(request, conversations.inbox(request.user), INBOX_PAGE_SIZE)
     return render(request, "chat/inbox.html", {"page": page})

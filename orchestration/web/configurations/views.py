@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 
 from orchestration import access
 from orchestration.actions import configurations
+from orchestration.actions.environment_model import fields_from_environment
 from orchestration.actions.errors import Conflict
 from orchestration.models import LLMConfiguration
 from orchestration.queries.configurations import rehearsing_agents
@@ -90,7 +91,7 @@ def welcome(request: SignedInRequest) -> HttpResponse:
             request, "configurations/ask_an_admin.html", {"ready": access.configurations(request.user).exists()}
         )
     access.require_admin(request.user)
-    form = WelcomeForm(request.POST or None, configurations.fields_from_environment())
+    form = WelcomeForm(request.POST or None, fields_from_environment())
     if form.is_bound:
         try:
             saved = configurations.connect(request.user, form.connection())
@@ -108,7 +109,7 @@ def offered_models(request: SignedInRequest, pk: int | None = None) -> HttpRespo
     stored = _for_admin(request, pk)
     form: ConnectionForm = ConfigurationForm(request.POST, stored)
     if "welcome" in request.POST:
-        form = WelcomeForm(request.POST, configurations.fields_from_environment())
+        form = WelcomeForm(request.POST, fields_from_environment())
     try:
         return JsonResponse({"models": configurations.offered_models(request.user, form.connection(), stored)})
     except ValidationError as error:

@@ -1,6 +1,5 @@
 from dataclasses import dataclass
 
-from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -11,6 +10,7 @@ from orchestration.engine.usage import Usage
 from orchestration.models import Team
 from orchestration.queries import timeline
 from orchestration.runtime.exchanges import load_exchange
+from orchestration.web.pages import page_of
 from orchestration.web.requests import SignedInRequest
 
 from .waterfall import Call, node_names, purpose_of, waterfall, who_called
@@ -29,7 +29,7 @@ class Portion:
 def run(request: SignedInRequest, pk: int) -> HttpResponse:
     found = access.one(access.runs(request.user).select_related("conversation").defer("memory"), pk)
     calls = timeline.calls_in_order(found)
-    page = Paginator(calls.values_list(*Call._fields), CALLS_A_PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, calls.values_list(*Call._fields), CALLS_A_PAGE)
     began = calls.values_list("started_at", flat=True).first() or found.created_at
     by_cost = found.usage.cost_known and found.cost > 0
     context = {
@@ -40,7 +40,7 @@ def run(request: SignedInRequest, pk: int) -> HttpResponse:
         "seconds": timeline.working_seconds([found])[found.pk],
         "portions": _portions(timeline.shares(found), by_cost),
         "by_cost": by_cost,
-        "simulated": any(member.simulated for member in found.spec.members),
+        "simulated": found.spec.simulated,
         "opening_seq": found.events.order_by("seq").values_list("seq", flat=True).first(),
     }
     return render(request, "inspection/run.html", context)

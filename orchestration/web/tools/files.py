@@ -5,14 +5,14 @@ from django.views.decorators.http import require_POST, require_safe
 
 from orchestration import access
 from orchestration.actions import attachments
+from orchestration.downloads import download_attachment
 from orchestration.models import Agent, Team
-from orchestration.queries import downloads
 from orchestration.web.requests import SignedInRequest
 
 
 @require_safe
 def download(request: SignedInRequest, pk: int) -> HttpResponse:
-    return downloads.download(access.one(access.attachments(request.user), pk))
+    return download_attachment(access.one(access.attachments(request.user), pk))
 
 
 @require_POST

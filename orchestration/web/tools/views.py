@@ -3,26 +3,25 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.core.paginator import Paginator
 from django.forms.models import model_to_dict
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.http import require_POST
-from django_htmx.http import HttpResponseClientRedirect
 
 from orchestration import access
 from orchestration.actions import tools
 from orchestration.models import McpServer, SearchService
 from orchestration.queries.tools import agents_using, builtin_tools
+from orchestration.web.pages import go_to, page_of
 from orchestration.web.requests import SignedInRequest
 
 from .forms import SearchForm, ServerForm
 
 
 def tool_list(request: SignedInRequest) -> HttpResponse:
-    servers = Paginator(access.mcp_servers(request.user), 20).get_page(request.GET.get("page"))
+    servers = page_of(request, access.mcp_servers(request.user), 20)
     context = {"servers": servers, "search": SearchService.objects.first(), "builtins": builtin_tools()}
     return render(request, "tools/list.html", context)
 
@@ -38,7 +37,7 @@ def _form_page(
         except ValidationError as error:
             form.add_error(None, error)
         else:
-            return (HttpResponseClientRedirect if request.htmx else redirect)(reverse("tools:list"))
+            return go_to(request, reverse("tools:list"))
     return render(request, template, context, status=422 if form.is_bound else 200)
 
 

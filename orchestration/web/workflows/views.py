@@ -1,6 +1,5 @@
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.core.paginator import Paginator
 from django.db.models import Count, Prefetch, Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -13,6 +12,7 @@ from orchestration.downloads import download
 from orchestration.models import WorkflowNode
 from orchestration.web.diagrams.workflows import ICONS
 from orchestration.web.gallery.forms import ImportForm
+from orchestration.web.pages import page_of
 from orchestration.web.requests import SignedInRequest
 
 PAGE_SIZE = 25
@@ -23,7 +23,7 @@ def list_workflows(request: SignedInRequest) -> HttpResponse:
     first = WorkflowNode.objects.filter(position__lt=NODES_SHOWN).only("workflow", "kind", "name")
     found = access.workflows(request.user).select_related("owner").prefetch_related(Prefetch("nodes", first))
     counted = found.annotate(more=Count("nodes", filter=Q(nodes__position__gte=NODES_SHOWN)))
-    page = Paginator(counted.order_by("-updated_at"), PAGE_SIZE).get_page(request.GET.get("page"))
+    page = page_of(request, counted.order_by("-updated_at"), PAGE_SIZE)
     rows = [(workflow, [(node.name, ICONS[node.kind]) for node in workflow.nodes.all()]) for workflow in page]
     return render(request, "workflows/list.html", {"page": page, "rows": rows})
 
