@@ -4,7 +4,7 @@ import asyncio
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext
 from functools import cache, partial
 from typing import ParamSpec, TypeVar
@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 UNREACHABLE = (InterfaceError, OperationalError)
 _PATIENCE_SECONDS = 120
+_GIVE_WAY_SECONDS = 2
 
 _sqlite_writer = threading.RLock()
 
@@ -36,6 +37,7 @@ def _threads() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(_thread_count(), thread_name_prefix="database")
 
 
+_turnstile = ThreadPoolExecutor(1, thread_name_prefix="turnstile")
 _heartbeat_thread = ThreadPoolExecutor(1, thread_name_prefix="heartbeat")
 
 
@@ -50,6 +52,18 @@ def _call(work: Callable[[], T]) -> T:
 async def in_database(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """Run short ORM work off the event loop, on threads that keep their connections."""
     return await asyncio.get_running_loop().run_in_executor(_threads(), _call, partial(function, *args, **kwargs))
+
+
+async def in_database_last(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """For starting new work. Queued all together, a burst of it would hold up every step of the work under way."""
+    deadline = time.monotonic() + _GIVE_WAY_SECONDS
+
+    def enter() -> Future[T]:
+        job = _threads().submit(_call, partial(function, *args, **kwargs))
+        wait([job], timeout=max(0, deadline - time.monotonic()))
+        return job
+
+    return await asyncio.wrap_future(await asyncio.wrap_future(_turnstile.submit(enter)))
 
 
 async def in_database_at_once(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:

@@ -8,7 +8,9 @@ from orchestration.engine.ports import DraftField
 
 from .publishing import conversation_group, push
 
-GATHER_SECONDS = 0.05
+_SHORTEST_GATHER, _LONGEST_GATHER = 0.05, 0.25
+# A push costs about the same whatever it holds, so a crowded process sends fewer, and no run has to wait for it.
+_PUSHES_A_SECOND = 200
 
 BOUNDARIES = (
     events.TurnStarted,
@@ -29,6 +31,8 @@ class _Draft:
 
 
 class Drafts:
+    _gathering = 0
+
     def __init__(self, conversation_id: int, run_id: int) -> None:
         self.seq = 0
         """The last event committed, so that a viewer can tell whether a delta is early or late."""
@@ -47,10 +51,13 @@ class Drafts:
         if offset == 0:
             self.send()
         elif self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(GATHER_SECONDS, self.send)
+            Drafts._gathering += 1
+            seconds = min(max(_SHORTEST_GATHER, Drafts._gathering / _PUSHES_A_SECOND), _LONGEST_GATHER)
+            self._timer = asyncio.get_running_loop().call_later(seconds, self.send)
 
     def send(self) -> None:
         if self._timer:
+            Drafts._gathering -= 1
             self._timer.cancel()
             self._timer = None
         deltas = []

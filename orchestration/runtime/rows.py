@@ -15,9 +15,16 @@ M = TypeVar("M", bound=Model)
 
 def fetch(model: type[M], pk: int, *only: str, lock: bool = False) -> M:
     """Like `objects.only(...).get(pk=pk)`. With `lock`, other writers of the row wait for this transaction."""
-    for row in model._default_manager.raw(_select(model, only, lock), [pk]):
-        return row
-    raise model.DoesNotExist  # type: ignore[attr-defined]
+    database = connections[DEFAULT_DB_ALIAS]
+    sql, names, converters = _select(model, only, lock, database.vendor)
+    with database.cursor() as cursor:
+        cursor.execute(sql, [pk])
+        values = list(cursor.fetchone() or ())
+    if not values:
+        raise model.DoesNotExist  # type: ignore[attr-defined]
+    for position, column, convert in converters:
+        values[position] = convert(values[position], column, database)
+    return model.from_db(DEFAULT_DB_ALIAS, names, values)
 
 
 def insert(model: type[Model], rows: Sequence[dict[str, Any]], *, unless_present: bool = False) -> None:
@@ -47,10 +54,17 @@ def _quoted(model: type[Model], names: Sequence[str]) -> list[str]:
 
 
 @cache
-def _select(model: type[Model], only: tuple[str, ...], lock: bool) -> str:
-    columns = ", ".join(_quoted(model, ("id", *only) if only else tuple(_fields(model))))
-    locking = " FOR NO KEY UPDATE" if lock and connection.features.has_select_for_update else ""
-    return f'SELECT {columns} FROM "{model._meta.db_table}" WHERE "id" = %s{locking}'
+def _select(model: type[Model], only: tuple[str, ...], lock: bool, vendor: str) -> tuple[str, list[str], list[Any]]:
+    names = [name for name in _fields(model) if name in ("id", *only) or not only]
+    columns = [_fields(model)[name].cached_col for name in names]
+    converters = [
+        (position, column, convert)
+        for position, column in enumerate(columns)
+        for convert in connection.ops.get_db_converters(column) + column.get_db_converters(connection)
+    ]
+    locking = " FOR NO KEY UPDATE" if lock and vendor == "postgresql" else ""
+    sql = f'SELECT {", ".join(_quoted(model, names))} FROM "{model._meta.db_table}" WHERE "id" = %s{locking}'
+    return sql, names, converters
 
 
 @cache

@@ -119,10 +119,10 @@ async def test_cancelling_a_call_closes_the_providers_stream(provider):
     assert await asyncio.to_thread(request.closed.wait, 20)
 
 
-async def test_more_than_a_hundred_calls_can_be_open_at_once(provider):
-    provider.always(says("Hi").held(Gate(opens_at=150)))
+async def test_more_than_a_hundred_calls_can_stream_at_once_and_each_arrives_whole(provider):
+    provider.always(says("Hi, and welcome to you", pace=0.02).held(Gate(opens_at=150), after="Hi"))
     replies = await asyncio.gather(*(ask(model_at(provider, deadline=60)) for _ in range(150)))
-    assert {reply.text for reply in replies} == {"Hi"}
+    assert {reply.text for reply in replies} == {"Hi, and welcome to you"}
 
 
 async def test_calls_beyond_the_cap_wait_their_turn(provider):

@@ -6,7 +6,7 @@ import ssl
 from collections.abc import Callable, Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import aiohttp
 import anyio.to_thread
@@ -17,6 +17,7 @@ from orchestration.engine.errors import ModelError
 
 from .endpoint import Endpoint
 from .faults import Rejection, broken_off, not_an_api
+from .pacing import Paced
 
 CONNECT_TIMEOUT = 10
 _NETWORK_ERRORS = (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError)
@@ -82,6 +83,7 @@ async def stream(endpoint: Endpoint, path: str, body: dict[str, Any], hear: Call
             if events.response.headers.get("content-type", "").startswith(("application/json", "text/html")):
                 hear(_document(await events.response.aread(), endpoint))
                 return False
+            events.response.stream = Paced(cast(httpx2.AsyncByteStream, events.response.stream))
             async for event in events:
                 if isinstance(event, dict):
                     hear(event)

@@ -13,9 +13,7 @@ class Command(BaseCommand):
     requires_system_checks = ()
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument(
-            "target", nargs="?", type=Path, default=Path(), help="a folder or a new .zip file"
-        )
+        parser.add_argument("target", nargs="?", type=Path, default=Path(), help="a folder or a new .zip file")
 
     def handle(self, *args: Any, target: Path, **options: Any) -> None:
         if not archive.database_path().exists():

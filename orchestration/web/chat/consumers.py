@@ -17,7 +17,7 @@ from orchestration import access
 from orchestration.actions.accounts import SESSIONS_CHANGED, still_signed_in
 from orchestration.actions.runs import send_message
 from orchestration.models import Conversation
-from orchestration.runtime.database import UNREACHABLE, in_database
+from orchestration.runtime.database import UNREACHABLE, in_database, in_database_last
 from orchestration.runtime.following import Batch, Delta, follow
 from orchestration.runtime.publishing import Message, listening, user_group
 
@@ -154,7 +154,7 @@ class ConversationConsumer(InboxConsumer):
 
     async def _send_message(self, text: str) -> Frame:
         try:
-            if not self._transcript.busy and (answer := await in_database(self._deliver_if_idle, text)):
+            if not self._transcript.busy and (answer := await in_database_last(self._deliver_if_idle, text)):
                 return answer
             # It may wait for a run to stop, which needs the shared database thread to be free.
             return await database_sync_to_async(self._deliver, thread_sensitive=False)(text)
