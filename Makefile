@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # uv is many times quicker, but only pip knows a mirror or a certificate named in pip's own settings.
 install_packages = $(BIN)/uv pip install --quiet --python $(BIN)/python $(1) || $(BIN)/python -m pip install --quiet $(1)
-PYTEST := $(BIN)/pytest --numprocesses 3 --dist worksteal --quiet
+PYTEST := $(BIN)/pytest --numprocesses 4 --dist worksteal --quiet
 # Many containers set it, and then every process that starts compiles all its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 

@@ -43,14 +43,15 @@ def box(page):
 
 
 def say(page, text):
+    # Unlike a person, Playwright can type into a page that is not painted yet.
+    box(page).wait_for()
+    page.wait_for_load_state()
     box(page).fill(text)
     box(page).press("Enter")
     expect(box(page)).to_have_value("")
 
 
 def click(page, name):
-    # A page that has just been opened shows its buttons before its scripts have run.
-    page.wait_for_load_state()
     page.get_by_role("button", name=name, exact=True).click()
 
 

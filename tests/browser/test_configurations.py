@@ -31,7 +31,10 @@ def test_a_newcomer_corrects_a_wrong_key_picks_a_listed_model_and_reaches_the_ga
 
 
 def test_an_admin_edits_and_tests_a_configuration_and_loses_nothing_typed(page, site, provider):
-    made = site.create("/llm-configurations", name="Workhorse", base_url=provider.url, model="mock", api_key="sk-kept")
+    # Its name keeps it on the first page of a list that every test adds to.
+    made = site.create(
+        "/llm-configurations", name="All-rounder", base_url=provider.url, model="mock", api_key="sk-kept"
+    )
     provider.script(says("Hello"), calls("get_weather", city="Oslo"), says("Sunny."), says("No JSON here."))
     page.goto(f"/models/{made['id']}/")
     page.get_by_text("Compatibility").click()
@@ -51,9 +54,9 @@ def test_an_admin_edits_and_tests_a_configuration_and_loses_nothing_typed(page, 
 
     press(page, "Save")
     expect(page).to_have_url(re.compile("/models/$"))
-    row = page.get_by_role("listitem").filter(has_text="Workhorse")
+    row = page.get_by_role("listitem").filter(has_text="All-rounder")
     expect(row).to_contain_text("Tools: works")
-    press(row, "Test Workhorse")
+    press(row, "Test All-rounder")
     expect(row).to_contain_text("Tools: failed")
 
 

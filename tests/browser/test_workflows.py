@@ -177,3 +177,15 @@ def test_a_second_tab_does_not_overwrite_silently(site, page, chain):
     press(page, "Save")
     expect(page.get_by_text("Saved “Chain”.")).to_be_visible()
     assert len(site.api.get(chain).json()["nodes"]) == 2
+
+
+def test_no_button_shows_before_its_script_can_answer(page):
+    def slowly(route):
+        page.wait_for_timeout(500)
+        route.continue_()
+
+    page.route("**/workflow_editor.js", slowly)
+    page.goto("/workflows/new/", wait_until="commit")
+    press(page, "Add Branch")
+    page.wait_for_load_state()
+    assert page.locator(".node").count() == 1
