@@ -91,7 +91,7 @@ def socket_actions(installation: Installation) -> Prepared:
 def commands(installation: Installation) -> dict[str, Action]:
     """In order, and once each: `restore` needs a backup and a stopped server."""
     site = installation.teamsite.site
-    backup = site.folder / "backup"
+    backup = site.folder / "backup.zip"
     return {
         "`teamsite token`": partial(site.command, "token"),
         "`teamsite run`": partial(site.command, "run", installation.ids["teams"], TASK),

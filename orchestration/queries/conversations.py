@@ -3,7 +3,7 @@ from dataclasses import dataclass
 from django.db.models import F, OuterRef, QuerySet, Subquery
 
 from orchestration import access
-from orchestration.models import Conversation, InputRequest, Run, Team, User, Workflow
+from orchestration.models import Conversation, InputRequest, Team, User, Workflow
 from orchestration.models.runs import UNFINISHED
 
 PAGE_SIZE = 30
@@ -23,7 +23,8 @@ def _listed(user: User) -> QuerySet[Conversation]:
 
 def recent_conversations(user: User, offset: int = 0, count: int = PAGE_SIZE) -> Recent:
     count = min(max(count, PAGE_SIZE), MOST_AT_ONCE)
-    unfinished = Run.objects.filter(conversation=OuterRef("pk"), status__in=UNFINISHED).values("status")
+    # Naming the owner lets an index skip a long conversation's finished runs.
+    unfinished = access.runs(user).filter(conversation=OuterRef("pk"), status__in=UNFINISHED).values("status")
     rows = _listed(user).only("title", "branched_from_id").annotate(status=Subquery(unfinished[:1]))
     items: list[Conversation] = list(rows[offset : offset + count + 1])
     return Recent(items[:count], offset + count if len(items) > count else None)

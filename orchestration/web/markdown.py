@@ -89,8 +89,8 @@ def _as_written(text: str) -> str:
 
 
 # A reply is shown to each viewer, again as the run's result, and at each reload.
-render = Remembered(_render, characters=3_000_000)
-render_unfinished = Remembered(_render_unfinished, characters=1_000_000)
+render = Remembered(_render, characters=1_500_000)
+render_unfinished = Remembered(_render_unfinished, characters=300_000)
 
 
 def _html(tokens: "Sequence[Token]", highlight: bool = True) -> str:
@@ -190,7 +190,7 @@ def _highlight(code: str, language: str) -> str:
     return "".join(html)
 
 
-_highlighted = Remembered(_highlight, characters=1_000_000)
+_highlighted = Remembered(_highlight, characters=500_000)
 
 
 def _coloured(kind: tuple[str, ...], piece: str) -> str:
