@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 
-from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.db.models import F, QuerySet
 
 from orchestration import access
 from orchestration.models import Conversation, InputRequest, Team, User, Workflow
@@ -12,8 +12,8 @@ MOST_AT_ONCE = 300
 
 @dataclass
 class Recent:
-    items: list[Conversation]
-    """Each has the `status` of its unfinished run, or None."""
+    items: list[tuple[Conversation, str | None]]
+    """Each with the status of its unfinished run."""
     next_offset: int | None
 
 
@@ -23,11 +23,11 @@ def _listed(user: User) -> QuerySet[Conversation]:
 
 def recent_conversations(user: User, offset: int = 0, count: int = PAGE_SIZE) -> Recent:
     count = min(max(count, PAGE_SIZE), MOST_AT_ONCE)
-    # Naming the owner lets an index skip a long conversation's finished runs.
-    unfinished = access.runs(user).filter(conversation=OuterRef("pk"), status__in=UNFINISHED).values("status")
-    rows = _listed(user).only("title", "branched_from_id").annotate(status=Subquery(unfinished[:1]))
-    items: list[Conversation] = list(rows[offset : offset + count + 1])
-    return Recent(items[:count], offset + count if len(items) > count else None)
+    items = list(_listed(user).only("title", "branched_from_id")[offset : offset + count + 1])
+    # Not a subquery, which SQLite answers by reading every run of each conversation.
+    statuses = dict(access.runs(user).filter(status__in=UNFINISHED).values_list("conversation_id", "status"))
+    shown = [(item, statuses.get(item.pk)) for item in items[:count]]
+    return Recent(shown, offset + count if len(items) > count else None)
 
 
 def likely_subject(user: User) -> Team | Workflow | None:
