@@ -1,3 +1,9 @@
+import signal
+
+# A shell's background job, or nohup, ignores these, and so would every process that a test sends them to.
+for number in (signal.SIGINT, signal.SIGHUP):
+    signal.signal(number, signal.default_int_handler)
+
 pytest_plugins = [
     "tests.support.app",
     "tests.support.provider",

@@ -43,9 +43,6 @@ def box(page):
 
 
 def say(page, text):
-    # Unlike a person, Playwright can type into a page that is not painted yet.
-    box(page).wait_for()
-    page.wait_for_load_state()
     box(page).fill(text)
     box(page).press("Enter")
     expect(box(page)).to_have_value("")

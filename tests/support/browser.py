@@ -62,8 +62,23 @@ def _chromium():
         browser.close()
 
 
+def _once_loaded(action):
+    """Unlike a person, Playwright can type into a page that is not painted yet, and whose scripts have not run."""
+
+    def act(locator, *arguments, **options):
+        locator.wait_for(state="attached")
+        locator.page.wait_for_load_state()
+        return action(locator, *arguments, **options)
+
+    return act
+
+
 @pytest.fixture
 def browser(_chromium, monkeypatch):
+    from playwright.sync_api import Locator
+
+    for name in ("fill", "focus", "press", "press_sequentially", "select_option", "set_input_files"):
+        monkeypatch.setattr(Locator, name, _once_loaded(getattr(Locator, name)))
     browser, loop = _chromium
     monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
     asyncio._set_running_loop(loop)
