@@ -6,14 +6,16 @@ PYTEST := $(BIN)/pytest --numprocesses 4 --dist worksteal --quiet
 # Many containers set it, and then every process that starts compiles all its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run install test lint suite suite-on-postgresql wheel-check benchmark requirements
+.PHONY: run install test lint services suite suite-on-postgresql wheel-check benchmark requirements
 
 run: install
 	$(BIN)/teamsite serve $(ARGS)
 
 install: .venv/installed
 
-test: lint suite suite-on-postgresql wheel-check
+test: .venv/installed-for-tests
+	$(MAKE) --jobs 3 lint wheel-check services
+	$(MAKE) suite suite-on-postgresql
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check
@@ -23,11 +25,13 @@ lint: .venv/installed-for-tests
 	$(BIN)/djlint templates --lint
 	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
 
-suite: .venv/installed-for-tests
+services: .venv/installed-for-tests
 	.ci/install-services
+
+suite: services
 	$(PYTEST)
 
-suite-on-postgresql: .venv/installed-for-tests
+suite-on-postgresql: services
 	$(BIN)/python -m tests.support.services $(PYTEST) -m database
 
 wheel-check: .venv/installed-for-tests
