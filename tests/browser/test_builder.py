@@ -130,7 +130,7 @@ def test_a_refused_save_and_a_lost_connection_keep_what_was_typed(site, page, te
     expect(row(page, 1)).to_contain_text("Two members have the same name")
 
     row(page, 1).get_by_label("Name", exact=True).fill("Anita")
-    page.allow_errors(r"ERR_INTERNET_DISCONNECTED|htmx:sendError|WebSocket")
+    page.allow_errors(r"ERR_INTERNET_DISCONNECTED|htmx:(sendError|afterRequest)|WebSocket")
     page.context.set_offline(True)
     button(page, "Save").click()
     expect(page.locator("#toasts")).to_contain_text("can’t be reached")

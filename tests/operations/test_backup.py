@@ -31,6 +31,7 @@ def test_a_live_backup_resumes_elsewhere_even_after_its_key_is_rotated(new_site,
 def test_restoring_never_destroys_what_is_there(new_site):
     site = new_site()
     site.command("token")
+    assert Path(site.command("backup").stdout.splitlines()[-1]).parent == site.folder
     site.command("backup", "whole.zip")
     database = site.data_dir / "teamsite.sqlite3"
     before = database.read_bytes()

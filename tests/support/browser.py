@@ -14,8 +14,6 @@ from .services import missing
 PATIENCE_MS = 30_000
 # Chromium logs every such answer as an error, though refusing bad input is what a page should do.
 REFUSED_INPUT = re.compile(r"(status of|Status Error Code) (400|409|413|422)\b")
-# htmx logs these for a request that is under way when its page is left. A real failure logs more.
-PAGE_LEFT = ("htmx:sendAbort", "htmx:afterRequest")
 
 
 def check_accessibility(page):
@@ -29,7 +27,7 @@ def check_accessibility(page):
 
 def _watch(context, site, problems):
     def console(message):
-        if message.type == "error" and not (REFUSED_INPUT.search(message.text) or message.text.startswith(PAGE_LEFT)):
+        if message.type == "error" and not REFUSED_INPUT.search(message.text):
             problems.append(f"{message.text} ({message.location['url']})")
 
     def request(request):
