@@ -55,7 +55,8 @@ def _quoted(model: type[Model], names: Sequence[str]) -> list[str]:
 
 @cache
 def _select(model: type[Model], only: tuple[str, ...], lock: bool, vendor: str) -> tuple[str, list[str], list[Any]]:
-    names = [name for name in _fields(model) if name in ("id", *only) or not only]
+    in_order = list(_fields(model))
+    names = sorted({"id", *only}, key=in_order.index) if only else in_order
     columns = [_fields(model)[name].cached_col for name in names]
     converters = [
         (position, column, convert)
