@@ -24,6 +24,7 @@ class ModelError(Exception):
         *,
         retry_after: float | None = None,
         tokens: Tokens | None = None,
+        context_tokens: int | None = None,
     ) -> None:
         cause = storable(cause)
         super().__init__(f"{cause} {remedy}".strip())
@@ -32,6 +33,8 @@ class ModelError(Exception):
         self.remedy = remedy
         self.retry_after = retry_after
         self.tokens = tokens
+        self.context_tokens = context_tokens
+        """With an overflow: the size of the context, if the provider named it."""
 
 
 class ToolError(Exception):

@@ -7,11 +7,9 @@ from pydantic import ConfigDict, Field, TypeAdapter
 from .ledger import ProgressLedger
 from .messages import Purpose
 from .people import Answer, AttachmentRef, RequestKind
+from .result import Shortfall, Status, StopReason
 from .usage import Usage
 from .values import Value
-
-Status = Literal["queued", "running", "waiting", "completed", "stopped", "failed"]
-StopReason = Literal["finished", "round_limit", "reset_limit", "handoff_limit", "budget", "partial", "user", "error"]
 
 
 class BaseEvent(Value):
@@ -211,6 +209,7 @@ class Output(BaseEvent):
     type: Literal["output"] = "output"
     text: str
     stop_reason: StopReason
+    shortfalls: tuple[Shortfall, ...] = ()
 
 
 Event = (

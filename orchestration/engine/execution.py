@@ -13,6 +13,7 @@ from .magentic.manager import Manager
 from .magentic.standard import StandardManager
 from .people import UserMessage
 from .ports import Journal, Resources
+from .result import Shortfall, is_ok, recorded_shortfalls
 from .run import Ending, Run
 from .scope import Scope, Stretch
 from .spec import Team
@@ -34,6 +35,11 @@ class Outcome:
     """What to add to the history of the conversation's next run."""
     messages_read: int
     """How many of the journal's messages reached the team."""
+    shortfalls: Sequence[Shortfall] = ()
+
+    @property
+    def ok(self) -> bool | None:
+        return is_ok(self.status, self.shortfalls)
 
 
 class Execution:
@@ -111,4 +117,4 @@ class Execution:
             ]
             memory += [Entry(kind="user", text=message.text) for message in later if message.text.strip()]
             memory += [Entry(kind="turn", text=output, speaker=self._spec.name)] if output else []
-        return Outcome(status, stop_reason, output, error, memory, read)
+        return Outcome(status, stop_reason, output, error, memory, read, recorded_shortfalls(self._scope.steps))

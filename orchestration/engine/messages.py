@@ -6,7 +6,7 @@ from typing import Any, Literal
 from .usage import Tokens
 from .values import Value
 
-Purpose = Literal["turn", "select", "branch", "opening", "facts", "plan", "ledger", "answer", "other"]
+Purpose = Literal["turn", "select", "branch", "opening", "facts", "plan", "ledger", "answer", "summary", "other"]
 
 
 class Image(Value):
@@ -84,3 +84,5 @@ class Reply(Value):
     tokens: Tokens | None = None
     cut_short: bool = False
     """The model hit its token limit."""
+    unseen_images: tuple[str, ...] = ()
+    """The names of the request's images that the model was not shown."""

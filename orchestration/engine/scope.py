@@ -9,6 +9,7 @@ from .errors import Waiting, WrapUp
 from .events import Event, InputRequested, Notice
 from .people import Answer, answer_key
 from .ports import Journal, Resources
+from .result import Shortfall, ShortfallKind, shortfall_key
 
 T = TypeVar("T")
 
@@ -49,6 +50,10 @@ class Scope:
 
     def tell(self, key: str, text: str, *, warning: bool = True) -> None:
         self.record(key, None, Notice(key=key, text=text, level="warning" if warning else "info"))
+
+    def fall_short(self, key: str, kind: ShortfallKind, text: str) -> None:
+        """Say, beside the run's result, what the step at `key` left undone."""
+        self.record(shortfall_key(key), Shortfall(kind=kind, text=text).model_dump())
 
     def ask(self, request: InputRequested, result: Any = None) -> Answer:
         """The person's answer. Until there is one, this unwinds the run."""

@@ -170,6 +170,7 @@ class Turn:
         ]
         if reply.cut_short:
             text = f"{self.member.name}'s reply was cut off at the model's token limit."
+            self.run.scope.fall_short(self.key, "cut_off", text)
             events.insert(0, Notice(key=self.key, text=text, level="warning"))
         self.run.scope.record(self.key, Said(text=reply.text, **said).model_dump(mode="json"), *events)
 
