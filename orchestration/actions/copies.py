@@ -6,10 +6,10 @@ from typing import Any
 from django.db.models import F
 
 from orchestration.models import Agent, Membership, Team
+from orchestration.models.teams import POINTERS
 
 from .attachments import copy_references
 from .inputs import MAX_NAME_CHARACTERS
-from .teams import POINTERS
 from .versions import record_versions
 
 

@@ -87,6 +87,7 @@ def team_entry(team: Team) -> TeamEntry:
     addressees = {key: name.title() if name == USER else name for key, name in names.items()} | {USER: USER}
     settings = {name: getattr(team, name, None) for name in Settings.model_fields} | {
         "user_routes_to": names.get(str(team.user_routes_to)),
+        "result_from": names.get(str(team.result_agent_id)),
         "starting_member": names.get(str(team.coordinator_agent_id)),
         "handoff_rules": {
             name: [names[str(to)] for to in team.handoff_rules[key]]

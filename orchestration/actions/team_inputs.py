@@ -46,6 +46,9 @@ class TeamSettings(Input):
     max_rounds: OneOrMore | None = None
     tool_agent_extra_turns: bool = False
     selector_max_history_messages: ZeroOrMore | None = None
+    result_agent_id: Id | None = Field(
+        None, description="The member whose last reply is the result. Null means whoever spoke last."
+    )
 
     coordinator_agent_id: Id | None = None
     handoff_rules: Annotated[dict[Id, list[Id]], BeforeValidator(lambda rules: {} if rules is None else rules)] = {}

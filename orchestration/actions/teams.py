@@ -5,6 +5,7 @@ from django.db.models import Q
 
 from orchestration import access
 from orchestration.models import Agent, Membership, Team, User
+from orchestration.models.teams import POINTERS
 from orchestration.queries.team_check import name_key
 from orchestration.runtime.database import writing
 
@@ -12,8 +13,6 @@ from .editing import delete_unless_used, lock_for_change
 from .inputs import given, parse, refuse
 from .team_inputs import MemberInput, TeamInput
 from .versions import record_versions
-
-POINTERS = ("user_routes_to", "coordinator_agent_id")
 
 
 def save_team(user: User, data: Mapping[str, Any], team: Team | None = None, *, summary: str = "") -> Team:

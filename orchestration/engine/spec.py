@@ -52,6 +52,7 @@ class Team(Budgeted):
     max_rounds: int | None = Field(None, ge=1)
     tool_agent_extra_turns: bool = False
     selector_max_history_messages: int = Field(10, ge=0)
+    result_agent_id: str | None = None
 
     coordinator_agent_id: str | None = None
     handoff_rules: dict[str, tuple[str, ...]] = {}

@@ -6,6 +6,7 @@ from django.db import models
 from django.utils import timezone
 
 from orchestration.engine import spec, workflow_spec
+from orchestration.engine.result import is_ok
 from orchestration.engine.usage import Usage
 
 from .conversations import Conversation
@@ -49,6 +50,8 @@ class Run(Metered):
     stop_reason = models.CharField(max_length=20, blank=True)
     output = models.TextField(blank=True)
     error = models.TextField(blank=True)
+    shortfalls = models.JSONField(default=list, help_text="What it left undone, as of its end.")
+    files = models.JSONField(default=list, help_text="The id and name of each file that a member wrote.")
 
     lane = models.CharField(max_length=50, blank=True, help_text="Runs in one lane work `lane_width` at a time.")
     lane_width = models.PositiveIntegerField(default=0)
@@ -86,6 +89,10 @@ class Run(Metered):
     @property
     def unfinished(self) -> bool:
         return self.status in UNFINISHED
+
+    @property
+    def ok(self) -> bool | None:
+        return is_ok(self.status, self.shortfalls)
 
     @property
     def retryable(self) -> bool:

@@ -9,6 +9,8 @@ from .agents import Agent
 from .base import Shareable
 
 SETTINGS = tuple(name for name in spec.Team.model_fields if name not in {"kind", "name", "members"})
+POINTERS = ("user_routes_to", "coordinator_agent_id", "result_agent_id")
+"""The settings that hold one member's agent id."""
 CONTENT = ("name", "description", "sample_tasks", *SETTINGS)
 
 
@@ -44,6 +46,7 @@ class Team(Shareable):
     max_rounds = _count("Max Rounds")
     tool_agent_extra_turns = models.BooleanField("Tool Agent Extra Turns", default=False)
     selector_max_history_messages = _count("Selector Max History Messages")
+    result_agent_id = models.BigIntegerField("Result From", null=True, blank=True)
 
     coordinator_agent_id = models.BigIntegerField("User → (starting member)", null=True, blank=True)
     handoff_rules = models.JSONField("Agent → (handoff rules)", default=dict, blank=True)
@@ -94,7 +97,7 @@ class Team(Shareable):
 
     def spec_settings(self) -> dict[str, Any]:
         values: dict[str, Any] = {name: value for name in SETTINGS if (value := getattr(self, name)) not in (None, "")}
-        for name in values.keys() & {"user_routes_to", "coordinator_agent_id"}:
+        for name in values.keys() & POINTERS:
             values[name] = str(values[name])
         values["handoff_rules"] = {str(sender): [str(to) for to in ids] for sender, ids in self.handoff_rules.items()}
         return values

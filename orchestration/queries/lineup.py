@@ -73,7 +73,7 @@ def as_single_agent(team: Team, current: spec.Team, member: spec.Member | None) 
     """A member's prompt usually covers only its part of the work, so the default baseline is a generalist."""
     key, label = (f"agent:{member.id}", f"{member.name} alone") if member else ("single_agent", "Single agent")
     alone = (member or _generalist(current.members)).model_copy(update={"routes_to": None})
-    changes = {"team_type": "sequential", "members": (alone,), "user_routes_to": None}
+    changes = {"team_type": "sequential", "members": (alone,), "user_routes_to": None, "result_agent_id": None}
     return Contender(key, label, team, current.model_copy(update=changes))
 
 

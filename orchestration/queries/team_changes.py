@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from typing import Any, Literal
 
 from orchestration.models import Agent, Team
-from orchestration.models.teams import CONTENT, SETTINGS, setting_default
+from orchestration.models.teams import CONTENT, POINTERS, SETTINGS, setting_default
 
 Content = Mapping[str, Any]
 Mark = Literal["same", "removed", "added"]
@@ -99,7 +99,7 @@ def _setting(name: str, value: Any, choices: Mapping[str, str], names: Mapping[s
     if name == "handoff_rules":
         reach = {sender: ", ".join(names[str(to)] for to in ids) or "nobody" for sender, ids in value.items()}
         return "\n".join(f"{names[sender]} → {reach[sender]}" for sender in names if sender in reach)
-    if name in ("user_routes_to", "coordinator_agent_id"):
+    if name in POINTERS:
         return names[str(value)]
     if isinstance(value, bool):
         return "On" if value else "Off"

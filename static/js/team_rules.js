@@ -1,9 +1,10 @@
-// Sequential routes and Handoff rules. Hidden fields hold only what the user has set; the rest follows the order.
+// Sequential routes, Result From and Handoff rules. Hidden fields hold only what the user has set; the rest follows the order.
 import { on } from "./app.js";
 import { editor } from "./editor.js";
 import { changed, field, members } from "./team_members.js";
 
 const USER = { key: "user", name: "User" };
+const LAST_SPEAKER = { key: "", name: "Whoever spoke last" };
 const stored = (name) => editor().elements[name];
 const routeFields = () => [stored("user_routes_to"), ...members().map(({ row }) => field(row, "routes_to"))];
 
@@ -78,6 +79,12 @@ function showHandoffs(team) {
   document.getElementById("handoff-grid").replaceChildren(team.length > 1 ? element("table", { className: "table" }, head, body) : tooFew);
 }
 
+function draw(teamType, team) {
+  fill(document.getElementById("result-from"), stored("result_agent_id"), [LAST_SPEAKER, ...team], LAST_SPEAKER);
+  if (teamType === "sequential") showRoutes(team);
+  if (teamType === "handoff") showHandoffs(team);
+}
+
 let drawn = { order: "", team: [] };
 export function showRules(teamType, afresh = false) {
   const team = members();
@@ -85,8 +92,7 @@ export function showRules(teamType, afresh = false) {
   // Only a new order is drawn again: that is slow for fifty members, and takes the focus from the control in use.
   const order = [teamType, ...team.map(({ key }) => key)].join();
   if (order === drawn.order && !afresh) team.filter(({ name }, at) => name !== drawn.team[at].name).forEach(rename);
-  else if (teamType === "sequential") showRoutes(team);
-  else if (teamType === "handoff") showHandoffs(team);
+  else draw(teamType, team);
   drawn = { order, team };
 }
 

@@ -44,6 +44,7 @@ class Settings(Part):
     max_rounds: Positive | None = None
     tool_agent_extra_turns: bool = False
     selector_max_history_messages: Count | None = None
+    result_from: Name | None = None
     starting_member: Name | None = None
     handoff_rules: dict[Name, Annotated[list[Name], Field(max_length=MAX_MEMBERS)]] = Field({}, max_length=MAX_MEMBERS)
     max_handoffs: Count | None = None
@@ -66,8 +67,9 @@ class Settings(Part):
     def by_id(self, id_of: Callable[[str], Any]) -> dict[str, Any]:
         """The team's own fields, with each member's name turned into an id."""
         return {
-            **self.model_dump(exclude={"starting_member"}),
+            **self.model_dump(exclude={"result_from", "starting_member"}),
             "user_routes_to": self.user_routes_to and id_of(self.user_routes_to),
+            "result_agent_id": self.result_from and id_of(self.result_from),
             "coordinator_agent_id": self.starting_member and id_of(self.starting_member),
             "handoff_rules": {
                 str(id_of(name)): [id_of(to) for to in names] for name, names in self.handoff_rules.items()
@@ -101,6 +103,7 @@ class TeamEntry(Part):
 
     def _references(self) -> Iterator[tuple[str, str | None]]:
         yield "settings.user_routes_to", self.settings.user_routes_to
+        yield "settings.result_from", self.settings.result_from
         yield "settings.starting_member", self.settings.starting_member
         for sender, receivers in self.settings.handoff_rules.items():
             yield from (("settings.handoff_rules", name) for name in (sender, *receivers))

@@ -11,9 +11,8 @@ from django.http import QueryDict
 from orchestration import access
 from orchestration.actions.errors import Conflict
 from orchestration.actions.team_drafts import save_team_with_agents
-from orchestration.actions.teams import POINTERS
 from orchestration.models import Team, User
-from orchestration.models.teams import CONTENT
+from orchestration.models.teams import CONTENT, POINTERS
 from orchestration.queries.agents import team_counts
 from orchestration.web.model_choices import model_choices, preselected_model
 

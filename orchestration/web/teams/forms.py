@@ -6,9 +6,8 @@ from django import forms
 from django.db import models
 from django.http import QueryDict
 
-from orchestration.actions.teams import POINTERS
 from orchestration.models import Team
-from orchestration.models.teams import CONTENT, SETTINGS, setting_default
+from orchestration.models.teams import CONTENT, POINTERS, SETTINGS, setting_default
 from orchestration.web.forms import CarryingForm, switch, text_field
 
 from .wording import AS_THE_MODE_SAYS, HELP, UNSET

@@ -7,10 +7,10 @@ from django.core.exceptions import ValidationError
 
 from orchestration.actions.inputs import given, parse
 from orchestration.actions.team_inputs import TeamSettings
-from orchestration.actions.teams import POINTERS
 from orchestration.engine import spec
 from orchestration.engine.limits import MAX_MEMBERS
 from orchestration.models import Team
+from orchestration.models.teams import POINTERS
 from orchestration.queries.call_range import CallRange, call_range
 from orchestration.queries.team_check import Finding, check_team
 

@@ -42,6 +42,7 @@ APPLIES_TO = {
     "max_rounds": ("group_chat", "selector"),
     "tool_agent_extra_turns": ("group_chat",),
     "selector_max_history_messages": ("selector",),
+    "result_agent_id": ("sequential", "group_chat", "selector"),
     **dict.fromkeys(("coordinator_agent_id", "handoff_rules", "max_handoffs"), ("handoff",)),
     **dict.fromkeys(("planning", "max_parallel_workers", "max_round_count", "max_stall_count"), ("magentic",)),
     **dict.fromkeys(("max_reset_count", "progress_ledger_retry_count"), ("magentic",)),
