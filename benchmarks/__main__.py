@@ -19,7 +19,11 @@ SUITES = ("chats", "footprint", "magentic", "cluster", "features", "wide")
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Measure Teamsite beside its peers.")
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks",
+        description="Measure Teamsite beside its peers.",
+        epilog="The suite `answers` needs a real model and runs alone: see `python -m benchmarks answers --help`.",
+    )
     choices = f"{', '.join(SUITES)} (default: all), or one part, as in chats.latency"
     parser.add_argument("suites", nargs="*", default=SUITES, metavar="SUITE", help=choices)
     parser.add_argument("--no-peers", action="store_true", help="measure Teamsite alone")
@@ -58,12 +62,15 @@ def _run(name: str, suite: Suite, parts: list[Part], options: argparse.Namespace
 
 
 def main() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+    django.setup()
+    if sys.argv[1:2] == ["answers"]:
+        import_module("benchmarks.answers.command").main(sys.argv[2:])
+        return
     parser = _parser()
     options = parser.parse_args()
     if options.record and (options.quick or options.no_peers or any("." in name for name in options.suites)):
         parser.error("--record takes whole suites, without --quick or --no-peers.")
-    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
-    django.setup()
     chosen = {name: _choose(parser, name) for name in options.suites}
     compile_bytecode()
     sound = [_run(name, suite, parts, options) for name, (suite, parts) in chosen.items()]

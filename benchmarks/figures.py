@@ -53,7 +53,11 @@ class Figure:
 
 
 def table(figures: Sequence[Figure], headings: Sequence[str]) -> str:
-    rows = [["Measure", "Target", *headings, "Verdict"], *(figure.cells() for figure in figures)]
+    return markdown([["Measure", "Target", *headings, "Verdict"], *(figure.cells() for figure in figures)])
+
+
+def markdown(rows: Sequence[Sequence[str]]) -> str:
+    """The first row is the heading."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
+    rows = [rows[0], ["-" * width for width in widths], *rows[1:]]
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)

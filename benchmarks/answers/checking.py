@@ -1,0 +1,79 @@
+"""Whether an output answers its task. No model is asked."""
+
+import math
+import re
+import unicodedata
+
+from .tasks import Pattern, Task
+
+_WORDS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+_NUMBER_WORDS = f"{_WORDS} seventeen eighteen nineteen twenty".split()
+_TYPOGRAPHY = str.maketrans({"’": "'", "‐": "-", "–": "-", "−": "-", "*": "", "`": "", "\\": ""})
+_NUMBER = re.compile(r"\d+(?:[.,']\d+)*")
+_SPACED_NUMBER = re.compile(r"(?<![\d.,])\d{1,3}(?: \d{3})+(?:[.,]\d+)?(?!\d)")
+
+_DEBRIS = {
+    "ledger": r"is_request_satisfied|is_progress_being_made|next_speaker|instruction_or_question"
+    r"|GIVEN OR VERIFIED FACTS|FACTS TO (LOOK UP|DERIVE)|\"(facts|plan|progress)\"\s*:",
+    "tool call": r"</?tool_call>|handoff_to_|\"(arguments|parameters|expression)\"\s*:|\bcalculator\(",
+    "carry on": r"\b(carry|carrying) on\b[^.]{0,40}\bjudge?ment|^\W*(ok\w*\W+)?(I('ll| will) )?carry(ing)? on\b",
+}
+_GREETS = (
+    r"\b(hello|hi|hey|greetings|good (morning|afternoon|evening|day)|welcome|my pleasure"
+    r"|(glad|happy|here|ready) to (help|assist)|(how|what) (can|may) (I|we))\b"
+)
+_NOT = r"(\bnot|n't|\bcannot|\bunable to|\bnever)"
+_ADMITS = (
+    rf"{_NOT}( \w+){{0,3}} (know|known|have|hold|find|found|say|tell|available|provided?|specif\w+|stated?|listed"
+    r"|mention\w*|record\w*|given?|determined?|confirm\w*|answer\w*|include\w*|contain\w*|access|aware|sure)\b"
+    r"|\bno( \w+){0,3} (information|records?|data|details?|mention|figures?)\b"
+    r"|\b(unknown|unavailable)\b|\b(nobody|no one|none of \w+( \w+)?) (\w+ )?(knows?|knew|has|have|had|could|can)\b"
+)
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+
+
+def _readings(written: str) -> set[float]:
+    """1,250 may be English or German, so both readings count."""
+    readings = set()
+    for point, groups in ((".", "[,' ]"), (",", "[.' ]")):
+        if re.fullmatch(rf"(\d+|\d{{1,3}}({groups}\d{{3}})+)([{point}]\d+)?", written):
+            readings.add(float(re.sub(groups, "", written).replace(",", ".")))
+    return readings
+
+
+def _numbers(text: str) -> set[float]:
+    written = _NUMBER.findall(text) + _SPACED_NUMBER.findall(text)
+    words = set(re.findall(r"[a-z]+(?:-[a-z]+)*", text.lower()))
+    spelt = {float(number) for number, word in enumerate(_NUMBER_WORDS) if word in words}
+    return spelt.union(*map(_readings, written))
+
+
+def _holds(text: str, pattern: Pattern) -> bool:
+    if isinstance(pattern, str):
+        return bool(re.search(pattern, text, re.IGNORECASE))
+    return any(math.isclose(number, pattern) for number in _numbers(text))
+
+
+def debris(output: str) -> str | None:
+    """Which of the team's inner workings stands where an answer should, if any."""
+    text = _plain(output)
+    return next((kind for kind, pattern in _DEBRIS.items() if _holds(text, pattern)), None)
+
+
+def fault(task: Task, output: str) -> str | None:
+    """Why the output is wrong, or None if it is right. Debris is wrong even with the right value somewhere in it."""
+    text = _plain(output)
+    if not text.strip():
+        return "no answer"
+    if kind := debris(output):
+        return f"{kind} as the result"
+    if task.kind == "greeting" and not _holds(text, _GREETS):
+        return "does not greet"
+    if task.kind == "unanswerable" and not _holds(text, _ADMITS):
+        return "does not admit that it is unknown"
+    faults = [f"lacks {pattern}" for pattern in task.required if not _holds(text, pattern)]
+    faults += [f"has {pattern}" for pattern in task.forbidden if _holds(text, pattern)]
+    return ", ".join(faults) or None
