@@ -1,10 +1,13 @@
 """The names for running a team from plain Python. Importing them needs no Django, Celery or database."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
+from .adapters.prices import listed_context
 from .adapters.providers import transport
+from .adapters.providers.context_size import FoundSizes
 from .adapters.providers.endpoint import Endpoint
 from .adapters.providers.remote import RemoteModel
 from .engine.errors import ToolError
@@ -46,7 +49,9 @@ async def connect(base_url: str, model: str, api_key: str = "", **options: Any) 
     _open_models += 1
     try:
         options.setdefault("name", model)
-        yield RemoteModel(Endpoint(base_url=base_url, model=model, api_key=api_key, **options))
+        endpoint = Endpoint(base_url=base_url, model=model, api_key=api_key, **options)
+        listed = await asyncio.to_thread(listed_context, endpoint.provider, base_url, model)
+        yield RemoteModel(endpoint, sizes=FoundSizes(listed))
     finally:
         # All models share one pool of connections.
         _open_models -= 1

@@ -26,6 +26,7 @@ def draft(data: Mapping[str, Any], stored: LLMConfiguration | None, *, needs_mod
     refuse(
         _missing(configuration, needs_model)
         | _secrets_left_behind(configuration, stored, changes)
+        | _context_faults(configuration)
         | _price_faults(configuration)
         | _fallback_faults(configuration)
     )
@@ -84,6 +85,13 @@ def _secrets_left_behind(
     secrets = {"api_key": stored.has_api_key, "extra_headers": stored.has_extra_headers}
     message = "The address has changed, so enter this again, or remove what is stored."
     return {name: message for name, is_stored in secrets.items() if is_stored and name not in changes}
+
+
+def _context_faults(configuration: LLMConfiguration) -> dict[str, str]:
+    context, output = configuration.context_tokens, configuration.max_output_tokens
+    if context and output and context <= output:
+        return {"context_tokens": f"The context holds the reply too, so it must exceed Max output tokens ({output:,})."}
+    return {}
 
 
 def _price_faults(configuration: LLMConfiguration) -> dict[str, str]:

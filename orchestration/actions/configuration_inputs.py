@@ -13,6 +13,7 @@ from orchestration.adapters.providers.presets import PRESETS, provider_at
 from .inputs import Id, Input, Name, OneOrMore, Text, refusal, storable_text
 
 MAX_EXTRA_CHARACTERS = 20_000
+MIN_CONTEXT_TOKENS = 256
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9_.-]+")
 _TRANSPORT_HEADERS = {"host", "content-length", "content-type", "transfer-encoding", "connection"}
@@ -77,6 +78,12 @@ def _body(fields: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
+def _context_size(tokens: int) -> int:
+    if tokens < MIN_CONTEXT_TOKENS:
+        raise refusal(f"Enter {MIN_CONTEXT_TOKENS} or more, written in full (128000 for 128k), or leave it empty.")
+    return tokens
+
+
 Secret = Annotated[Text, _line(8000), AfterValidator(_sendable)]
 PricePerMillion = Annotated[float, Field(ge=0, le=1_000_000, allow_inf_nan=False)]
 
@@ -96,6 +103,9 @@ class ConfigurationInput(Input):
     top_p: Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)] | None = None
     reasoning_effort: Annotated[Text, _line(30)] = ""
     max_output_tokens: OneOrMore | None = None
+    context_tokens: Annotated[OneOrMore, AfterValidator(_context_size)] | None = Field(
+        None, description="The tokens that the model can hold, request and reply together. Null has it found out."
+    )
     token_cap_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     fold_system_message: bool = False
     accepts_images: bool = True

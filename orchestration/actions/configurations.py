@@ -13,6 +13,7 @@ from orchestration.engine.errors import ModelError
 from orchestration.models import LLMConfiguration, User
 from orchestration.models.fields import WrongSecretKey
 from orchestration.queries.configurations import rehearsing_agents
+from orchestration.runtime.context_sizes import reported_columns
 from orchestration.runtime.database import writing
 from orchestration.runtime.endpoints import close_clients, endpoint_of
 
@@ -23,7 +24,7 @@ from .errors import Conflict
 
 T = TypeVar("T")
 
-_NO_BEARING_ON_A_TEST = {"name", "fallback_id", "input_price", "output_price", "cached_input_price"}
+_NO_BEARING_ON_A_TEST = {"name", "fallback_id", "context_tokens", "input_price", "output_price", "cached_input_price"}
 
 
 def save_configuration(
@@ -36,15 +37,39 @@ def save_configuration(
         list(LLMConfiguration.objects.select_for_update().order_by("pk").values_list("pk"))
         stored = access.one(access.configurations(user), configuration.pk) if configuration else None
         saved = draft(data, stored)
-        if stored and _calls_differently(saved, stored):
-            saved.test_results, saved.tested_at = {}, None
+        if stored:
+            _assign(saved, _outdated_findings(saved, stored))
         saved.save()
     return saved
 
 
-def _calls_differently(changed: LLMConfiguration, stored: LLMConfiguration) -> bool:
-    columns = {field.attname for field in stored._meta.fields} - _NO_BEARING_ON_A_TEST
-    return any(getattr(changed, column) != getattr(stored, column) for column in columns)
+def _outdated_findings(saved: LLMConfiguration, stored: LLMConfiguration) -> dict[str, Any]:
+    """The empty values of whatever was found out about `stored` and may not hold for `saved`."""
+    columns = (field.attname for field in stored._meta.fields)
+    changed = {column for column in columns if getattr(saved, column) != getattr(stored, column)}
+    emptied: dict[str, Any] = {}
+    if changed - _NO_BEARING_ON_A_TEST:
+        emptied |= {"test_results": {}, "tested_at": None}
+    if changed & {"base_url", "model", "context_tokens"}:
+        emptied |= {"learnt_context_tokens": None}
+    if changed & {"base_url", "model", "provider"}:
+        emptied |= reported_columns(None)
+    return emptied
+
+
+def _assign(configuration: LLMConfiguration, columns: Mapping[str, Any]) -> None:
+    for column, value in columns.items():
+        setattr(configuration, column, value)
+
+
+def _tested(check: Callable[[Endpoint], Awaitable[dict[str, Any]]], configuration: LLMConfiguration) -> dict[str, Any]:
+    """The columns that a test fills. The size of the context is asked for last, when the model is loaded."""
+    from orchestration.adapters.providers.discovery import ask_size
+
+    findings = _ask(check, configuration)
+    answered = findings["streaming"]["outcome"] != "failed"
+    reported = reported_columns(_ask(ask_size, configuration)) if answered else {}
+    return {"test_results": findings, "tested_at": timezone.now(), "learnt_context_tokens": None} | reported
 
 
 def connect(user: User, data: Mapping[str, Any]) -> LLMConfiguration:
@@ -53,10 +78,9 @@ def connect(user: User, data: Mapping[str, Any]) -> LLMConfiguration:
 
     access.require_admin(user)
     configuration = draft(data, None)
-    findings = _ask(check_reply, configuration)
-    if findings["streaming"]["outcome"] == "failed":
-        raise ValidationError({"__all__": findings["streaming"]["detail"]})
-    configuration.test_results, configuration.tested_at = findings, timezone.now()
+    _assign(configuration, _tested(check_reply, configuration))
+    if (streaming := configuration.test_results["streaming"])["outcome"] == "failed":
+        raise ValidationError({"__all__": streaming["detail"]})
     with writing():
         configuration.save()
     return configuration
@@ -99,14 +123,15 @@ def _users_of(user: User, configuration: LLMConfiguration) -> str:
 
 
 def check_configuration(user: User, configuration: LLMConfiguration) -> LLMConfiguration:
-    """Try streaming, tools and structured output, and keep what was found."""
+    """Try streaming, tools and structured output, find the size of the context afresh, and keep what was found."""
     from orchestration.adapters.providers.checks import check_everything
 
     access.require_admin(user)
-    configuration.test_results, configuration.tested_at = _ask(check_everything, configuration), timezone.now()
+    found = _tested(check_everything, configuration)
+    _assign(configuration, found)
     unchanged = LLMConfiguration.objects.filter(pk=configuration.pk, updated_at=configuration.updated_at)
     with writing():
-        unchanged.update(test_results=configuration.test_results, tested_at=configuration.tested_at)
+        unchanged.update(**found)
     return configuration
 
 

@@ -69,7 +69,7 @@ class ListPrice:
 @lru_cache(maxsize=1024)
 def list_price(provider: str, base_url: str, model: str) -> ListPrice | None:
     """Loading the price list takes time and memory, so it is read only where it could help, and off the event loop."""
-    preset = PRESETS[provider]
+    preset = PRESETS.get(provider, PRESETS["other"])
     if preset.local:
         return None
     if preset.price_list:
@@ -78,6 +78,12 @@ def list_price(provider: str, base_url: str, model: str) -> ListPrice | None:
         return by_host
     maker = next((maker for maker, names in _CLOSED_MODELS.items() if re.search(names, model.lower())), None)
     return _look_up(model, provider_id=maker) if maker else None
+
+
+def listed_context(provider: str, base_url: str, model: str) -> int | None:
+    """The size of the model's context, which the price list gives too."""
+    listed = list_price(provider, base_url, model)
+    return listed.model.context_window if listed else None
 
 
 def _look_up(model: str, provider_id: str | None = None, base_url: str | None = None) -> ListPrice | None:

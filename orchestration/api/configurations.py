@@ -2,13 +2,15 @@ from datetime import datetime
 from typing import Any
 
 from django.db.models import QuerySet
-from ninja import Router, Schema, Status
+from ninja import Field, Router, Schema, Status
 
 from orchestration import access
 from orchestration.actions import configurations
 from orchestration.actions.configuration_inputs import ConfigurationInput
 from orchestration.actions.inputs import given
+from orchestration.adapters.providers.context_size import Source
 from orchestration.models import LLMConfiguration
+from orchestration.runtime.context_sizes import size_in_force
 
 from .common import ApiRequest, paged
 
@@ -34,6 +36,8 @@ class ConfigurationOut(Schema):
     top_p: float | None
     reasoning_effort: str
     max_output_tokens: int | None
+    context_tokens: int | None = Field(description="The size in force, whether it was set or found.")
+    context_source: Source | None
     token_cap_field: str
     fold_system_message: bool
     accepts_images: bool
@@ -49,6 +53,14 @@ class ConfigurationOut(Schema):
     tested_at: datetime | None
     created_at: datetime
     updated_at: datetime
+
+    @staticmethod
+    def resolve_context_tokens(configuration: LLMConfiguration) -> int | None:
+        return size.tokens if (size := size_in_force(configuration)) else None
+
+    @staticmethod
+    def resolve_context_source(configuration: LLMConfiguration) -> Source | None:
+        return size.source if (size := size_in_force(configuration)) else None
 
     @staticmethod
     def resolve_extra_body(configuration: LLMConfiguration, context: dict[str, Any]) -> dict[str, Any] | None:
@@ -93,7 +105,7 @@ def delete_configuration(request: ApiRequest, configuration_id: int) -> Status[N
 def check_configuration(request: ApiRequest, configuration_id: int) -> dict[str, Any]:
     """Makes up to four short model calls, and reports `streaming`, `tools` and `structured_output`.
 
-    Each `outcome` is `passed`, `limited`, `failed` or `unknown`.
+    Each `outcome` is `passed`, `limited`, `failed` or `unknown`. A context size learnt from a refusal is forgotten.
     """
     return configurations.check_configuration(request.auth, read_configuration(request, configuration_id)).test_results
 

@@ -22,6 +22,7 @@ class LLMConfiguration(Timestamped):
     top_p = models.FloatField("Top P", null=True, blank=True)
     reasoning_effort = models.CharField("Reasoning effort", max_length=30, blank=True)
     max_output_tokens = models.IntegerField("Max output tokens", null=True, blank=True)
+    context_tokens = models.IntegerField("Context size", null=True, blank=True)
     token_cap_field = models.CharField("Token cap field", max_length=30, choices=TOKEN_CAP_FIELDS, default="max_tokens")
     fold_system_message = models.BooleanField("Fold the system message", default=False)
     accepts_images = models.BooleanField("Send images", default=True)
@@ -37,6 +38,11 @@ class LLMConfiguration(Timestamped):
     input_price = models.FloatField("Input price", null=True, blank=True)
     output_price = models.FloatField("Output price", null=True, blank=True)
     cached_input_price = models.FloatField("Cached input price", null=True, blank=True)
+
+    # What was found stays apart from `context_tokens`, and is written without touching `updated_at`.
+    learnt_context_tokens = models.IntegerField(null=True, blank=True, editable=False)
+    reported_context_tokens = models.IntegerField(null=True, blank=True, editable=False)
+    reported_context_source = models.CharField(max_length=20, blank=True, editable=False)
 
     test_results = models.JSONField(default=dict, blank=True, editable=False)
     tested_at = models.DateTimeField(null=True, blank=True, editable=False)

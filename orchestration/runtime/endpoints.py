@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import fields
+from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.db import connection
@@ -14,16 +15,19 @@ from orchestration.adapters.providers.copilot_extra import INSTALL_HINT, copilot
 from orchestration.adapters.providers.endpoint import Endpoint
 from orchestration.adapters.providers.rehearsal import Rehearsal
 from orchestration.engine.errors import RunError
-from orchestration.engine.ports import Model
 from orchestration.engine.spec import Member
 from orchestration.engine.usage import Tokens
 from orchestration.models import LLMConfiguration
 from orchestration.models.fields import WrongSecretKey
 
 from . import rows
+from .context_sizes import StoredSizes, size_in_force
+
+if TYPE_CHECKING:
+    from orchestration.adapters.providers.endpoint_model import EndpointModel
 
 
-def model_for(member: Member) -> Model:
+def model_for(member: Member) -> "EndpointModel | Rehearsal":
     if member.kind == "github_copilot" and not member.model:
         return _copilot(member)(_github(member))
     configuration = _configuration_of(member)
@@ -45,15 +49,16 @@ def _configuration_of(member: Member) -> LLMConfiguration:
         raise RunError(f"The LLM configuration that {member.name} used has been deleted. {remedy}") from None
 
 
-def _model(member: Member, configuration: LLMConfiguration) -> Model:
+def _model(member: Member, configuration: LLMConfiguration) -> "EndpointModel":
     from orchestration.adapters.providers.remote import RemoteModel
 
     kind = _copilot(member) if member.kind == "github_copilot" else RemoteModel
     fallback = _model(member, configuration.fallback) if configuration.fallback else None
-    return kind(endpoint_of(configuration), price_of(configuration), fallback, settings.MEDIA_ROOT)
+    sizes = StoredSizes(configuration)
+    return kind(endpoint_of(configuration), price_of(configuration), fallback, settings.MEDIA_ROOT, sizes)
 
 
-def _copilot(member: Member) -> Callable[..., Model]:
+def _copilot(member: Member) -> Callable[..., "EndpointModel"]:
     if not copilot_installed():
         raise RunError(f"{member.name} cannot take a turn. {INSTALL_HINT}")
     from orchestration.adapters.providers.copilot import CopilotModel
@@ -91,6 +96,8 @@ def warm_up() -> None:
     remote.transport.warm_up()
     for price in filter(None, map(price_of, configurations)):
         price.of(Tokens())
+    for configuration in configurations:
+        size_in_force(configuration)
 
 
 async def close_clients() -> None:

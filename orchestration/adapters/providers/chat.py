@@ -10,7 +10,7 @@ from orchestration.engine.ports import Listener
 
 from .endpoint import Endpoint
 from .faults import Rejection
-from .wire import Json, Reader, WireFormat, function, given, strict, tokens_from
+from .wire import Json, Reader, WireFormat, function, given, plain_finish_reason, strict, tokens_from
 
 
 def encode(endpoint: Endpoint, request: Request, images: Mapping[str, str]) -> Json:
@@ -83,6 +83,7 @@ class ChatReader(Reader):
         self._extras: Json = {}
 
     def hear(self, event: Json) -> None:
+        self.fingerprint = self.fingerprint or event.get("system_fingerprint")
         if usage := event.get("usage"):
             self.tokens = tokens_from(usage, "prompt_tokens", "completion_tokens")
         for choice in (event.get("choices") or ())[:1]:
@@ -90,8 +91,9 @@ class ChatReader(Reader):
                 raise Rejection(choice["error"])
             if delta := choice.get("delta") or choice.get("message"):
                 self._hear_delta(delta)
-            if reason := choice.get("finish_reason"):
-                self.finish_reason = "error" if choice.get("native_finish_reason") == "error" else reason
+            # A gateway may close with a "stop" of its own after the provider's reason.
+            if (reason := choice.get("finish_reason")) and self.finish_reason in ("", "stop"):
+                self.finish_reason = plain_finish_reason(reason, choice.get("native_finish_reason"))
 
     def _hear_delta(self, delta: Json) -> None:
         if thought := delta.get("reasoning_content"):

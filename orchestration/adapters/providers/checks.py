@@ -31,13 +31,9 @@ class Finding(TypedDict):
 
 
 async def list_models(endpoint: Endpoint) -> list[str]:
-    endpoint = replace(endpoint, deadline=LIST_DEADLINE)
+    endpoint = replace(endpoint.for_model_list, deadline=LIST_DEADLINE)
     if endpoint.provider.startswith("azure"):
         raise ModelError("setup", "Azure does not list deployments.", "Enter your deployment's name.")
-    if endpoint.provider == "anthropic":
-        # Its model list belongs to the native API, not to the compatibility layer.
-        native = {"x-api-key": endpoint.api_key, "anthropic-version": "2023-06-01"}
-        endpoint = replace(endpoint, api_key="", extra_headers=native | endpoint.extra_headers)
     try:
         async with asyncio.timeout(endpoint.deadline):
             answer = await transport.fetch(endpoint, "models")

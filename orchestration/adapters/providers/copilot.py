@@ -19,7 +19,7 @@ from .copilot_events import CopilotReader
 from .endpoint import Endpoint
 from .endpoint_model import EndpointModel
 from .faults import Rejection, broken_off, quoted
-from .tailoring import tailor
+from .tailoring import tailor, with_unseen_images
 from .wire import Json, given
 
 _PATIENCE_SECONDS = 1
@@ -32,7 +32,8 @@ class CopilotModel(EndpointModel):
     async def attempt(self, request: Request, listener: Listener) -> Reply:
         try:
             # The runtime silently drops images for models that it does not know, so every model gets the note.
-            return await self._converse(tailor(request, self.endpoint, images={}), listener)
+            reply = await self._converse(tailor(request, self.endpoint, images={}), listener)
+            return with_unseen_images(reply, request, shown={})
         except (ModelError, Rejection):
             raise
         except Exception as error:

@@ -9,7 +9,7 @@ from orchestration.engine.usage import Tokens
 
 from .endpoint import Endpoint
 from .faults import Rejection
-from .wire import Json, Reader
+from .wire import Json, Reader, plain_finish_reason
 
 
 class CopilotReader(Reader):
@@ -40,7 +40,7 @@ class CopilotReader(Reader):
                 raise Rejection(_error(data), data.get("statusCode"))
 
     def _hear_usage(self, data: Json) -> None:
-        self.finish_reason = data.get("finishReason") or "stop"
+        self.finish_reason = plain_finish_reason(data.get("finishReason"))
         if data.get("inputTokens") or data.get("outputTokens"):
             self.tokens = Tokens(
                 input=data.get("inputTokens") or 0,

@@ -1,4 +1,4 @@
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -25,6 +25,7 @@ class Endpoint:
     top_p: float | None = None
     reasoning_effort: str = ""
     max_output_tokens: int | None = None
+    context_tokens: int | None = None
     token_cap_field: str = "max_tokens"
     fold_system_message: bool = False
     accepts_images: bool = True
@@ -62,6 +63,14 @@ class Endpoint:
         elif self.api_key:
             headers["authorization"] = f"Bearer {self.api_key}"
         return headers | {name.lower(): value for name, value in self.extra_headers.items()}
+
+    @property
+    def for_model_list(self) -> "Endpoint":
+        """Anthropic's list belongs to its native API, not to the compatibility layer."""
+        if self.provider != "anthropic":
+            return self
+        native = {"x-api-key": self.api_key, "anthropic-version": "2023-06-01"}
+        return replace(self, api_key="", extra_headers=native | self.extra_headers)
 
     def scrub(self, text: str) -> str:
         """Providers quote what they were sent, so their words pass through here before anyone sees them."""

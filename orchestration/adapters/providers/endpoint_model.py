@@ -1,17 +1,21 @@
 import asyncio
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from orchestration.adapters.prices import Price
 from orchestration.engine.errors import ModelError
 from orchestration.engine.messages import Reply, Request
-from orchestration.engine.ports import Listener, Model
+from orchestration.engine.ports import Listener
 from orchestration.engine.usage import Tokens
 
-from . import transport
+from . import discovery, transport
+from .context_size import FoundSizes
 from .endpoint import Endpoint
 from .faults import Rejection
+
+# A request of this many tokens fits the smallest context that any server has by default.
+ALWAYS_FITS = 1500
 
 
 @dataclass
@@ -20,8 +24,9 @@ class EndpointModel(ABC):
 
     endpoint: Endpoint
     price: Price | None = None
-    fallback: Model | None = None
+    fallback: "EndpointModel | None" = None
     files_dir: Path | None = None
+    sizes: FoundSizes = field(default_factory=FoundSizes)
 
     @property
     def name(self) -> str:
@@ -30,6 +35,19 @@ class EndpointModel(ABC):
     @property
     def model_name(self) -> str:
         return self.endpoint.model or self.endpoint.name
+
+    @property
+    def max_output_tokens(self) -> int | None:
+        return self.endpoint.max_output_tokens
+
+    async def context_tokens(self, wanted: int) -> int | None:
+        if wanted > ALWAYS_FITS:
+            await self.sizes.report(await discovery.remembered_size(self.endpoint, self.sizes.revision))
+        size = self.sizes.in_force(self.endpoint.context_tokens)
+        return size.tokens if size else None
+
+    async def learn_context(self, tokens: int) -> None:
+        await self.sizes.learn(tokens)
 
     def cost(self, tokens: Tokens) -> float | None:
         if tokens == Tokens():
@@ -43,6 +61,10 @@ class EndpointModel(ABC):
                 return await self.attempt(request, listener)
         except Rejection as rejection:
             raise rejection.explain(self.endpoint) from None
+        except ModelError as fault:
+            if fault.kind == "passing":
+                discovery.forget(self.endpoint)
+            raise
         except TimeoutError:
             cause = f"The reply was not complete after {self.endpoint.deadline:g} seconds."
             raise ModelError("passing", cause, "Retry, or raise the Deadline in the LLM configuration.") from None

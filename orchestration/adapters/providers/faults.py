@@ -12,6 +12,7 @@ from typing import Any
 from orchestration.engine.errors import FaultKind, ModelError
 from orchestration.engine.reading import storable
 
+from .context_size import token_count
 from .endpoint import Endpoint
 
 _LONGEST_QUOTE = 400
@@ -24,6 +25,23 @@ _BAD_KEY = r"invalid.(x-)?api.key|api.key.(not valid|invalid|expired)|incorrect 
 _OVERFLOW = (
     r"context.(length|size|window)|maximum context|prompt is too long|input is too long|too large for model"
     r"|exceeds the maximum number of tokens|reduce the length|maximum (model|prompt) length|request_too_large"
+    r"|exceeds? (the )?context limit|tokens exceed the configured limit|>= n_ctx|prompt token count of \d+ exceeds"
+)
+# The words around the limit, which a refusal gives beside the size of the request.
+_SIZE = r"(\d{1,3}(?:,\d{3}){1,2}|\d{1,9})(?!\d)"
+_ABOVE = r"(?:>|\\+u003e)"
+_NAMED_LIMITS = (
+    rf"\bn_ctx\W{{1,5}}{_SIZE}",  # llama.cpp, LM Studio
+    rf"model with {_SIZE} maximum context length",  # Mistral
+    rf"tokens {_ABOVE} {_SIZE} maximum",  # Anthropic
+    rf"context limit: [\d +]+{_ABOVE} {_SIZE}",  # Anthropic
+    rf"maximum number of tokens allowed \(?{_SIZE}",  # Gemini
+    rf"configured limit of {_SIZE} tokens",  # OpenAI, Azure
+    rf"context length (?:is|of) only {_SIZE}",  # vLLM, LM Studio
+    # OpenAI, Azure, OpenRouter, DeepSeek, vLLM, llama.cpp
+    rf"(?:max|maximum|available|model's) (?:context|model|prompt) (?:length|size) (?:is |of |\(){_SIZE}",
+    rf"prompt token count of \d+ exceeds the limit of {_SIZE}",  # GitHub Copilot
+    rf"max size: {_SIZE} tokens",  # GitHub Models
 )
 _FILTERED = r"content.filter|content.policy|content management policy|responsibleai|moderation|flagged"
 _NO_TOOLS = r"(not support|support)s? tool|tools? .{0,30}not supported|tools param requires"
@@ -58,14 +76,23 @@ class Rejection(Exception):
         return said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
 
     def mentions(self, pattern: str) -> bool:
-        return bool(re.search(pattern, json.dumps(self.error)[:_LONGEST_BODY], re.IGNORECASE))
+        return bool(self._find(pattern))
+
+    def _find(self, pattern: str) -> re.Match[str] | None:
+        return re.search(pattern, json.dumps(self.error)[:_LONGEST_BODY], re.IGNORECASE)
+
+    def _named_limit(self) -> int | None:
+        sizes = (token_count(int(found[1].replace(",", ""))) for found in map(self._find, _NAMED_LIMITS) if found)
+        return next(filter(None, sizes), None)
 
     def explain(self, endpoint: Endpoint) -> ModelError:
         kind, cause, remedy = self._diagnose(endpoint)
         if self.status:
             cause += f" (HTTP {self.status})"
         said = quoted(self.message, endpoint)
-        return ModelError(kind, f"{cause}: {said}" if said else f"{cause}.", remedy, retry_after=self.retry_after)
+        cause = f"{cause}: {said}" if said else f"{cause}."
+        limit = self._named_limit() if kind == "overflow" else None
+        return ModelError(kind, cause, remedy, retry_after=self.retry_after, context_tokens=limit)
 
     def _diagnose(self, endpoint: Endpoint) -> tuple[FaultKind, str, str]:
         status = self.status or 0

@@ -19,6 +19,8 @@ class Preset:
     price_list: str = ""
     """Its id in genai-prices."""
     local: bool = False
+    tells_context: bool = True
+    """Whether asking it for a model's context size can be of any use."""
 
 
 PRESETS = {
@@ -30,6 +32,7 @@ PRESETS = {
         token_cap_field="max_completion_tokens",
         needs_key=True,
         price_list="openai",
+        tells_context=False,
     ),
     "azure": Preset(
         "Azure OpenAI",
@@ -39,6 +42,7 @@ PRESETS = {
         token_cap_field="max_completion_tokens",
         needs_key=True,
         price_list="azure",
+        tells_context=False,
     ),
     "azure_deployment": Preset(
         "Azure OpenAI (api-version)",
@@ -61,6 +65,7 @@ PRESETS = {
         hosts=("generativelanguage.googleapis.com",),
         needs_key=True,
         price_list="google",
+        tells_context=False,
     ),
     "openrouter": Preset(
         "OpenRouter", "https://openrouter.ai/api/v1", hosts=("openrouter.ai",), needs_key=True, price_list="openrouter"
@@ -68,7 +73,8 @@ PRESETS = {
     "ollama": Preset(
         "Ollama",
         "http://localhost:11434/v1",
-        "Ollama silently cuts input that outgrows its context. Raise OLLAMA_CONTEXT_LENGTH for long conversations.",
+        "Ollama’s default context is small, so long conversations are summarised to fit it. "
+        "For more room, start Ollama with a larger OLLAMA_CONTEXT_LENGTH.",
         local=True,
     ),
     "lm_studio": Preset("LM Studio", "http://localhost:1234/v1", "Start the server in LM Studio first.", local=True),

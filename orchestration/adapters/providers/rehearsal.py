@@ -32,6 +32,13 @@ class Rehearsal:
     seconds_a_reply: float = 0.6
     model_name = "simulated"
     fallback = None
+    max_output_tokens = None
+
+    async def context_tokens(self, wanted: int) -> int | None:
+        return None
+
+    async def learn_context(self, tokens: int) -> None:
+        """It refuses nothing, so there is nothing to keep."""
 
     def cost(self, tokens: Tokens) -> float:
         return 0

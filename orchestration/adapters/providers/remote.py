@@ -6,12 +6,12 @@ from dataclasses import replace
 from orchestration.engine.messages import Reply, Request
 from orchestration.engine.ports import Listener
 
-from . import transport
+from . import discovery, transport
 from .chat import CHAT, add_stand_ins
 from .endpoint_model import EndpointModel
 from .faults import Rejection, not_an_api
 from .responses import RESPONSES
-from .tailoring import read_images, tailor
+from .tailoring import read_images, tailor, with_unseen_images
 from .wire import Json
 
 WIRE_FORMATS = {"chat": CHAT, "responses": RESPONSES}
@@ -58,7 +58,7 @@ class RemoteModel(EndpointModel):
                 listener.restart()
             else:
                 self.refused.update(conceded - _FOR_ONE_CALL)
-                return reply
+                return with_unseen_images(reply, request, {} if "images" in conceded else images)
 
     def _complaints(self, rejection: Rejection) -> list[str]:
         if rejection.status not in _COMPLAINTS or rejection.explain(self.endpoint).kind in ("refused", "overflow"):
@@ -81,6 +81,7 @@ class RemoteModel(EndpointModel):
         reader = wire.reader(self.endpoint, listener)
         try:
             self.streamed = await transport.stream(self.endpoint, wire.path, body, reader.hear)
+            discovery.note_fingerprint(self.endpoint, reader.fingerprint)
             return reader.reply()
         except (AttributeError, KeyError, TypeError, ValueError) as surprise:
             raise not_an_api(self.endpoint) from surprise

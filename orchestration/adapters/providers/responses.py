@@ -7,9 +7,7 @@ from orchestration.engine.ports import Listener
 
 from .endpoint import Endpoint
 from .faults import Rejection
-from .wire import Json, Reader, WireFormat, function, given, strict, tokens_from
-
-_FINISH_REASONS = {"max_output_tokens": "length", "max_tokens": "length", "content_filter": "content_filter"}
+from .wire import Json, Reader, WireFormat, function, given, plain_finish_reason, strict, tokens_from
 
 
 def encode(endpoint: Endpoint, request: Request, images: Mapping[str, str]) -> Json:
@@ -77,8 +75,9 @@ class ResponsesReader(Reader):
             raise Rejection(response.get("error"))
         self._output = response.get("output") or self._output
         self.tokens = tokens_from(response.get("usage") or {}, "input_tokens", "output_tokens")
-        reason = (response.get("incomplete_details") or {}).get("reason", "")
-        self.finish_reason = _FINISH_REASONS.get(reason, "error") if response.get("status") == "incomplete" else "stop"
+        reason = (response.get("incomplete_details") or {}).get("reason")
+        incomplete = response.get("status") == "incomplete"
+        self.finish_reason = plain_finish_reason(reason, "error") if incomplete else "stop"
         if not self._text_streamed:
             for part in (part for item in self._of_type("message") for part in item["content"]):
                 self.splitter.content(part.get("text") or "")

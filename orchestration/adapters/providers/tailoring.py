@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from orchestration.engine.messages import Image, Message, Request, ToolCall
+from orchestration.engine.messages import Image, Message, Reply, Request, ToolCall
 
 from .endpoint import Endpoint
 from .wire import portable_id
@@ -38,6 +38,11 @@ def tailor(request: Request, endpoint: Endpoint, images: Mapping[str, str]) -> R
         messages[0] = replace(messages[0], parts=(request.system, *messages[0].parts))
         request = replace(request, system="")
     return replace(request, messages=tuple(messages))
+
+
+def with_unseen_images(reply: Reply, request: Request, shown: Mapping[str, str]) -> Reply:
+    unseen = {image.path: image.name for m in request.messages for image in m.images if image.path not in shown}
+    return reply.model_copy(update={"unseen_images": tuple(unseen.values())}) if unseen else reply
 
 
 def _with_notes(message: Message, images: Mapping[str, str]) -> Message:

@@ -3,10 +3,10 @@
 import asyncio
 import json
 import ssl
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
-from functools import cache
-from typing import Any, cast
+from functools import cache, partial
+from typing import Any, TypeVar, cast
 
 import aiohttp
 import anyio.to_thread
@@ -18,6 +18,8 @@ from orchestration.engine.errors import ModelError
 from .endpoint import Endpoint
 from .faults import Rejection, broken_off, not_an_api
 from .pacing import Paced
+
+T = TypeVar("T")
 
 CONNECT_TIMEOUT = 10
 _NETWORK_ERRORS = (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError)
@@ -102,18 +104,24 @@ async def _open(endpoint: Endpoint, path: str, content: bytes) -> openai.AsyncSt
             stream_cls=openai.AsyncStream[object],
         )
 
+    return await _on_a_live_connection(post)
+
+
+async def _on_a_live_connection(send: Callable[[], Awaitable[T]]) -> T:
     try:
-        return await post()
+        return await send()
     except openai.APIConnectionError as error:
         if isinstance(_aiohttp_cause(error), _UNREACHABLE):
             raise
     # The connection was kept from an earlier call and has been closed since, as llama.cpp does after every stream.
-    return await post()
+    return await send()
 
 
-async def fetch(endpoint: Endpoint, path: str) -> Any:
+async def fetch(endpoint: Endpoint, path: str, body: dict[str, Any] | None = None) -> Any:
+    """A GET, or with a body a POST."""
+    send = partial(_client().post, body=body) if body else partial(_client().get)
     with _translated(endpoint):
-        return await _client().get(endpoint.url(path), cast_to=object, options=_options(endpoint))
+        return await _on_a_live_connection(lambda: send(endpoint.url(path), cast_to=object, options=_options(endpoint)))
 
 
 def _options(endpoint: Endpoint) -> openai.RequestOptions:

@@ -1,6 +1,7 @@
 """What the two wire formats have in common."""
 
 import hashlib
+import re
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -18,6 +19,15 @@ from .reasoning import Splitter
 
 Json = dict[str, Any]
 
+# The first that matches counts: Gemini calls a malformed call "function_call_filter: MALFORMED_FUNCTION_CALL".
+_FINISH_REASONS = {
+    "malformed_call": r"malformed.(function|tool)|function.call.filter|unexpected.tool.call|too.many.tool.calls",
+    "content_filter": r"filter|safety|recitation|prohibited|block|spii|sensitive|guardrail|moderat|toxic|model.armor",
+    "refusal": r"refusal",
+    "length": r"length|max.*tokens|token.limit|context.window",
+    "error": r"error|malformed|abort|insufficient.system.resource",
+}
+
 
 class Reader(ABC):
     """Builds one reply from a stream's events."""
@@ -27,6 +37,7 @@ class Reader(ABC):
         self.splitter = Splitter(listener)
         self.finish_reason = ""
         self.refusal = ""
+        self.fingerprint: object = None
         self.tokens: Tokens | None = None
 
     @abstractmethod
@@ -59,6 +70,9 @@ class Reader(ABC):
         if self.refusal or self.finish_reason == "refusal":
             cause = f"The model declined to answer. {quoted(self.refusal, self.endpoint)}".strip()
             raise ModelError("refused", cause, remedy, tokens=self.tokens)
+        if self.finish_reason == "malformed_call":
+            cause = "The model wrote a tool call that the provider could not read."
+            raise ModelError("passing", cause, "Retry, or choose another model.", tokens=self.tokens)
         if self.finish_reason in ("", "error"):
             fault = broken_off()
             fault.tokens = self.tokens
@@ -71,6 +85,12 @@ class WireFormat:
     encode: Callable[[Endpoint, Request, Mapping[str, str]], Json]
     """Also given the data URL of each image, by its path."""
     reader: Callable[[Endpoint, Listener], Reader]
+
+
+def plain_finish_reason(*spellings: object) -> str:
+    """One of `_FINISH_REASONS`, or "stop". A gateway gives two spellings: its own and the provider's."""
+    said = " ".join(str(spelling).lower() for spelling in spellings if spelling)
+    return next((reason for reason, pattern in _FINISH_REASONS.items() if re.search(pattern, said)), "stop")
 
 
 def given(**fields: Any) -> Json:

@@ -74,6 +74,13 @@ class ConfigurationForm(ConnectionForm):
     reasoning_effort = text_field("Reasoning effort", "", forms.TextInput, placeholder="Not sent", list="efforts")
     max_output_tokens = _number("Max output tokens", "Not sent")
 
+    context_tokens = _number(
+        "Context size",
+        "Automatic",
+        "How many tokens the model can hold at once, its reply included. Longer conversations are summarised to fit. "
+        "Left empty, Teamsite finds it out.",
+    )
+
     fallback_id = _choice("Fallback", [], "Takes over a call when this model keeps failing.")
     deadline = _number("Deadline", str(DEFAULT_DEADLINE), "Seconds for one whole reply.")
     max_concurrent_calls = _number("Max concurrent calls", "No limit", "For each worker. Further calls wait.")
@@ -105,6 +112,7 @@ class ConfigurationForm(ConnectionForm):
 
     SECTIONS = {
         "parameters": ("temperature", "top_p", "reasoning_effort", "max_output_tokens"),
+        "context": ("context_tokens",),
         "reliability": ("fallback_id", "deadline", "max_concurrent_calls"),
         "price": ("input_price", "output_price", "cached_input_price"),
         "compatibility": ("wire_format", "token_cap_field", "fold_system_message", "accepts_images", "extra_body"),

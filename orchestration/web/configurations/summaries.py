@@ -9,6 +9,7 @@ from orchestration.adapters.prices import MILLION
 from orchestration.adapters.providers.presets import PRESETS
 from orchestration.engine.usage import Tokens
 from orchestration.models import LLMConfiguration
+from orchestration.runtime.context_sizes import size_in_force
 from orchestration.runtime.endpoints import price_of
 
 _CHECKS = {"streaming": "Streaming", "tools": "Tools", "structured_output": "Structured output"}
@@ -17,6 +18,22 @@ _LOOKS = {
     "limited": ("warning", "triangle-alert", "limited"),
     "failed": ("danger", "x", "failed"),
     "unknown": ("neutral", "circle-help", "not known"),
+}
+_CONTEXT_SOURCES = {
+    "set": ("set here", ""),
+    "learnt": ("learnt from a refusal", "The provider refused a longer request. Test the model to forget this size."),
+    "loaded": (
+        "as the server runs it",
+        "This server would cut longer input without a word, so a larger size here has no effect. "
+        "Raise it on the server (for Ollama, with OLLAMA_CONTEXT_LENGTH), then test the model.",
+    ),
+    "reported": ("from the provider", ""),
+    "assumed": (
+        "assumed",
+        "This server cuts long input without a word and did not give its size, so its smallest default is assumed. "
+        "If you know the size, enter it.",
+    ),
+    "price_list": ("from the price list", ""),
 }
 # Small enough to stay in the lowest tier of a tiered price.
 _SAMPLE = 1000
@@ -38,6 +55,14 @@ class Summary:
             return None
         costs = {"input": price.of(Tokens(input=_SAMPLE)), "output": price.of(Tokens(output=_SAMPLE))}
         return {"source": price.source} | {side: _rate(cost) for side, cost in costs.items()}
+
+    @cached_property
+    def context(self) -> dict[str, str] | None:
+        size = size_in_force(self.configuration)
+        if not size:
+            return None
+        source, advice = _CONTEXT_SOURCES[size.source]
+        return {"tokens": f"{size.tokens:,}", "source": source, "advice": advice}
 
     @property
     def findings(self) -> list[dict[str, str]]:
