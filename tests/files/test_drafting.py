@@ -44,10 +44,36 @@ def test_a_sloppy_draft_is_tidied(describe, provider):
     assert editor.form["team_type"].value() == "group_chat"
 
 
-def test_an_unreadable_draft_is_asked_for_once_more(describe, provider):
-    provider.script(says("I would love to help."), says_json(DRAFT))
+@pytest.mark.parametrize(
+    ("reply", "shown", "why"),
+    [
+        (says("I would love to help."), "I would love to help.", "it held no JSON object with members"),
+        (says('{"members": []}'), '{"members": []}', "it named no members"),
+        (says('{"members": [', finish="length"), '{"members": [', "it was cut off before the JSON ended"),
+        (says(""), "(no reply)", "it held no JSON object with members"),
+    ],
+)
+def test_an_unusable_draft_is_shown_back_with_what_was_wrong(describe, provider, reply, shown, why):
+    provider.script(reply, says_json(DRAFT))
     assert "Grant desk" in describe().text
+    first, second = provider.requests
+    assert second.messages[:-1] == [*first.messages, {"role": "assistant", "content": shown}]
+    assert second.last.startswith(f"That reply could not be used: {why}.")
     assert ModelCall.objects.count() == 2
+
+
+def test_a_passing_fault_is_followed_by_the_same_request(describe, provider):
+    provider.script(fails(503), says_json(DRAFT))
+    assert "Grant desk" in describe().text
+    assert provider.requests[0].body == provider.requests[1].body
+
+
+def test_no_request_outgrows_a_small_context(describe, provider):
+    LLMConfiguration.objects.update(context_tokens=2048)
+    assert "too long for the context of “Main”" in describe("word " * 1900).text
+    provider.script(says("word " * 1000), says_json(DRAFT))
+    assert "Grant desk" in describe().text
+    assert provider.requests[1].messages[2]["content"] == "word " * 40 + " […]"
 
 
 @pytest.mark.parametrize(

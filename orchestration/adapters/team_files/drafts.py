@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, get_args
 
 from orchestration.engine.messages import Message, Reply, ReplySchema, Request
@@ -37,6 +38,12 @@ no other material. Write in the user's language.
 
 Reply with one JSON object and nothing else. Its fields are name, description, team_type, members and sample_tasks."""
 
+_CORRECTION = """\
+That reply could not be used: {why}.
+
+Draft the team again, and keep each text short. Reply with one whole JSON object and nothing else. Its fields are \
+name, description, team_type, members and sample_tasks, and each member has name, role, system_message and tools."""
+
 
 def draft_request(description: str, tools: Mapping[str, str]) -> Request:
     """`tools` maps each tool's name to what it does."""
@@ -54,6 +61,13 @@ def draft_request(description: str, tools: Mapping[str, str]) -> Request:
         schema=ReplySchema("team_draft", schema),
         caller=CALLER,
     )
+
+
+def corrected_request(request: Request, reply: str, why: Unreadable, most_characters: int) -> Request:
+    """`request` again, with the start of the reply that would not do and what was wrong with it."""
+    shown = reply if len(reply) <= most_characters else f"{reply[:most_characters]} […]"
+    messages = Message("assistant", (shown.strip() or "(no reply)",)), Message("user", (_CORRECTION.format(why=why),))
+    return replace(request, messages=(*request.messages, *messages))
 
 
 def _list(items: Any) -> dict[str, Any]:
