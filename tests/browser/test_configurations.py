@@ -2,6 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.support import dialects
 from tests.support.browser import check_accessibility
 from tests.support.provider import calls, says
 
@@ -58,6 +59,25 @@ def test_an_admin_edits_and_tests_a_configuration_and_loses_nothing_typed(page, 
     expect(row).to_contain_text("Tools: works")
     press(row, "Test All-rounder")
     expect(row).to_contain_text("Tools: failed")
+
+
+def test_the_form_says_which_context_size_is_in_force(page, site, start_provider):
+    made = site.create("/llm-configurations", base_url=start_provider(dialects.Ollama()).url, model="test-model")
+    page.goto(f"/models/{made['id']}/")
+    heading, size = page.locator("summary", has_text="Context"), page.get_by_label("Context size")
+    expect(heading).to_contain_text("Not known yet")
+    press(page, "Save and test")
+    expect(heading).to_contain_text("4,096 tokens (as the server runs it)")
+
+    heading.click()
+    expect(size).to_have_value("")
+    size.fill("128")
+    press(page, "Save")
+    expect(page.locator(".errorlist")).to_contain_text("written in full")
+    size.fill("3000")
+    press(page, "Save and test")
+    expect(heading).to_contain_text("3,000 tokens (set here)")
+    check_accessibility(page)
 
 
 def test_rehearsal_is_one_click_and_its_agents_move_to_a_real_model_later(private_site, open_page, provider):

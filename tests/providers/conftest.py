@@ -4,7 +4,15 @@ from pathlib import Path
 
 import pytest
 
+from orchestration.adapters.providers import discovery
 from orchestration.runtime.endpoints import close_clients
+
+
+@pytest.fixture(autouse=True)
+def unknown_servers(monkeypatch):
+    """A later test's server may get the port of an earlier one."""
+    monkeypatch.setattr(discovery, "_inquiries", {})
+    monkeypatch.setattr(discovery, "_seen_as_ollama", set())
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from orchestration.adapters.providers.copilot import CopilotModel
+from orchestration.engine.messages import Image, Message
 from tests.support.provider import calls, fails, hangs, says
 
 from .calling import CALCULATOR, Heard, answered, ask, both_wire_formats, fault_of, model_at
@@ -43,6 +44,17 @@ async def test_a_tool_request_comes_back_unanswered_and_its_result_goes_into_the
 async def test_badly_written_arguments_come_back_as_written(provider):
     provider.script(calls("calculator", '{"a":'))
     assert (await ask(model_at(provider, CopilotModel), tools=(CALCULATOR,))).tool_calls[0].arguments == '{"a":'
+
+
+async def test_its_images_count_as_unseen(provider):
+    message = Message("user", ("What is this?",), images=(Image(name="cat.png", media_type="image/png", path="a"),))
+    assert (await ask(model_at(provider, CopilotModel), message)).unseen_images == ("cat.png",)
+
+
+async def test_an_overflow_names_its_size(provider):
+    provider.always(fails(400, "This model's maximum context length is 8192 tokens. You requested 9000 tokens."))
+    fault = await fault_of(model_at(provider, CopilotModel))
+    assert (fault.kind, fault.context_tokens) == ("overflow", 8192)
 
 
 async def test_a_wrong_key_is_reported_without_showing_it(provider):

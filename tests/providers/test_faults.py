@@ -110,3 +110,61 @@ async def test_an_unreachable_server_is_named(provider):
 async def test_https_to_a_plain_server_suggests_http(provider):
     fault = await fault_of(model_at(provider, base_url=provider.url.replace("http:", "https:")))
     assert (fault.kind, "http://" in fault.remedy) == ("setup", True)
+
+
+OVERFLOWS = {
+    "OpenAI": "This model's maximum context length is 8192 tokens. However, your messages resulted in 9001 tokens.",
+    "Azure": "Input tokens exceed the configured limit of 8,192 tokens. Your messages resulted in 9,001 tokens.",
+    "Anthropic": "prompt is too long: 9001 tokens > 8192 maximum",
+    "Anthropic, with a cap": "input length and `max_tokens` exceed context limit: 7001 + 2000 > 8192, decrease it",
+    "Gemini": "The input token count (9001) exceeds the maximum number of tokens allowed (8192).",
+    "Gemini, newer": "The input token count exceeds the maximum number of tokens allowed 8192.",
+    "OpenRouter": "This endpoint's maximum context length is 8192 tokens. However, you requested about 9001 tokens.",
+    "DeepSeek": "This model's maximum context length is 8192 tokens. However, you requested 9001 tokens (7001 in the "
+    "messages, 2000 in the completion).",
+    "vLLM": "The decoder prompt (length 9001) is longer than the maximum model length of 8192.",
+    "vLLM, newer": "You passed 9001 input tokens and requested 0 output tokens. However, the model's context length is "
+    "only 8192 tokens.",
+    "llama.cpp": "request (9001 tokens) exceeds the available context size (8192 tokens), try increasing it",
+    "LM Studio": "Trying to keep the first 9001 tokens when context the overflows. However, the model is loaded with "
+    "context length of only 8192 tokens, which is not enough.",
+    "LM Studio, newer": "Cannot truncate prompt with n_keep (9001) >= n_ctx (8192)",
+    "Mistral": "Prompt contains 9001 tokens and 0 draft tokens, too large for model with 8192 maximum context length",
+    "Copilot": "prompt token count of 9001 exceeds the limit of 8192",
+}
+PASSED_ON = {"raw": '{"error": {"message": "prompt is too long: 9001 tokens \\u003e 8192 maximum"}}'}
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        *(pytest.param(fails(400, message), id=name) for name, message in OVERFLOWS.items()),
+        fails(500, type="exceed_context_size_error", n_prompt_tokens=9001, n_ctx=8192),
+        fails(400, "Provider returned error", metadata=PASSED_ON),
+        fails(413, "Request body too large for gpt-4o model. Max size: 8192 tokens."),
+        errors_after(message=OVERFLOWS["OpenAI"]),
+    ],
+)
+async def test_an_overflow_gives_the_limit_and_not_the_size_of_the_request(provider, refusal):
+    provider.script(refusal)
+    fault = await fault_of(model_at(provider))
+    assert (fault.kind, fault.context_tokens) == ("overflow", 8192)
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        fails(400, "Your input exceeds the context window of this model.", code="context_length_exceeded"),
+        fails(400, "prompt too long; exceeded max context length by 1200 tokens"),
+        fails(400, "context window exceeds limit (2013)"),
+        fails(400, "max_tokens is too large: 32000. This model supports at most 16384 completion tokens."),
+        fails(400, "This model's maximum context length is 99999999999999 tokens."),
+        fails(413, "Request exceeds the maximum size of 33554432 bytes.", type="request_too_large"),
+        fails(413, "image exceeds 5 MB maximum: 7340032 bytes > 5242880 bytes"),
+        fails(413, "Request too large on tokens per minute (TPM): Limit 6000, Requested 9001"),
+        fails(500, "failed to allocate a cache for n_ctx = 131072"),
+    ],
+)
+async def test_no_other_number_is_taken_for_the_size_of_the_context(provider, refusal):
+    provider.script(refusal)
+    assert (await fault_of(model_at(provider))).context_tokens is None

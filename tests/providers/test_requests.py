@@ -92,23 +92,31 @@ async def test_badly_written_arguments_reach_the_engine_but_are_not_sent_back(pr
 
 @both_wire_formats
 async def test_an_image_is_sent_with_its_message(provider, files, wire_format):
-    await ask(model_at(provider, files_dir=files, wire_format=wire_format), with_picture())
+    reply = await ask(model_at(provider, files_dir=files, wire_format=wire_format), with_picture())
+    assert reply.unseen_images == ()
     assert provider.requests[0].images == ["data:image/png;base64,Y2F0"]
 
 
 async def test_a_model_that_refuses_images_gets_a_note_instead(start_provider, files):
     provider = start_provider(dialects.LlamaCpp())
     provider.script(says("I cannot see it."))
-    assert (await ask(model_at(provider, files_dir=files), with_picture())).text == "I cannot see it."
+    reply = await ask(model_at(provider, files_dir=files), with_picture())
+    assert (reply.text, reply.unseen_images) == ("I cannot see it.", ("cat.png",))
     assert "“cat.png” is attached, but you cannot see it" in provider.requests[-1].last
 
 
 @pytest.mark.parametrize(("path", "accepts"), [("cat.png", False), ("gone.png", True), ("../cat.png", True)])
 async def test_an_image_that_is_unwanted_missing_or_elsewhere_becomes_a_note(provider, files, path, accepts):
     folder = files / "inner" if path.startswith("..") else files
-    await ask(model_at(provider, files_dir=folder, accepts_images=accepts), with_picture(path))
-    assert not provider.requests[0].images
+    reply = await ask(model_at(provider, files_dir=folder, accepts_images=accepts), with_picture(path))
+    assert (provider.requests[0].images, reply.unseen_images) == ([], ("cat.png",))
     assert "you cannot see it" in provider.requests[0].last
+
+
+async def test_only_the_image_that_was_not_shown_is_named(provider, files):
+    gone = Image(name="dog.png", media_type="image/png", path="gone.png")
+    both = Message("user", ("Which is larger?",), images=(*with_picture().images, gone))
+    assert (await ask(model_at(provider, files_dir=files), both)).unseen_images == ("dog.png",)
 
 
 async def test_cancelling_a_call_closes_the_providers_stream(provider):

@@ -6,6 +6,9 @@ import secrets
 from .replies import fails
 from .wire import ChatWire, halves, words
 
+# What a model could hold, as opposed to what a local server runs it with.
+TRAINED_CONTEXT = 131_072
+
 
 class OpenAI(ChatWire):
     def objection(self, request):
@@ -48,6 +51,9 @@ class Azure(ChatWire):
 
 
 class Anthropic(ChatWire):
+    def listed(self, model):
+        return {"id": model, "max_input_tokens": 200_000, "max_tokens": 64_000}
+
     def objection(self, request):
         if "temperature" in request.body:
             return fails(400, "`temperature` is deprecated for this model.", type="invalid_request_error")
@@ -84,6 +90,9 @@ class Gemini(ChatWire):
 
 
 class OpenRouter(ChatWire):
+    def listed(self, model):
+        return {"id": model, "context_length": 65_536}
+
     def objection(self, request):
         details = [detail for message in request.messages for detail in message.get("reasoning_details", [])]
         if any("signature" not in detail for detail in details):
@@ -117,6 +126,9 @@ class DeepSeek(ChatWire):
 
 
 class Mistral(ChatWire):
+    def listed(self, model):
+        return {"id": model, "max_context_length": 32_768}
+
     def objection(self, request):
         fields = {*request.body, *(field for message in request.messages for field in message)}
         fields |= {field for call in request.tool_calls for field in call}
@@ -154,6 +166,31 @@ class Gemma(ChatWire):
 
 
 class Ollama(ChatWire):
+    """Old releases give no `context`. A proxy in front may let no more than /v1 through."""
+
+    def __init__(self, context=4096, behind_proxy=False):
+        self.context = context
+        self.behind_proxy = behind_proxy
+        self.loaded = {}
+
+    def listed(self, model):
+        return {"id": f"{model}:latest", "owned_by": "library"}
+
+    def own_api(self, path, body, models):
+        if self.behind_proxy:
+            return None
+        if path == "/api/generate" and body["model"].lower() in models:
+            assert "prompt" not in body
+            self.loaded[f"{body['model'].lower()}:latest"] = self.context
+            return {"model": body["model"], "response": "", "done": True, "done_reason": "load"}
+        if path == "/api/ps":
+            sizes = {name: {"context_length": size} if size else {} for name, size in self.loaded.items()}
+            return {"models": [{"name": name, "model": name, **size} for name, size in sizes.items()]}
+        return None
+
+    def chunk(self, delta, finish=None):
+        return super().chunk(delta, finish) | {"system_fingerprint": "fp_ollama"}
+
     def reasoning(self, text):
         return (self.text(piece) for piece in ["<think>\n", *words(text), "\n</think>", "\n\n"])
 
@@ -164,6 +201,15 @@ class Ollama(ChatWire):
 
 
 class LMStudio(ChatWire):
+    def __init__(self, context=8192):
+        """With no `context`, the model is not loaded."""
+        self.state = {"state": "loaded", "loaded_context_length": context} if context else {"state": "not-loaded"}
+
+    def own_api(self, path, body, models):
+        if path == "/api/v0/models":
+            return {"data": [{"id": model, "max_context_length": TRAINED_CONTEXT, **self.state} for model in models]}
+        return None if path.startswith("/v1/") else {"error": f"Unexpected endpoint or method. (GET {path})"}
+
     def objection(self, request):
         if request.body.get("response_format", {}).get("type") == "json_object":
             return fails(400, "'response_format.type' must be 'json_schema'")
@@ -177,6 +223,9 @@ class VLLM(ChatWire):
     def __init__(self, tool_parser=True):
         self.tool_parser = tool_parser
 
+    def listed(self, model):
+        return {"id": model, "owned_by": "vllm", "max_model_len": 24_000}
+
     def objection(self, request):
         if request.tools and not self.tool_parser:
             return fails(400, '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set')
@@ -187,6 +236,12 @@ class VLLM(ChatWire):
 
 
 class LlamaCpp(ChatWire):
+    def listed(self, model):
+        return {"id": model, "owned_by": "llamacpp", "meta": {"n_ctx_train": TRAINED_CONTEXT}}
+
+    def own_api(self, path, body, models):
+        return {"default_generation_settings": {"n_ctx": 16_384}} if path == "/props" else None
+
     def objection(self, request):
         if request.images:
             return fails(500, "image input is not supported - hint: you may need to provide the mmproj", code=500)

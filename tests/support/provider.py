@@ -20,6 +20,9 @@ then finishes, an opening delegates, a ledger is satisfied, and any other schema
 `.key`, `.body`, and the event `.closed`, set when the client hangs up. `provider.wait_for(2)` returns the second
 request once it is there. Both kinds of wait block, so an async test passes them to `asyncio.to_thread`.
 
+`provider.lookups` has the path of every other request, such as one for the model list. Those wait at
+`provider.lookup_gate`, if it is set.
+
 Messages out of shape get a 400 unless `provider.strict` is false. Setting `provider.key` makes any other key a 401.
 `provider.dialect = Gemini()` plays one of `dialects.py`, and the `start_provider` fixture starts further servers.
 """
@@ -83,6 +86,8 @@ class Provider:
         self.key = None
         self.strict = True
         self.requests = []
+        self.lookups = []
+        self.lookup_gate = None
         self._script = Script()
         self._arrival = threading.Condition()
 
@@ -116,18 +121,23 @@ class Provider:
 
     async def _start(self):
         app = web.Application(client_max_size=2**30)
-        app.router.add_get("/{prefix:.*}/models", self._list_models)
         app.router.add_post("/{prefix:.*}/{call:chat/completions|responses}", self._answer)
+        app.router.add_route("*", "/{path:.*}", self._look_up)
         self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.01, access_log=None)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
         self.origin = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
         self.url = f"{self.origin}/v1"
 
-    async def _list_models(self, http):
+    async def _look_up(self, http):
+        self.lookups.append(http.path)
+        await _pass(self.lookup_gate)
         if refusal := self._wrong_key(_received(http, {})):
             return self._error(refusal)
-        return web.json_response({"object": "list", "data": [{"id": name} for name in self.models]})
+        answer = self.dialect.own_api(http.path, await http.json() if http.can_read_body else {}, self.models)
+        if answer is None and http.path.endswith("/models") and not http.path.startswith("/api/v0/"):
+            answer = {"object": "list", "data": [self.dialect.listed(name) for name in self.models]}
+        return web.Response(status=404, text="404 page not found") if answer is None else web.json_response(answer)
 
     async def _answer(self, http):
         request = _received(http, await http.json())

@@ -16,6 +16,13 @@ class ChatWire:
     def objection(self, request):
         """The `fails(...)` with which this provider would turn the request down, if any."""
 
+    def listed(self, model):
+        """Its entry in the model list."""
+        return {"id": model}
+
+    def own_api(self, path, body, models):
+        """What the server answers at a path outside OpenAI's API. None is a 404."""
+
     def error_body(self, error):
         return {"error": error}
 
