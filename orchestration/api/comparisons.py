@@ -17,7 +17,7 @@ from orchestration.queries.lineup import Lineup
 from orchestration.queries.scoreboard import conclusion, scoreboard
 
 from .common import ApiRequest, paged
-from .runs import UsageOut
+from .runs import ShortfallOut, UsageOut
 
 router = Router(tags=["Comparisons"])
 
@@ -52,6 +52,8 @@ class TrialOut(Schema):
 
     entry_id: int
     status: str
+    ok: bool | None = None
+    shortfalls: list[ShortfallOut] | None = None
     run_id: int | None = None
     conversation_id: int | None = None
     answer: str | None = Field(None, description="Its letter on the ballot.")
@@ -63,6 +65,7 @@ class TrialOut(Schema):
 class AnswerOut(Schema):
     answer: str = Field(alias="letter")
     text: str
+    ok: bool = Field(description="False if its run fell short. Its shortfalls are told after the vote.")
 
 
 class RepeatOut(Schema):
@@ -98,6 +101,7 @@ class StandingOut(Schema):
     simulated: bool
     runs: int
     unanswered: int
+    fell_short: int = Field(description="How many of its answers came with a shortfall.")
     wins: int
     votes: int
     blind_votes: int
@@ -129,7 +133,8 @@ def _trial(result: Result, sealed: bool) -> dict[str, Any]:
     if sealed:
         return shown
     links = {"run_id": run.pk, "conversation_id": run.conversation_id, "answer": trial.letter}
-    return shown | links | {"won": trial.won, "seconds": result.seconds, "usage": UsageOut.of(run.usage)}
+    outcome = {"ok": run.ok, "shortfalls": run.shortfalls, "won": trial.won}
+    return shown | links | outcome | {"seconds": result.seconds, "usage": UsageOut.of(run.usage)}
 
 
 def _repeat(state: RepeatState) -> dict[str, Any]:

@@ -95,7 +95,7 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> t
         return _result(str(error), is_error=True)
     hint = f"\n\nOnce that is done, call this tool with run_id {run.pk} and an empty task to get the result."
     text = report.text if report.completed else report.text + hint
-    return _result(text, is_error=not report.completed, structured_content=report.as_json())
+    return _result(text, is_error=not report.run.ok, structured_content=report.as_json())
 
 
 def _result(text: str, **fields: Any) -> types.CallToolResult:

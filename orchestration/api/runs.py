@@ -12,6 +12,7 @@ from orchestration import access
 from orchestration.actions import forks, runs
 from orchestration.actions.inputs import Id, Input, given
 from orchestration.engine import events
+from orchestration.engine.result import ShortfallKind
 from orchestration.engine.usage import Usage
 from orchestration.models import InputRequest, Run, User
 from orchestration.queries.reports import known_usage
@@ -52,13 +53,26 @@ class RequestOut(Schema):
     uncertain: bool
 
 
+class ShortfallOut(Schema):
+    kind: ShortfallKind
+    text: str = Field(description="For a person: what is missing and, where there is one, the remedy.")
+
+
+class WrittenFileOut(Schema):
+    id: int = Field(description="`GET /files/ID` downloads it.")
+    name: str
+
+
 class RunOut(Schema):
     id: int
     conversation_id: int
     parent_id: int | None
     status: events.Status
     stop_reason: events.StopReason | None
+    ok: bool | None = Field(description="Null until it ends; true only if it completed with no shortfall.")
     output: str | None
+    shortfalls: list[ShortfallOut] = Field(description="What it left undone. Empty until it ends.")
+    files: list[WrittenFileOut] = Field(description="What its members have written.")
     error: str | None
     waiting_for: RequestOut | None = Field(description="The oldest open request.")
     open_requests: list[RequestOut]

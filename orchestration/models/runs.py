@@ -95,6 +95,17 @@ class Run(Metered):
         return is_ok(self.status, self.shortfalls)
 
     @property
+    def verdict(self) -> str:
+        """Its status, but with "completed" told apart into "finished" and "fell_short"."""
+        if self.status != "completed":
+            return self.status
+        return "finished" if self.ok else "fell_short"
+
+    @property
+    def shortfall_kinds(self) -> set[str]:
+        return {shortfall["kind"] for shortfall in self.shortfalls}
+
+    @property
     def retryable(self) -> bool:
         """Provided that it is its conversation's last run."""
         some_failed = self.stop_reason == "partial" and self.stored_spec["kind"] == "team"

@@ -13,7 +13,7 @@ from .scoreboard import counted_trials, known_tokens
 
 COLUMNS = (
     *("comparison", "started", "task", "repeat", "entry", "simulated", "status", "stop_reason", "vote", "won"),
-    *("seconds", "model_calls", "tokens", "cost"),
+    *("seconds", "model_calls", "tokens", "cost", "ok", "shortfalls"),
 )
 TASK_CHARACTERS = 1000
 _READ_AS_UTF_8 = "\ufeff"
@@ -45,4 +45,6 @@ def _cells(result: Result) -> tuple[object, ...]:
     entry = (trial.repeat.number, spreadsheet_text(trial.entry.label), trial.entry.simulated)
     outcome = (run.status, run.stop_reason, trial.repeat.vote, trial.won)
     cost = f"{run.cost:.6f}" if run.usage.cost_known else None
-    return (*entry, *outcome, f"{result.seconds:.2f}", run.model_calls, known_tokens(run.usage), cost)
+    spent = (f"{result.seconds:.2f}", run.model_calls, known_tokens(run.usage), cost)
+    shortfalls = spreadsheet_text(" ".join(shortfall["text"] for shortfall in run.shortfalls))
+    return (*entry, *outcome, *spent, run.ok, shortfalls)

@@ -26,6 +26,8 @@ class Result:
 class Answer:
     letter: str
     text: str
+    ok: bool
+    """Without the shortfalls, whose words name members and settings."""
 
 
 @dataclass
@@ -60,7 +62,7 @@ class RepeatState:
             return []
         trials = sorted(self.answered, key=lambda trial: trial.letter)
         runs = Run.objects.only("output", "stored_spec").in_bulk([trial.run_id for trial in trials])
-        return [Answer(trial.letter, _unsigned(runs[trial.run_id])) for trial in trials]
+        return [Answer(trial.letter, _unsigned(runs[trial.run_id]), bool(trial.run.ok)) for trial in trials]
 
 
 @dataclass

@@ -1,10 +1,9 @@
 from dataclasses import dataclass
 
-from django.db.models import F, QuerySet
+from django.db.models import F, Max, QuerySet
 
 from orchestration import access
-from orchestration.models import Conversation, InputRequest, Team, User, Workflow
-from orchestration.models.runs import UNFINISHED
+from orchestration.models import Conversation, InputRequest, Run, Team, User, Workflow
 
 PAGE_SIZE = 30
 MOST_AT_ONCE = 300
@@ -13,7 +12,7 @@ MOST_AT_ONCE = 300
 @dataclass
 class Recent:
     items: list[tuple[Conversation, str | None]]
-    """Each with the status of its unfinished run."""
+    """Each with the verdict on its last run."""
     next_offset: int | None
 
 
@@ -24,9 +23,11 @@ def _listed(user: User) -> QuerySet[Conversation]:
 def recent_conversations(user: User, offset: int = 0, count: int = PAGE_SIZE) -> Recent:
     count = min(max(count, PAGE_SIZE), MOST_AT_ONCE)
     items = list(_listed(user).only("title", "branched_from_id")[offset : offset + count + 1])
-    # Not a subquery, which SQLite answers by reading every run of each conversation.
-    statuses = dict(access.runs(user).filter(status__in=UNFINISHED).values_list("conversation_id", "status"))
-    shown = [(item, statuses.get(item.pk)) for item in items[:count]]
+    # By the greatest key, which the index alone answers; a filter on the status would read every run.
+    last = Run.objects.filter(conversation__in=items).values("conversation").annotate(last=Max("pk")).values("last")
+    runs = Run.objects.filter(pk__in=last).only("conversation", "status", "shortfalls")
+    verdicts = {run.conversation_id: run.verdict for run in runs}
+    shown = [(item, verdicts.get(item.pk)) for item in items[:count]]
     return Recent(shown, offset + count if len(items) > count else None)
 
 

@@ -7,6 +7,17 @@ from orchestration.engine import events
 from orchestration.engine.usage import Usage
 from orchestration.models import Run
 
+from .transcripts import fences_closed
+
+_VERBS = {
+    "finished": "finished",
+    "fell_short": "fell short",
+    "waiting": "needs you",
+    "failed": "failed",
+    "stopped": "was stopped",
+}
+_WHAT_NEXT = {"waiting": "The run waits until you answer at", "failed": "See it and retry at"}
+
 
 @dataclass(frozen=True)
 class Report:
@@ -20,24 +31,26 @@ class Report:
 
     @property
     def headline(self) -> str:
-        verbs = {"completed": "finished", "waiting": "needs you", "failed": "failed", "stopped": "was stopped"}
-        return f"“{self.run.stored_spec['name']}” {verbs.get(self.run.status, 'is still at work')}"
+        return f"“{self.run.stored_spec['name']}” {_VERBS.get(self.run.verdict, 'is still at work')}"
 
     @property
-    def detail(self) -> str:
-        """The result, or what stands in its way."""
-        if self.run.status == "waiting":
-            return " ".join(request.prompt for request in self.requests)
-        return self.run.output if self.completed else self.run.error
+    def shortfalls(self) -> str:
+        """As a list for a person to read. Empty if there are none."""
+        items = [f"- {' '.join(shortfall['text'].split())}" for shortfall in self.run.shortfalls]
+        return "\n".join(["This run fell short:", *items]) if items else ""
 
     @property
     def text(self) -> str:
-        """The result alone or, without one, why not and where to go on."""
-        if self.completed:
+        """The result alone if the run is ok. Otherwise any result, what is wrong, and where to go on."""
+        if self.run.ok:
             return self.run.output
-        what_next = {"waiting": "The run waits until you answer at", "failed": "See it and retry at"}
-        lines = [f"{self.headline}. {self.detail}".strip(), f"{what_next.get(self.run.status, 'See it at')} {self.url}"]
-        return "\n\n".join(lines)
+        if self.completed:
+            opening = f"{fences_closed(self.run.output)}\n\n---"
+        else:
+            cause = " ".join(request.prompt for request in self.requests) or self.run.error
+            opening = f"{self.headline}. {cause}".strip()
+        link = f"{_WHAT_NEXT.get(self.run.status, 'See it at')} {self.url}"
+        return "\n\n".join(filter(None, [opening, self.shortfalls, link]))
 
     def facts(self) -> dict[str, Any]:
         """All but the result, under the REST API's names."""
@@ -48,6 +61,9 @@ class Report:
             "url": self.url,
             "status": run.status,
             "stop_reason": run.stop_reason or None,
+            "ok": run.ok,
+            "shortfalls": run.shortfalls,
+            "files": run.files,
             "error": run.error or None,
             "waiting_for": oldest and {"id": oldest.request_id, "kind": oldest.kind, "prompt": oldest.prompt},
             "usage": known_usage(run.usage),

@@ -24,6 +24,8 @@ class Standing:
     label: str
     simulated: bool
     runs: int = 0
+    fell_short: int = 0
+    """How many of its answers came with a shortfall."""
     wins: int = 0
     votes: int = 0
     """How many votes it had an answer in."""
@@ -95,6 +97,7 @@ def standings(results: Iterable[Result]) -> list[Standing]:
         standing.runs += 1
         if trial.run.status == "completed":
             standing.completed.append((result.seconds, trial.run.usage))
+            standing.fell_short += not trial.run.ok
         if trial.won is not None:
             standing.votes += 1
             standing.wins += trial.won

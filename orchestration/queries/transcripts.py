@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import Any, Literal
 
 from orchestration.engine import events
-from orchestration.models import Conversation
+from orchestration.models import Conversation, Event, Run
 
 Format = Literal["md", "json"]
 
@@ -25,6 +26,10 @@ def transcript(conversation: Conversation, format: Format) -> str:
     return _as_markdown(conversation) if format == "md" else _as_json(conversation)
 
 
+def _runs(conversation: Conversation) -> Iterable[Run]:
+    return conversation.runs.only("conversation", "status", "shortfalls", "files").order_by("pk")
+
+
 def _as_json(conversation: Conversation) -> str:
     rows = conversation.events.order_by("seq").values_list("seq", "run_id", "created_at", "data")
     document = {
@@ -33,6 +38,10 @@ def _as_json(conversation: Conversation) -> str:
         "title": str(conversation),
         "team": conversation.subject and conversation.subject.name,
         "created_at": conversation.created_at.isoformat(),
+        "runs": [
+            {"id": run.pk, "status": run.status, "ok": run.ok, "shortfalls": run.shortfalls, "files": run.files}
+            for run in _runs(conversation)
+        ],
         "events": [{"seq": seq, "run_id": run, "at": at.isoformat(), **data} for seq, run, at, data in rows.iterator()],
     }
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
@@ -45,32 +54,51 @@ def _as_markdown(conversation: Conversation) -> str:
 
 
 def _blocks(conversation: Conversation) -> Iterator[str]:
+    runs = {run.pk: run for run in _runs(conversation)}
+    rows = conversation.events.filter(run_id__lte=max(runs, default=0)).exclude(type="model_called").order_by("seq")
+    for run_id, of_run in groupby(rows.iterator(), lambda row: row.run_id):
+        run = runs[run_id]
+        yield from _story(of_run)
+        # A completed run's shortfalls came with its result.
+        if run.status != "completed":
+            yield from _fell_short(run.shortfalls)
+        if run.files:
+            yield f"*Files written: {', '.join(_plain(file['name']) for file in run.files)}*"
+
+
+def _story(rows: Iterable[Event]) -> Iterator[str]:
     last_turn = None
-    for row in conversation.events.exclude(type="model_called").order_by("seq").iterator():
+    for row in rows:
         event = row.value
         if isinstance(event, events.Output) and event.text == last_turn:
-            yield f"*The reply above is the result{_caveat(event)}.*"
+            yield "*The reply above is the result.*"
         else:
             yield from filter(None, _said(event) or _happened(event))
         if isinstance(event, events.TurnCompleted):
             last_turn = event.text
+        elif isinstance(event, events.Output):
+            yield from _fell_short(row.data.get("shortfalls", ()))
 
 
 def _said(event: events.Event) -> list[str]:
     match event:
         case events.UserMessageSent(carried_over=False):
             files = ", ".join(_plain(attachment.name) for attachment in event.attachments)
-            return ["## You", _closed(event.text), files and f"*Attached: {files}*"]
+            return ["## You", fences_closed(event.text), files and f"*Attached: {files}*"]
         case events.TurnCompleted() if event.text:
             mark = " (stopped)" if event.partial else " (edited)" if event.edited else ""
-            return [f"### {_plain(event.member)}{mark}", _closed(event.text)]
+            return [f"### {_plain(event.member)}{mark}", fences_closed(event.text)]
         case events.PlanCreated() | events.Replanned():
-            return [f"### {_plain(event.member)}: plan {event.version}", _closed(event.facts), _closed(event.plan)]
+            return [
+                f"### {_plain(event.member)}: plan {event.version}",
+                fences_closed(event.facts),
+                fences_closed(event.plan),
+            ]
         case events.ToolCompleted():
             summary = _aside(f"{event.member} called {event.tool} ({event.outcome})")
             return [summary, _fenced(event.arguments), _fenced(event.result)]
         case events.Output():
-            return [f"### Result{_caveat(event)}", _closed(event.text)]
+            return ["### Result", fences_closed(event.text)]
     return []
 
 
@@ -99,8 +127,9 @@ def _happened(event: events.Event) -> list[str]:
     return []
 
 
-def _caveat(output: events.Output) -> str:
-    return "" if output.stop_reason == "finished" else f" (ended early: {output.stop_reason.replace('_', ' ')})"
+def _fell_short(shortfalls: Iterable[dict[str, Any]]) -> list[str]:
+    items = "\n".join(f"- {_plain(shortfall['text'])}" for shortfall in shortfalls)
+    return ["**This run fell short:**", items] if items else []
 
 
 def _plain(text: str) -> str:
@@ -116,8 +145,8 @@ def _fenced(text: str) -> str:
     return f"{fence}\n{text}\n{fence}"
 
 
-def _closed(markdown: str) -> str:
-    """A reply that breaks off inside a code block must not swallow the rest of the file."""
+def fences_closed(markdown: str) -> str:
+    """A reply that breaks off inside a code block must not swallow what follows it."""
     opening = ""
     for fence, rest in re.findall(r"^ {0,3}(`{3,}(?=[^`\n]*$)|~{3,})(.*)$", markdown, re.MULTILINE):
         if not opening:

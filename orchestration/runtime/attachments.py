@@ -81,7 +81,7 @@ def files_for(run: Run, member: Member) -> list[StoredFile]:
 async def write_file(run: Run, member: Member, arguments: NewFile) -> str:
     attachment = await asyncio.to_thread(_written, member, arguments)
     try:
-        await in_database(_keep, attachment, run.conversation_id)
+        await in_database(_keep, attachment, run)
     except Exception:
         attachment.erase()
         raise
@@ -96,7 +96,11 @@ def _written(member: Member, arguments: NewFile) -> Attachment:
     return attachment
 
 
-def _keep(attachment: Attachment, conversation_id: int) -> None:
+def _keep(attachment: Attachment, run: Run) -> None:
     with writing():
+        # Locked, since members that work side by side add to the same list.
+        stored = Run.objects.select_for_update(no_key=True).only("files").get(pk=run.pk)
         attachment.save()
-        attachment.conversations.add(conversation_id)
+        attachment.conversations.add(run.conversation_id)
+        stored.files.append(attachment.ref.model_dump())
+        stored.save(update_fields=["files"])

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from orchestration.engine import events, rewinding
 from orchestration.engine.people import UserMessage
-from orchestration.models import Conversation, Event, Run, Step
+from orchestration.models import Attachment, Conversation, Event, Run, Step
 
 from . import lifecycle
 from .recording import Recorder
 
-_OF_AN_ENDED_RUN = ("stored_spec", "message", "later_messages", "memory", "status", "stop_reason", "output", "error")
+_OF_AN_ENDED_RUN = (
+    *("stored_spec", "message", "later_messages", "memory"),
+    *("status", "stop_reason", "output", "error", "shortfalls", "files"),
+)
 _TIMES = ("created_at", "started_at", "ended_at")
 _BATCH = 500
 
@@ -51,7 +55,9 @@ def branch_from(run: Run, point: Event, changes: Changes) -> Run:
 
     new_run = Run(conversation=branch, owner_id=run.owner_id, parent=run, stored_spec=run.stored_spec)
     new_run.message, *new_run.later_messages = messages
+    new_run.files = _files_written(run, rows)
     new_run.save()
+    branch.files.add(*(file["id"] for file in new_run.files))
     seqs = {step.key: step.seq for step in steps}
     copies = (
         Step(run=new_run, key=key, result=result, seq=seqs.get(key, point.seq)) for key, result in results.items()
@@ -84,6 +90,13 @@ def _kept(run: Run, point: Event) -> tuple[list[Event], list[Step]]:
         [row for row in rows if row.type != "input_requested" or row.value.key in answered],
         [step for step in steps if step.key not in forgotten],
     )
+
+
+def _files_written(run: Run, rows: list[Event]) -> list[dict[str, Any]]:
+    """Those of the run's files whose tool calls are among these events. A call's result links to its file."""
+    results = [row.value.result for row in rows if isinstance(row.value, events.ToolCompleted)]
+    links = ((file, Attachment(pk=file["id"]).get_absolute_url()) for file in run.files)
+    return [file for file, link in links if any(link in result for result in results)]
 
 
 def _copy_earlier_runs(run: Run, branch: Conversation) -> None:

@@ -14,6 +14,7 @@ from orchestration.engine import events
 from orchestration.engine.execution import Outcome
 from orchestration.engine.intake import messages_read
 from orchestration.engine.people import answer_key
+from orchestration.engine.result import Shortfall, recorded_shortfalls
 from orchestration.engine.transcript import Entry, note, stored_entries
 from orchestration.models import Run
 
@@ -41,7 +42,14 @@ def start(recorder: Recorder, run: Run, *, carried_over: bool = False) -> Run:
 
 
 def requeue(recorder: Recorder, run: Run, *before: events.Event, **fields: Any) -> None:
-    cleared = {"stop_reason": "", "output": "", "error": "", "ended_at": None, "worker": ""}
+    cleared: dict[str, Any] = {
+        "stop_reason": "",
+        "output": "",
+        "error": "",
+        "shortfalls": [],
+        "ended_at": None,
+        "worker": "",
+    }
     change(recorder, run, *before, status="queued", check_after=RESEND_AT, **cleared, **fields)
     dispatch(run.pk)
 
@@ -62,13 +70,22 @@ def settle(recorder: Recorder, run: Run, outcome: Outcome, answers_seen: set[str
     if outcome.status == "waiting":
         _park(recorder, run, outcome, answers_seen)
     elif unread and wants_more and not run.stop_requested:
-        _end(recorder, run, outcome.status, outcome.stop_reason, outcome.output, "", outcome.memory)
+        _end(recorder, run, outcome.status, outcome.stop_reason, outcome.output, "", outcome.memory, outcome.shortfalls)
         follow_up = Run(conversation_id=run.conversation_id, owner_id=run.owner_id, stored_spec=run.stored_spec)
         follow_up.message, *follow_up.later_messages = unread
         start(recorder, follow_up, carried_over=True)
     else:
         memory = [*outcome.memory, *_as_entries(unread)]
-        _end(recorder, run, outcome.status, outcome.stop_reason, outcome.output, outcome.error, memory)
+        _end(
+            recorder,
+            run,
+            outcome.status,
+            outcome.stop_reason,
+            outcome.output,
+            outcome.error,
+            memory,
+            outcome.shortfalls,
+        )
 
 
 def stop_unattended(recorder: Recorder, run: Run) -> None:
@@ -78,11 +95,15 @@ def stop_unattended(recorder: Recorder, run: Run) -> None:
     else:
         memory = _memory_from_events(run)
         so_far = next((entry.text for entry in reversed(memory) if entry.kind == "turn"), "")
-    _end(recorder, run, "stopped", "user", so_far, "", memory)
+    _end(recorder, run, "stopped", "user", so_far, "", memory, _shortfalls_so_far(run))
 
 
 def fail_unattended(recorder: Recorder, run: Run, error: str) -> None:
-    _end(recorder, run, "failed", "error", "", error, _memory_from_events(run))
+    _end(recorder, run, "failed", "error", "", error, _memory_from_events(run), _shortfalls_so_far(run))
+
+
+def _shortfalls_so_far(run: Run) -> Sequence[Shortfall]:
+    return recorded_shortfalls(dict(run.steps.values_list("key", "result")))
 
 
 def _park(recorder: Recorder, run: Run, outcome: Outcome, answers_seen: set[str]) -> None:
@@ -107,18 +128,20 @@ def _end(
     output: str,
     error: str,
     memory: Sequence[Entry],
+    shortfalls: Sequence[Shortfall],
 ) -> None:
     if run.requests.filter(state="open").update(state="withdrawn"):
         inbox_changed(run.owner_id)
-    result = [events.Output(text=output, stop_reason=stop_reason or "finished")] if status == "completed" else []
+    result = events.Output(text=output, stop_reason=stop_reason or "finished", shortfalls=tuple(shortfalls))
     change(
         recorder,
         run,
-        *result,
+        *([result] if status == "completed" else []),
         status=status,
         stop_reason=stop_reason,
         output=output,
         error=error,
+        shortfalls=[shortfall.model_dump() for shortfall in shortfalls],
         memory=stored_entries(memory),
         ended_at=timezone.now(),
         check_after=None,

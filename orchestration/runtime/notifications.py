@@ -39,13 +39,14 @@ def queue_notifications(run: Run) -> bool:
 def _of_run(run: Run) -> News:
     report = report_on(run, settings.PUBLIC_URL)
     title = f"{report.headline}: {run.conversation}"[:300]
-    text = f"{title}\n\n{report.url}"
+    text = "\n\n".join(filter(None, [title, report.shortfalls, report.url]))
     return run.status, title, payload(f"run.{run.status}", text, report.as_json())
 
 
 def _of_comparison(run: Run) -> News | None:
     """One for all its runs, when none is at work any more. It names no entry, since the comparison may be blind."""
-    statuses = Counter(Run.objects.filter(owner_id=run.owner_id, lane=run.lane).values_list("status", flat=True))
+    runs = Run.objects.filter(owner_id=run.owner_id, lane=run.lane).only("status", "shortfalls")
+    statuses = Counter(each.status for each in runs)
     # A comparison is stopped run by run, and those that are waiting would each be news.
     if statuses["queued"] or statuses["running"] or (run.status == "stopped" and statuses["waiting"]):
         return None
@@ -54,4 +55,7 @@ def _of_comparison(run: Run) -> News | None:
     url = page_url(settings.PUBLIC_URL, "comparisons", pk)
     counts = ", ".join(f"{count} {each}" for each, count in sorted(statuses.items()))
     title = f"A comparison {'needs you' if status == 'waiting' else 'has ended'}: {counts}"
-    return status, title, payload(f"comparison.{status}", f"{title}\n\n{url}", {"id": pk, "url": url, "runs": statuses})
+    if fell_short := sum(each.verdict == "fell_short" for each in runs):
+        title += f"; {fell_short} of the completed fell short"
+    data = {"id": pk, "url": url, "runs": statuses, "fell_short": fell_short}
+    return status, title, payload(f"comparison.{status}", f"{title}\n\n{url}", data)

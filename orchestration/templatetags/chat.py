@@ -21,15 +21,14 @@ register.filter("markdown", markdown.render)
 
 LARGEST_REMEMBERED_SPEC = 100_000
 
-ENDINGS = {
+VERDICTS = {
+    "queued": "Starting",
+    "running": "Working",
+    "waiting": "Waiting for you",
     "finished": "Finished",
-    "round_limit": "Reached the round limit",
-    "reset_limit": "Reached the reset limit",
-    "handoff_limit": "Reached Max Handoffs",
-    "budget": "Wrapped up at the budget",
-    "partial": "Finished in part",
-    "user": "Stopped by you",
-    "error": "Failed",
+    "fell_short": "Fell short",
+    "stopped": "Stopped by you",
+    "failed": "Failed",
 }
 REQUEST_TITLES = {
     "plan_review": "Plan review",
@@ -53,8 +52,8 @@ ANSWERS = {
 
 
 @register.filter
-def ending(stop_reason: str) -> str:
-    return ENDINGS.get(stop_reason, "Finished")
+def in_words(verdict: str) -> str:
+    return VERDICTS[verdict]
 
 
 @register.filter

@@ -8,7 +8,7 @@ let latest = 0;
 // The socket repeats the count on connecting, when the list has just been drawn.
 let heardBefore = false;
 
-const gist = (root) => [...root.children].map((item) => [item.pathname, item.textContent.trim(), item.querySelector(".dot")?.dataset.status]).join();
+const gist = (root) => [...root.children].map((item) => [item.pathname, item.textContent.trim(), item.querySelector("[data-status]")?.dataset.status]).join();
 
 function replace(fresh) {
   const focused = list.contains(document.activeElement) && document.activeElement.pathname;

@@ -114,6 +114,22 @@ def test_settings_follow_the_type_and_hidden_ones_are_kept(site, page, team):
     assert saved["handoff_rules"] == {str(ana): [ben, cy], str(ben): [ana, cy], str(cy): [ana, ben]}
 
 
+def test_result_from_offers_the_members_and_goes_with_the_one_that_is_removed(site, page, team):
+    page.goto(f"/teams/{team['id']}/")
+    choice = page.get_by_label("Result From")
+    page.get_by_role("radio", name="Handoff").click()
+    expect(choice).to_be_hidden()
+    page.get_by_role("radio", name="Sequential").click()
+    expect(choice.locator("option")).to_have_text(["Whoever spoke last", *ROLES])
+    choice.select_option(label="Ben")
+    assert save(site, page)["result_agent_id"] == team["members"][1]["agent_id"]
+    expect(choice.locator(":checked")).to_have_text("Ben")
+
+    button(page, "Remove Ben").click()
+    expect(choice.locator(":checked")).to_have_text("Whoever spoke last")
+    assert save(site, page)["result_agent_id"] is None
+
+
 def test_a_refused_save_and_a_lost_connection_keep_what_was_typed(site, page, team):
     page.goto("/teams/new/")
     page.get_by_label("Team name").fill("Twins")

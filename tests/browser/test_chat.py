@@ -134,8 +134,29 @@ def test_an_answer_at_the_round_limit_is_labelled(page, site, provider):
     provider.always(ledger("Ben"), on="progress_ledger")
     open_chat(page, site, make_team(site, provider, "magentic", max_round_count=2, planning="thorough"))
     say(page, "Go")
-    expect(page.locator(".verdict")).to_contain_text("limit")
+    expect_ending(page, "Fell short")
+    expect(page.locator(".result .badge")).to_have_text("Best effort")
+    expect(page.locator(".shortfalls")).to_be_visible()
     expect(page.locator(".result .prose")).not_to_be_empty()
+
+
+def test_shortfalls_and_files_are_in_view_after_a_stop_and_beside_the_result(page, site, provider):
+    written = calls("write_file", name="notes.txt", content="Hi")
+    provider.script(written, says("Half", finish="length"), hangs(after="So far"), "All of it.")
+    open_chat(page, site, make_team(site, provider, tools=["write_file"]))
+    say(page, "Go")
+    click(page, "Approve")
+    expect(page.locator(".draft")).to_have_text("So far")
+    expect(page.locator(".files a")).to_have_text("notes.txt")
+
+    for button, verdict in (("Stop", "Stopped by you"), ("Retry", "Fell short")):
+        click(page, button)
+        expect_ending(page, verdict)
+        expect(page.locator(".shortfalls li")).to_contain_text("cut off")
+        expect(page.locator(".shortfalls")).to_be_in_viewport()
+        expect(page.locator(".files a")).to_be_in_viewport()
+        assert_same_after_reload(page)
+    check_accessibility(page)
 
 
 def test_concurrent_replies_stand_side_by_side_and_a_failed_one_is_retried_alone(page, site, provider):
@@ -143,7 +164,7 @@ def test_concurrent_replies_stand_side_by_side_and_a_failed_one_is_retried_alone
     provider.on("You are Cy.", fails(400, "No."))
     open_chat(page, site, make_team(site, provider, "concurrent", ["Ana", "Ben", "Cy"]))
     say(page, "Go")
-    expect_ending(page, "Finished in part")
+    expect_ending(page, "Fell short")
     ana, ben, _ = (turn.bounding_box() for turn in page.locator(".turn").all())
     assert ana["y"] == ben["y"]
 

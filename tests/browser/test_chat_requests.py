@@ -84,7 +84,7 @@ def test_a_budget_is_raised_once_and_then_wrapped_up(page, site, provider):
     expect(page.locator(".turn[data-state=done]")).to_have_count(2)
     click(page, "Wrap up")
 
-    expect_ending(page, "Wrapped up at the budget")
+    expect_ending(page, "Fell short")
     expect(page.locator(".result")).to_contain_text("Best effort")
     assert_same_after_reload(page)
 
@@ -146,7 +146,8 @@ def test_a_workflow_approval_is_edited_and_the_next_one_rejected(page, site, pro
     card.get_by_role("textbox").fill("Not this week")
     click(page, "Reject this step")
 
-    expect(page.locator(".result .badge")).to_have_text("Rejected")
+    expect_ending(page, "Fell short")
+    expect(page.locator(".shortfalls")).to_be_visible()
     expect(page.locator(".run")).to_contain_text("You rejected this step: Not this week")
     assert len(provider.requests) == 2
     assert_same_after_reload(page)

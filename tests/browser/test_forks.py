@@ -67,7 +67,7 @@ def test_a_member_that_failed_in_a_workflow_is_retried_in_a_branch(page, site, p
     page.goto(f"/conversations/new/?workflow={workflow['id']}")
     box(page).fill("Review it")
     click(page, "Send")
-    expect_ending(page, "Finished in part")
+    expect_ending(page, "Fell short")
     expect(page.locator("[data-node=review]")).to_have_attribute("data-state", "partial")
 
     while (folded := page.locator("#transcript details:not([open]):has(.turn) > summary")).count():

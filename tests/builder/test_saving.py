@@ -44,19 +44,27 @@ def test_a_rule_about_a_non_member_is_refused(user):
         user,
         members=[{"agent_id": ana.pk, "routes_to": stranger.pk}],
         user_routes_to=stranger.pk,
+        result_agent_id=stranger.pk,
         coordinator_agent_id=stranger.pk,
         handoff_rules={ana.pk: [stranger.pk]},
     )
-    assert set(found) == {"members.0.routes_to", "user_routes_to", "coordinator_agent_id", "handoff_rules"}
+    assert set(found) == {
+        "members.0.routes_to",
+        "user_routes_to",
+        "result_agent_id",
+        "coordinator_agent_id",
+        "handoff_rules",
+    }
     assert all("not a member" in message for message in found.values())
 
 
 def test_removing_a_member_takes_its_rules_along(user):
     ana, ben, cy = agents(user, "Ana", "Ben", "Cy")
     rules = {ana.pk: [ben.pk, cy.pk], ben.pk: [ana.pk]}
-    team = team_of(user, ana, ben, cy, coordinator_agent_id=ben.pk, handoff_rules=rules)
+    team = team_of(user, ana, ben, cy, coordinator_agent_id=ben.pk, result_agent_id=ben.pk, handoff_rules=rules)
     team = save_team(user, {"members": seats(ana, cy)}, team)
     assert (team.coordinator_agent_id, team.handoff_rules) == (None, {str(ana.pk): [cy.pk]})
+    assert team.result_agent_id is None
 
 
 def test_changing_the_type_keeps_the_members_and_the_hidden_values(user):

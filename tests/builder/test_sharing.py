@@ -29,7 +29,7 @@ def test_only_the_owner_changes_a_shared_team_and_a_private_one_does_not_exist(u
 
 def test_duplicating_a_shared_team_copies_its_private_agents_and_their_rules(user, other_user):
     ana, ben = agents(user, "Ana", "Ben", system_message="Be brief.")
-    rules = {"handoff_rules": {ben.pk: [ana.pk]}, "coordinator_agent_id": ben.pk}
+    rules = {"handoff_rules": {ben.pk: [ana.pk]}, "coordinator_agent_id": ben.pk, "result_agent_id": ana.pk}
     copy = duplicate_team(other_user, team_of(user, ana, ben, shared=True, published=True, **rules))
     save_agent(user, {"system_message": "Changed later."}, ana)
 
@@ -37,7 +37,7 @@ def test_duplicating_a_shared_team_copies_its_private_agents_and_their_rules(use
     assert (copy.name, copy.owner, copy.shared, copy.published) == ("Crew (copy)", other_user, False, False)
     assert {each.agent.owner for each in copy.roster()} == {other_user}
     assert spec.members[0].system_message == "Be brief."
-    assert spec.starting_member.name == "Ben"
+    assert (spec.starting_member.name, spec.result_agent_id) == ("Ben", spec.members[0].id)
     assert spec.handoff_rules == {spec.members[1].id: (spec.members[0].id,)}
 
 

@@ -34,6 +34,17 @@ def test_a_version_runs_as_the_team_then_stood(user):
     assert team.versions.get(number=1).to_spec() == then
 
 
+def test_result_from_is_versioned_and_follows_a_member_that_is_brought_back(user):
+    ana, ben = agents(user, "Ana", "Ben")
+    team = save_team(user, {"result_agent_id": ben.pk}, team_of(user, ana, ben))
+    assert summaries(team) == ["Created", "Result From"]
+    save_team(user, {"members": seats(ana)}, team)
+    delete_agent(user, ben)
+
+    spec = restore_version(user, team.versions.get(number=2)).to_spec()
+    assert spec.member(spec.result_agent_id).name == "Ben"
+
+
 def test_restoring_brings_back_text_settings_and_a_deleted_member(user):
     ana, ben = agents(user, "Ana", "Ben", system_message="Old.")
     team = team_of(user, ana, ben, coordinator_agent_id=ben.pk)

@@ -1,8 +1,11 @@
 """However a page came by its blocks, they are those of a fresh load."""
 
-import pytest
+import re
 
-from orchestration.models import Conversation, Run
+import pytest
+from django.utils.html import escape
+
+from orchestration.models import Conversation, Event, Run
 from orchestration.web.chat.consumers import MOST_DRAWN_ON_THE_LOOP
 from orchestration.web.chat.snapshot import Snapshot, take_snapshot
 from orchestration.web.chat.transcript import Transcript
@@ -92,6 +95,41 @@ def test_a_question_that_is_stopped_can_no_longer_be_answered(api, provider):
 
     api.create(f"/runs/{run['id']}/stop")
     assert "Your answer" not in assert_every_way_agrees(run)
+
+
+@pytest.mark.parametrize("team_type", ["sequential", "concurrent", "group_chat", "selector", "handoff", "magentic"])
+def test_shortfalls_stand_outside_the_folded_work(api, provider, team_type):
+    for name in ("Ana", "Ben"):
+        provider.always(says("Half", finish="length"), on=f"You are {name}")
+    provider.on("opening", opening("Ben"))
+    provider.on("progress_ledger", ledger(done=True))
+    run = api.ask(api.make_team(provider, team_type, "Ana", "Ben"))
+    in_view = assert_every_way_agrees(run).rpartition("</details>")[2]
+    assert run["shortfalls"] and all(escape(shortfall["text"]) in in_view for shortfall in run["shortfalls"])
+    assert ">Fell short<" in in_view and "Finished" not in in_view
+
+
+@pytest.mark.parametrize(
+    ("replies", "result", "authors", "label"),
+    [
+        (["Draft", "Too long", "Agreed"], "Draft", ["Ana"], "From an earlier turn"),
+        (["Draft", "Draft", "Draft"], "Draft", ["Ana"], "From an earlier turn"),
+        (["Yes", "Yes, it is", "And more"], "Yes, it is\n\nAnd more", ["Ben", "Cy"], "2 replies, joined"),
+    ],
+)
+def test_a_result_that_is_not_the_last_reply_says_whose_it_is(api, provider, replies, result, authors, label):
+    provider.script(*replies)
+    team = api.make_team(provider, "sequential", "Ana", "Ben", "Cy")
+    api.patch(f"/teams/{team['id']}", result_agent_id=team["members"][0]["agent_id"])
+    run = api.ask(team)
+    output = Event.objects.get(type="output")
+    output.data["text"] = result
+    output.save()
+
+    work, _, shown = assert_every_way_agrees(run).partition('class="result"')
+    assert re.findall(r"member-name[^>]*>(\w+)<", shown) == authors
+    assert label in shown and work.count("In the result") == len(authors)
+    assert all(f"<p>{reply}</p>" in work for reply in replies)
 
 
 def test_drawing_a_long_result_again_is_heavy_however_small_the_event(admin):

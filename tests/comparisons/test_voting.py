@@ -2,9 +2,10 @@ import csv
 import io
 
 import pytest
+from django.urls import reverse
 
 from orchestration.actions.configurations import use_rehearsal
-from orchestration.models import Agent
+from orchestration.models import Agent, Run
 from tests.comparisons.comparing import by_key, compare, settled, start, vote_for
 from tests.support.provider import Gate, fails, says
 
@@ -143,3 +144,31 @@ def test_the_csv_has_a_row_a_run_and_no_formula(api, provider, team):
 
     rows = [(row["task"], row["entry"], row["won"], row["cost"]) for row in csv.DictReader(io.StringIO(text))]
     assert rows == [("'=1+1", "Single agent", "True", ""), ("'=1+1", "'@SUM(A1)", "False", "")]
+
+
+def test_an_answer_that_fell_short_is_marked_but_says_how_only_after_the_vote(api, provider, team, client):
+    provider.on("You are Ben", says("Half", finish="length"))
+    comparison = compare(api, team, types=["sequential"], blind=True)
+    client.force_login(api.user)
+    sealed = client.get(reverse("comparisons:detail", args=[comparison["id"]])).text
+    answers = api.get(f"/comparisons/{comparison['id']}/ballot").json()["items"]
+    assert {answer["text"]: answer["ok"] for answer in answers} == {"Half": False, "Sea Breeze": True}
+    assert (sealed.count("Fell short"), "cut off" in sealed) == (1, False)
+    assert {(run["ok"], run["shortfalls"]) for run in by_key(comparison).values()} == {(None, None)}
+
+    short = by_key(api.create(f"/comparisons/{comparison['id']}/vote", answer=None))["sequential"]
+    [shortfall] = short["shortfalls"]
+    assert (short["ok"], shortfall["kind"]) == (False, "cut_off")
+    standings = api.get(f"/teams/{team['id']}/scoreboard").json()["standings"]
+    assert {each["key"]: each["fell_short"] for each in standings} == {"sequential": 1, "single_agent": 0}
+    assert client.get(reverse("comparisons:scoreboard", args=[team["id"]])).text.count("1 fell short") == 1
+    rows = csv.DictReader(io.StringIO(api.get(f"/teams/{team['id']}/scoreboard.csv").text))
+    assert [(row["ok"], row["shortfalls"]) for row in rows] == [("False", shortfall["text"]), ("True", "")]
+
+
+def test_one_member_alone_is_not_held_to_the_teams_result_from(api, provider, team):
+    ana, ben = (member["agent_id"] for member in team["members"])
+    api.patch(f"/teams/{team['id']}", result_agent_id=ana)
+    runs = by_key(compare(api, team, types=["group_chat"], baseline_agent_id=ben))
+    chosen = {key: Run.objects.get(pk=run["run_id"]).spec.result_agent_id for key, run in runs.items()}
+    assert chosen == {"group_chat": str(ana), f"agent:{ben}": None}

@@ -36,6 +36,16 @@ def test_a_version_1_file_opens_and_is_exported_unchanged(user):
     assert (team.coordinator_agent_id, team.user_routes_to, team.max_stall_count) == (namesake, billing, 0)
 
 
+def test_result_from_names_a_member(user):
+    configure("Main", "test-model")
+    file = json.loads(team_of({}, {})) | {"settings": {"result_from": "m0"}}
+    imported = import_team(user, json.dumps(file).encode())
+    assert imported.team.result_agent_id == agents(imported)[0].pk
+    assert json.loads(export_team(imported.team))["settings"]["result_from"] == "M0"
+    with pytest.raises(ValidationError, match="result_from: no member is called “Nobody”"):
+        import_team(user, json.dumps(file | {"settings": {"result_from": "Nobody"}}).encode())
+
+
 def test_members_get_the_closest_model_and_the_notes_say_which(user):
     configure("Rehearsal", provider="rehearsal")
     first, second, twin = configure("First", "a"), configure("Second", "b"), configure("Twin", "b")

@@ -6,10 +6,12 @@ from markdown_it import MarkdownIt
 from orchestration.downloads import download
 from orchestration.engine import events
 from orchestration.engine.people import Answer
+from orchestration.engine.result import Shortfall
 from orchestration.models import Conversation, Event, Run
 from orchestration.queries.transcripts import transcript
 
 ANA = {"member": "Ana <b>", "member_id": "1"}
+LIMIT = Shortfall(kind="limit", text="Max Handoffs\n# reached")
 STORY = [
     events.UserMessageSent(text="Add them"),
     events.UserMessageSent(text="Add them", carried_over=True),
@@ -18,7 +20,7 @@ STORY = [
     events.TurnCompleted(**ANA, text="```python\nprint(", partial=True, reasoning="Private"),
     events.HandedOver(**ANA, to="Ben", to_id="2", note="Yours\n# now"),
     events.TurnCompleted(member="Ben", member_id="2", text="It is **7**."),
-    events.Output(text="It is **7**.", stop_reason="handoff_limit"),
+    events.Output(text="It is **7**.", stop_reason="handoff_limit", shortfalls=(LIMIT,)),
 ]
 
 
@@ -35,7 +37,8 @@ def test_markdown_tells_the_story_once_and_nothing_in_it_breaks_the_structure(co
     markdown = transcript(conversation, "md")
     headings = [line for line in MarkdownIt().render(markdown).splitlines() if line.startswith("<h")]
     assert headings == ["<h1>Sums</h1>", "<h2>You</h2>", "<h3>Ana &lt;b&gt; (stopped)</h3>", "<h3>Ben</h3>"]
-    assert markdown.endswith("It is **7**.\n\n*The reply above is the result (ended early: handoff limit).*\n")
+    assert "It is **7**.\n\n*The reply above is the result.*\n" in markdown
+    assert markdown.endswith("**This run fell short:**\n\n- Max Handoffs \\# reached\n")
     assert "> Approved" in markdown
     assert "Private" not in markdown
 

@@ -80,6 +80,16 @@ def test_failures_exit_with_one_and_say_why(site, provider):
     assert f"{team['id']}  Crew" in unknown.stderr
 
 
+def test_a_run_that_falls_short_prints_its_result_and_exits_with_four(site, provider):
+    team = make_team(site, provider)
+    provider.always(says("Half", finish="length"))
+    plain, as_json = run(site, team["id"], "Go"), run(site, team["id"], "Go", "--json")
+    facts = json.loads(as_json.stdout)
+    assert (plain.returncode, plain.stdout, as_json.returncode, facts["ok"]) == (4, "Half\n", 4, False)
+    assert plain.stderr.endswith(f"This run fell short:\n- {facts['shortfalls'][0]['text']}\n")
+    assert "Finished" not in plain.stderr
+
+
 def test_at_a_terminal_it_asks_and_only_a_yes_approves(site, provider):
     team = make_team(site, provider, "Lead", GATED, team_type="magentic", enable_plan_review=True)
     provider.on("opening", opening("Ana"))

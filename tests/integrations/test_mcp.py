@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from mcp import MCPError
 
-from tests.support.provider import calls, fails
+from tests.support.provider import calls, fails, says
 
 from .calling import GATED, make_team, make_workflow, mcp_client, runs_of, settled
 
@@ -54,6 +54,16 @@ async def test_a_run_that_needs_a_person_gives_a_link_and_its_result_can_be_coll
     assert mistaken.is_error
     assert "another task" in mistaken.content[0].text
     assert (collected.content[0].text, len(runs_of(site))) == ("It is 2.", 1)
+
+
+async def test_a_run_that_falls_short_is_an_error_result_that_still_has_the_answer(site, provider):
+    tool = f"team_{make_team(site, provider, published=True)['id']}"
+    provider.script(says("Half", finish="length"))
+    async with mcp_client(site) as client:
+        result = await client.call_tool(tool, {"task": "Go"})
+    run, text = result.structured_content, result.content[0].text
+    assert (result.is_error, run["ok"], run["output"]) == (True, False, "Half")
+    assert text.startswith("Half\n") and run["shortfalls"][0]["text"] in text
 
 
 async def test_failures_and_wrong_arguments_are_error_results(site, provider):

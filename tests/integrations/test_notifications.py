@@ -8,8 +8,9 @@ from django.utils import timezone
 
 from orchestration.models import Conversation, Delivery, Subscription
 from orchestration.runtime import loop, outbox
+from tests.comparisons.comparing import compare
 from tests.support.app import Api
-from tests.support.provider import calls
+from tests.support.provider import calls, says
 from tests.support.services import wait_until
 
 from .calling import GATED, ask, make_team, snippets_in
@@ -62,6 +63,20 @@ def test_a_signed_webhook_tells_of_waiting_and_of_the_end(api, worker, provider,
     assert documented["is_genuine"](secret, headers, body)
     assert not documented["is_genuine"](secret, headers, body + b" ")
     assert secret not in api.get("/notifications").text + str(Subscription.objects.values().get())
+
+
+def test_notifications_say_when_runs_fell_short(api, worker, provider, hook, allowed):
+    api.create("/notifications", url=hook.url)
+    provider.always(says("Half", finish="length"), on="You are Ana")
+    run = api.ask(team := api.make_team(provider, "sequential", "Ana", "Ben"))
+    all_sent()
+    compare(api, team, types=["sequential"])
+    all_sent()
+    alone, compared = (json.loads(body) for _, body in hook.received)
+    data = alone["data"]
+    assert (alone["type"], data["ok"], data["shortfalls"]) == ("run.completed", False, run["shortfalls"])
+    assert alone["text"].startswith("“Crew” fell short: Go") and run["shortfalls"][0]["text"] in alone["text"]
+    assert (compared["data"]["runs"], compared["data"]["fell_short"]) == ({"completed": 2}, 1)
 
 
 def test_attempts_are_bounded_and_keep_their_id(api, worker, provider, hook, allowed):

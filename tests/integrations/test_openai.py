@@ -21,6 +21,14 @@ def pieces(stream):
     return (chunk.choices[0].delta.content for chunk in stream if chunk.choices and chunk.choices[0].delta.content)
 
 
+def read(reply):
+    """The text, the finish reason and the `teamsite` object of an answer, whole or streamed."""
+    if not isinstance(reply, openai.Stream):
+        return reply.choices[0].message.content, reply.choices[0].finish_reason, reply.teamsite
+    chunks = [chunk for chunk in reply if chunk.choices]
+    return "".join(pieces(chunks)), chunks[-1].choices[0].finish_reason, chunks[-1].teamsite
+
+
 def test_the_models_are_the_teams_and_workflows_that_one_may_use(site, provider):
     team = make_team(site, provider)
     flow = f"workflow-{make_workflow(site, team)['id']}"
@@ -59,7 +67,7 @@ def test_earlier_messages_are_the_history(site, provider, team_type):
         {"role": "user", "content": [{"type": "text", "text": "Expand number 6."}]},
     ]
     reply = complete(site, make_team(site, provider, "Ana", "Ben", team_type=team_type), messages)
-    assert reply.teamsite["status"] == "completed"
+    assert reply.teamsite["ok"] is True
     for request in provider.requests:
         assert all(words in request.text for words in ("Answer in French.", "6. Kites", "Expand number 6."))
 
@@ -152,14 +160,42 @@ def test_a_live_reply_that_starts_over_is_never_joined_to_its_first_attempt(site
 
 
 @pytest.mark.parametrize("stream", [False, True])
-def test_a_run_that_needs_a_person_answers_with_a_link(site, provider, stream):
-    provider.script(calls("calculator", expression="1+1"))
-    reply = complete(site, make_team(site, provider, GATED), stream=stream)
-    text = "".join(pieces(reply)) if stream else reply.choices[0].message.content
+def test_a_run_that_needs_a_person_is_an_error_with_a_link_and_can_be_collected(site, provider, stream):
+    provider.script(calls("calculator", expression="1+1"), "It is 2.")
+    team, fields = make_team(site, provider, GATED), {"stream": stream, "extra_headers": {"Idempotency-Key": "sum"}}
+    with pytest.raises(openai.APIError, match="needs you") as refusal:
+        list(complete(site, team, **fields))
     [run] = runs_of(site)
-    assert "needs you" in text
-    assert text.endswith(f"{site.url}/conversations/{run['conversation_id']}/")
-    assert run["waiting_for"]["kind"] == "tool_approval"
+    error = refusal.value.body
+    assert (error["code"], error["teamsite"]["ok"], run["status"]) == ("run_waiting", None, "waiting")
+    assert error["message"].endswith(f"{site.url}/conversations/{run['conversation_id']}/")
+
+    site.create(f"/runs/{run['id']}/respond", request_id=error["teamsite"]["waiting_for"]["id"], action="approve")
+    assert read(complete(site, team, **fields))[0] == "It is 2."
+
+
+@pytest.mark.parametrize("fields", [{}, {"stream": True}, LIVE], ids=["whole", "streamed", "live"])
+def test_shortfalls_follow_the_result_for_a_person_and_stand_apart_for_a_program(site, provider, fields):
+    provider.script(says("```python\nprint(", finish="length", pace=0.1))
+    text, finish_reason, facts = read(complete(site, make_team(site, provider), **fields))
+    [shortfall] = facts["shortfalls"]
+    assert (finish_reason, facts["ok"], shortfall["kind"]) == ("length", False, "cut_off")
+    assert text.startswith(f"```python\nprint(\n```\n\n---\n\nThis run fell short:\n- {shortfall['text']}\n")
+
+
+def test_a_reply_that_is_to_be_json_stays_json_when_the_run_falls_short(site, provider):
+    provider.script(says("Half", finish="length"), '{"answer": 2}')
+    team = make_team(site, provider, "Ana", "Ben")
+    text, _, facts = read(complete(site, team, response_format={"type": "json_object"}))
+    assert (text, facts["ok"]) == ('{"answer": 2}', False)
+
+
+@pytest.mark.parametrize("team_type", ["sequential", "group_chat"])
+def test_a_last_turn_that_is_not_the_result_is_not_streamed(site, provider, team_type):
+    provider.script("The draft.", says("Far too long.", pace=0.1))
+    team = make_team(site, provider, "Ana", "Ben", team_type=team_type)
+    site.api.patch(f"/teams/{team['id']}", json={"result_agent_id": team["members"][0]["agent_id"]})
+    assert read(complete(site, team, **LIVE))[0] == "The draft."
 
 
 @pytest.mark.parametrize("stream", [False, True])

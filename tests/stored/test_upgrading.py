@@ -1,3 +1,4 @@
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -37,6 +38,7 @@ def test_what_a_version_stored_opens_and_its_runs_resume(new_site, provider, ver
         return calls_after(f"/runs/{run['id']}/respond", request_id=run["waiting_for"]["id"], action="approve")
 
     announcement, trip, ferry = items("/runs")
+    assert (ferry["ok"], ferry["shortfalls"], ferry["files"], trip["ok"]) == (True, [], [], None)
     assert trip["waiting_for"]["kind"] == "plan_review"
     worker, *_ = approving(trip)
     assert worker.system.startswith("You are Worker.")
@@ -54,4 +56,43 @@ def test_what_a_version_stored_opens_and_its_runs_resume(new_site, provider, ver
 
     team = f"/teams/{api.get(chat).json()['team_id']}"
     oldest = items(f"{team}/versions")[-1]
-    assert api.post(f"{team}/versions/{oldest['id']}/restore").json()["name"] == "Desk"
+    api.patch(team, json={"result_agent_id": 1}).raise_for_status()
+    restored = api.post(f"{team}/versions/{oldest['id']}/restore").json()
+    assert (restored["name"], restored["result_agent_id"]) == ("Desk", None)
+
+
+def test_what_the_first_release_left_undone_becomes_shortfalls(new_site, provider):
+    site = new_site(TEAMSITE_SECRET_KEY=SECRET_KEY)
+    install(site, "0.1.0", provider)
+    cut_off = {"type": "notice", "level": "warning", "text": "Lead's reply was cut off at the model's token limit."}
+    unread = {"type": "notice", "level": "warning", "key": "attachment/1", "text": "“a.pdf” could not be read."}
+    retried = {"type": "notice", "level": "warning", "key": "turn/1/reply/1", "text": "Trying again in 1 s."}
+    saved = {"type": "tool_completed", "member": "Lead", "member_id": "1", "turn": "turn/1", "tool": "write_file"}
+    saved |= {
+        "arguments": "{}",
+        "outcome": "ok",
+        "result": "Saved. Give the user this link: [timetable.txt](/files/1/)",
+    }
+    # By the id of the stored event whose place each takes: three in the completed run, one in the waiting workflow.
+    replaced = {2: unread, 3: retried, 5: saved, 25: cut_off | {"key": "node/draft/turn/1"}}
+    with closing(sqlite3.connect(site.data_dir / "teamsite.sqlite3")) as database, database:
+        database.executemany(
+            "UPDATE orchestration_event SET type = ?, data = ? WHERE id = ?",
+            [(event["type"], json.dumps({"key": ""} | event), pk) for pk, event in replaced.items()],
+        )
+        database.executescript("""
+            UPDATE orchestration_run SET stop_reason = 'budget' WHERE id = 1;
+            UPDATE orchestration_event SET data = json_set(data, '$.stop_reason', 'budget') WHERE id IN (10, 11);
+        """)
+    provider.key = API_KEY
+    api = site.serve().client("/api/v1", headers={"Authorization": f"Bearer {TOKEN}"})
+
+    ferry = api.get("/runs/1").json()
+    assert (ferry["ok"], [each["kind"] for each in ferry["shortfalls"]]) == (False, ["attachment", "limit"])
+    assert ferry["files"] == [{"id": 1, "name": "timetable.txt"}]
+    [output] = (event for event in api.get("/runs/1/events").json()["items"] if event["type"] == "output")
+    assert output["shortfalls"] == ferry["shortfalls"]
+
+    api.post("/runs/3/respond", json={"request_id": 2, "action": "approve"}).raise_for_status()
+    resumed = api.get("/runs/3", params={"wait": 60}).json()
+    assert (resumed["status"], resumed["shortfalls"]) == ("completed", [{"kind": "cut_off", "text": cut_off["text"]}])

@@ -44,7 +44,8 @@ class Settings(Part):
     max_rounds: Positive | None = None
     tool_agent_extra_turns: bool = False
     selector_max_history_messages: Count | None = None
-    result_from: Name | None = None
+    result_from: Name | None = Field(None, exclude_if=lambda name: name is None)
+    """Written only when set, so that release 0.1.0 can still open the file."""
     starting_member: Name | None = None
     handoff_rules: dict[Name, Annotated[list[Name], Field(max_length=MAX_MEMBERS)]] = Field({}, max_length=MAX_MEMBERS)
     max_handoffs: Count | None = None

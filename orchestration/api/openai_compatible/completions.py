@@ -18,8 +18,6 @@ from ..gateway import Refusal
 from ..streams import KEEP_ALIVE, data_frame
 from .live import LiveResult
 
-_CUT_SHORT = ("round_limit", "reset_limit", "handoff_limit", "budget")
-
 
 @dataclass
 class Completion:
@@ -27,13 +25,14 @@ class Completion:
     run: Run
     model: str
     address: str
+    wants_json: bool
 
     async def whole(self) -> JsonResponse:
         async with aclosing(follow_run(self.run, deltas=False)) as batches:
             async for _ in batches:
                 pass
         report = await self._report()
-        message = {"role": "assistant", "content": report.text, "refusal": None}
+        message = {"role": "assistant", "content": self._content(report), "refusal": None}
         choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": _finish_reason(report)}
         fields = {"choices": [choice], "usage": _usage(report), "teamsite": report.facts()}
         return JsonResponse(self._envelope("chat.completion", **fields))
@@ -55,7 +54,7 @@ class Completion:
             yield data_frame(refusal.body)
 
     def _ending(self, report: Report, live: LiveResult, with_usage: bool) -> str:
-        if (rest := live.rest_of(report.text)) is None:
+        if (rest := live.rest_of(self._content(report))) is None:
             why = "The model began its reply again, so the text so far is not the result."
             raise _no_result("reply_restarted", f"{why} See the run at {report.url}", report)
         frames = [self._chunk({"content": rest})] if rest else []
@@ -69,9 +68,13 @@ class Completion:
             report = await in_database(callers.report, self.user, self.run, self.address)
         except Conflict as deleted:
             raise Refusal(410, "run_deleted", str(deleted)) from None
-        if report.run.status in ("failed", "stopped"):
+        if not report.completed:
             raise _no_result(f"run_{report.run.status}", report.text, report)
         return report
+
+    def _content(self, report: Report) -> str:
+        """A chat front end shows nothing else, so the shortfalls go in it, unless they would spoil the JSON."""
+        return report.run.output if self.wants_json else report.text
 
     def _chunk(self, delta: dict[str, str], finish_reason: str | None = None, **fields: Any) -> str:
         choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
@@ -90,7 +93,7 @@ def _no_result(code: str, message: str, report: Report) -> Refusal:
 
 
 def _finish_reason(report: Report) -> str:
-    return "length" if report.run.stop_reason in _CUT_SHORT else "stop"
+    return "length" if report.run.shortfall_kinds & {"cut_off", "limit"} else "stop"
 
 
 def _usage(report: Report) -> dict[str, Any] | None:

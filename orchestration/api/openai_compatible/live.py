@@ -42,11 +42,12 @@ class LiveResult:
         # What a member writes before it calls a tool is no part of its reply.
         if member.tools or member.file_holders or self._has_files or member.kind != "model":
             return False
+        chosen = self._team.member(self._team.result_agent_id)
         match self._team.team_type:
             case "sequential":
-                return member == self._team.members[-1]
+                return member == (chosen or self._team.members[-1])
             case "group_chat" | "selector":
-                return len(self._turns) == self._team.turns_per_message
+                return len(self._turns) == self._team.turns_per_message and chosen in (None, member)
             case "concurrent" | "magentic":
                 return len(self._team.members) == 1
         return False

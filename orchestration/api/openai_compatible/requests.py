@@ -70,10 +70,14 @@ class ChatRequest(BaseModel):
         earlier = [_entry(message, speaker) for message in self.messages if message is not last]
         return Task(last.text, [*filter(None, earlier), *self._format()], [_upload(part) for part in last.files])
 
+    @property
+    def wants_json(self) -> bool:
+        return (self.response_format or {}).get("type") in ("json_object", "json_schema")
+
     def _format(self) -> list[Entry]:
-        wanted = self.response_format or {}
-        if wanted.get("type") not in ("json_object", "json_schema"):
+        if not self.wants_json:
             return []
+        wanted = self.response_format or {}
         schema = f", fitting this schema: {json.dumps(wanted['json_schema'])}" if "json_schema" in wanted else "."
         return [note(f"A program reads the final reply, so it must be JSON and nothing else{schema}")]
 

@@ -68,7 +68,7 @@ async def _complete(call: Call, user: User) -> None:
     body = await call.body()
     request = read_request(body)
     run = await in_database(_start, user, request, body, call.request.headers)
-    completion = Completion(user, run, request.model, call.address)
+    completion = Completion(user, run, request.model, call.address, request.wants_json)
     if not request.stream:
         await call.unless_hung_up(_answer_whole(call, completion))
         return

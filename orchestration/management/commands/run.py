@@ -23,13 +23,13 @@ from orchestration.management.terminal.transcript import Transcript, harmless
 from orchestration.queries.reports import Report
 from orchestration.runtime.endpoints import warm_up
 
-EXIT_CODES = {"completed": 0, "failed": 1, "waiting": 3, "stopped": 130}
+EXIT_CODES = {"finished": 0, "failed": 1, "waiting": 3, "fell_short": 4, "stopped": 130}
 
 
 class Command(BaseCommand):
     help = (
         "Give a team one task. The turns go to standard error, and the result alone to standard output. "
-        "Exit codes: 0 completed, 1 failed, 3 waiting for you, 130 stopped."
+        "Exit codes: 0 finished, 1 failed, 3 waiting for you, 4 fell short, 130 stopped."
     )
     requires_system_checks = ()
 
@@ -57,8 +57,11 @@ class Command(BaseCommand):
         if as_json:
             _print(json.dumps(report.as_json(), indent=2))
         elif report.completed:
-            _print(report.text)
-        sys.exit(EXIT_CODES.get(report.run.status, 1))
+            _print(report.run.output)
+        if report.completed and report.shortfalls:
+            # Last, so that a long result does not push them off the screen.
+            transcript.line(f"\n{report.shortfalls}", "33")
+        sys.exit(EXIT_CODES.get(report.run.verdict, 1))
 
 
 def _stop_when_told_to_end() -> None:
@@ -120,7 +123,7 @@ def _summary(report: Report) -> str:
     facts = report.facts()
     calls, cost = facts["usage"]["model_calls"], facts["usage"]["cost"]
     parts = [
-        "Finished" if facts["stop_reason"] == "finished" else f"Ended early ({facts['stop_reason']})",
+        "Finished" if report.run.ok else "Fell short",
         f"{calls} model call{'s' * (calls != 1)}",
         "simulated" if facts["simulated"] else "cost unknown" if cost is None else f"${cost:.4f}",
         report.url,

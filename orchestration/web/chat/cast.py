@@ -36,5 +36,9 @@ class Cast:
         return node.team if isinstance(node, TeamNode) else None
 
     @property
+    def result_from(self) -> str | None:
+        return self.spec.result_agent_id if isinstance(self.spec, Team) else None
+
+    @property
     def replies_are_the_result(self) -> bool:
         return isinstance(self.spec, Team) and self.spec.team_type == "concurrent" and len(self.spec.members) > 1

@@ -21,6 +21,7 @@ from orchestration.runtime.database import UNREACHABLE, in_database, in_database
 from orchestration.runtime.following import Batch, Delta, follow
 from orchestration.runtime.publishing import Message, listening, user_group
 
+from .fold import needs_its_run
 from .refusals import REFUSALS, reason
 from .snapshot import Snapshot, runs_by_id, take_snapshot
 from .transcript import Transcript
@@ -189,11 +190,11 @@ class ConversationConsumer(InboxConsumer):
             if isinstance(item, Delta):
                 transcript.write(item)
                 continue
-            if not transcript.knows(item.run_id):
+            if not transcript.knows(item.run_id) or needs_its_run(item):
                 runs = await in_database(runs_by_id, {item.run_id})
                 if not runs:
                     return
-                transcript.begin(runs[item.run_id])
+                transcript.take_in(runs[item.run_id])
             transcript.apply(item)
 
     async def _draw(self) -> None:

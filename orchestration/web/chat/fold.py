@@ -14,6 +14,11 @@ from .snapshot import Snapshot
 from .turns import Turns
 
 
+def needs_its_run(row: Event) -> bool:
+    """Whether the run may have new files, or has ended with no `output` event to bring its shortfalls."""
+    return row.type == "tool_completed" or row.data.get("status") in ("stopped", "failed")
+
+
 class RunFold:
     def __init__(self, run: RunView, snapshot: Snapshot, panel: Block | None) -> None:
         self.run, self.outline, self._snapshot = run, run.outline, snapshot
@@ -66,9 +71,11 @@ class RunFold:
             case events.NodeStarted():
                 self._update_node(event, state="working", input=event.input)
             case events.NodeCompleted():
-                partial = event.state == "done" and event.stop_reason == "partial"
+                partial = event.state == "done" and event.stop_reason != "finished"
                 self._update_node(event, state="partial" if partial else event.state, outcome=event)
             case events.Output():
+                if self._is_news(row.seq):
+                    self.run.run.shortfalls = row.data.get("shortfalls", [])
                 self.turns.conclude(event, row.seq)
 
     def write(self, key: str, field: DraftField, offset: int, text: str) -> None:
@@ -118,8 +125,9 @@ class RunFold:
         self._redraw_outcome()
 
     def _redraw_outcome(self) -> None:
-        source = self.run.result.context.get("source")
-        for block in filter(None, (self.run.work, self.run.result, source, *self.turns.failures.values())):
+        run, failures = self.run, self.turns.failures.values()
+        parts = run.result.context.get("parts", ())
+        for block in (run.work, run.result, run.shortfall_list, run.files, *parts, *failures):
             self.outline.update(block)
 
     def _note(

@@ -7,12 +7,9 @@ from orchestration.engine import events
 from orchestration.engine.usage import Usage
 from orchestration.models import Run
 from orchestration.models.runs import UNFINISHED
-from orchestration.templatetags.chat import ending
 
 from .cast import Cast
 from .outline import Block, Outline
-
-STATES = {"queued": "Starting", "running": "Working", "waiting": "Waiting for you"}
 
 
 class RunView:
@@ -25,6 +22,7 @@ class RunView:
         self.message = self.put("message", "blocks/message", self.section)
         self.work = self.put("work", "blocks/work", self.section)
         self.result = self.put("result", "blocks/result", self.section)
+        self.shortfall_list = self.put("shortfalls", "blocks/shortfalls", self.section)
         self.files = self.put("files", "blocks/files", self.section)
         self.ending = self.put("ending", "blocks/ending", self.section)
 
@@ -59,6 +57,10 @@ class RunView:
     def set_status(self, event: events.StatusChanged) -> None:
         self.run.status, self.run.stop_reason, self.run.error = event.status, event.stop_reason or "", event.error
 
+    def refresh(self, stored: Run) -> None:
+        """Take from its row what no event carries."""
+        self.run.files, self.run.shortfalls = stored.files, stored.shortfalls
+
     def add_usage(self, usage: Usage) -> None:
         self.usage += usage
 
@@ -79,8 +81,8 @@ class RunView:
         return self.latest and self.run.retryable
 
     @property
-    def verdict(self) -> str:
-        return STATES.get(self.status) or ending(self.run.stop_reason)
+    def shortfalls(self) -> list[dict[str, str]]:
+        return [] if self.unfinished else self.run.shortfalls
 
     @property
     def shows_result(self) -> bool:

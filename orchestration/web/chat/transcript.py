@@ -40,6 +40,12 @@ class Transcript:
     def knows(self, run_id: int) -> bool:
         return self.current is not None and self.current.run.pk == run_id
 
+    def take_in(self, run: Run) -> None:
+        if self.current and self.knows(run.pk):
+            self.current.run.refresh(run)
+        else:
+            self.begin(run)
+
     def begin(self, run: Run) -> None:
         previous = self.current and self.current.run
         # Most runs in a conversation share one team, and reading it is the dearest part of opening a run.

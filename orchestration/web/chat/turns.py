@@ -1,6 +1,5 @@
 """Members' turns and their tool calls."""
 
-import re
 from typing import Any
 
 from orchestration.engine import events
@@ -10,7 +9,7 @@ from .cast import Speaker
 from .outline import Block
 from .run_view import RunView
 
-_SAVED_FILE = re.compile(r"\[(.*)\]\((/files/\d+/)\)$")
+_NOT_THE_RESULT = {"is_result": False, "in_result": False}
 
 
 class Turns:
@@ -21,7 +20,7 @@ class Turns:
         self.failed: dict[str, str] = {}
         """Members' ids, and their errors."""
         self.failures: dict[str, Block] = {}
-        self._last: Block | None = None
+        self._replies: list[Block] = []
 
     def start(self, event: events.TurnStarted, whole: bool) -> None:
         parent = self.run.place(event)
@@ -31,7 +30,7 @@ class Turns:
         turn = self._turn(event.key, event, parent)
         turn.context.setdefault("usage", Usage() if whole else None)
         self.working[event.key] = self.outline.update(
-            turn, state="working", to=event.to, final=event.final, text="", reasoning="", is_result=False
+            turn, state="working", to=event.to, final=event.final, text="", reasoning="", **_NOT_THE_RESULT
         )
         self.speakers[event.member] = turn.context["speaker"]
         self.failed.pop(event.member_id, None)
@@ -39,7 +38,8 @@ class Turns:
     def complete(self, event: events.TurnCompleted, seq: int) -> None:
         state = "stopped" if event.partial else "done"
         details = {"text": event.text, "reasoning": event.reasoning, "edited": event.edited}
-        self._last = self._end(event, state=state, seq=seq, **details)
+        turn = self._end(event, state=state, seq=seq, **details)
+        self._replies = [*(each for each in self._replies if each is not turn), turn]
 
     def fail(self, event: events.TurnFailed, seq: int) -> None:
         self.failures[event.key] = self._end(event, state="failed", error=event.error, failure=event, seq=seq)
@@ -62,24 +62,34 @@ class Turns:
             details |= {"preface": event.preface, "outcome": ""}
         else:
             details |= {"result": event.result, "outcome": event.outcome}
-            self._offer_file(event)
+            self.outline.update(self.run.files)
         self.run.put(f"tool:{event.key}", "blocks/tool", turn, **details)
 
     def conclude(self, event: events.Output, seq: int) -> None:
-        """A result that is simply the last reply is shown once, under its author's name."""
-        if earlier := self.run.result.context.get("source"):
-            self.outline.update(earlier, is_result=False)
-        source = self._last if self._last and self._last.context["text"] == event.text else None
-        self.outline.update(self.run.result, event=event, seq=seq, source=source)
+        """A result that is simply the last reply is shown once. Other replies in it stay in place, marked."""
+        for earlier in self.run.result.context.get("parts", ()):
+            self.outline.update(earlier, **_NOT_THE_RESULT)
+        parts = self._parts_of(event.text)
+        source = parts[0] if parts and parts == self._replies[-1:] else None
+        authors = list(dict.fromkeys(part.context["speaker"] for part in parts))
+        edited = any(part.context["edited"] for part in parts)
+        about = {"parts": parts, "source": source, "authors": authors, "edited": edited}
+        self.outline.update(self.run.result, event=event, seq=seq, **about)
         self.outline.update(self.run.work, speakers=list(self.speakers.values()))
-        if source:
-            self.outline.update(source, is_result=True)
+        for part in parts:
+            self.outline.update(part, is_result=part is source, in_result=part is not source)
 
-    def _offer_file(self, event: events.ToolCompleted) -> None:
-        """Beside the result, where folding the work away does not hide it."""
-        if event.tool == "write_file" and event.outcome == "ok" and (link := _SAVED_FILE.search(event.result)):
-            name = re.sub(r"\\(.)", r"\1", link[1])
-            self.run.put(f"file:{event.key}", "blocks/file", self.run.files, name=name, url=link[2])
+    def _parts_of(self, result: str) -> list[Block]:
+        """The reply that the result is, or those that it joins."""
+        if same := [turn for turn in reversed(self._replies) if turn.context["text"] == result]:
+            # A critic may repeat the draft word for word.
+            return [next((turn for turn in same if turn.context["member_id"] == self.run.cast.result_from), same[0])]
+        parts, rest = [], f"{result.strip()}\n"
+        for turn in self._replies:
+            if (text := turn.context["text"].strip()) and rest.startswith(f"{text}\n"):
+                parts.append(turn)
+                rest = rest.removeprefix(text).lstrip()
+        return [] if rest else parts
 
     def _end(self, event: events.MemberEvent, **details: Any) -> Block:
         self.working.pop(event.key, None)
