@@ -109,6 +109,15 @@ def test_shortfalls_stand_outside_the_folded_work(api, provider, team_type):
     assert ">Fell short<" in in_view and "Finished" not in in_view
 
 
+def test_a_workflows_shortfalls_stand_outside_its_nodes(api, provider):
+    provider.script(says("Half", finish="length"))
+    node = {"key": "work", "kind": "team", "team_id": api.make_team(provider, "sequential", "Ana", "Ben")["id"]}
+    conversation = api.create("/conversations", workflow_id=api.create("/workflows", name="Flow", nodes=[node])["id"])
+    html = assert_every_way_agrees(api.ask({"conversation_id": conversation["id"]}))
+    assert "cut off" in html.rpartition("</details>")[2]
+    assert "badge-success" not in html
+
+
 @pytest.mark.parametrize(
     ("replies", "result", "authors", "label"),
     [

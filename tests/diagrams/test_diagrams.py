@@ -79,6 +79,15 @@ def test_members_outside_a_group_chats_rotation_sit_out():
     assert [box.name for box in draw_team(spec).boxes if box.idle] == ["Cy"]
 
 
+def test_result_from_is_noted_under_the_types_that_have_it():
+    kinds = ("sequential", "group_chat", "concurrent")
+    assert [draw_team(team(kind, "Ana", "Ben", result_agent_id="Ana")).note for kind in kinds] == [
+        "The result is Ana’s last reply.",
+        "2 turns for each message. The result is Ana’s last reply.",
+        "",
+    ]
+
+
 def test_a_handoff_graph_follows_the_rules_and_the_starting_member():
     rules = {"Ben": ["Cy"], "Cy": ["Ben"], "Ana": []}
 

@@ -25,6 +25,12 @@ def _names(members: Iterable[Member]) -> str:
     return ", ".join(member.name for member in members)
 
 
+def _note_result_from(drawing: Drawing, team: Team) -> None:
+    if member := team.member(team.result_agent_id):
+        notes = [drawing.note.rstrip(". "), f"The result is {member.name}’s last reply."]
+        drawing.note = ". ".join(filter(None, notes))
+
+
 def _sequential(drawing: Drawing, team: Team, you: Box, boxes: Boxes) -> None:
     order = {member.id: index for index, member in enumerate(team.members)}
     addressed = team.member(team.user_routes_to) or team.members[0]
@@ -41,6 +47,7 @@ def _sequential(drawing: Drawing, team: Team, you: Box, boxes: Boxes) -> None:
         drawing.note = "A dashed arrow shows whom a message is addressed to. "
     if addressed is not team.members[0]:
         drawing.note += f"Your message is addressed to {addressed.name}."
+    _note_result_from(drawing, team)
     drawing.description = f"Sequential team. Each speaks once, in order: {'; '.join(steps)}."
 
 
@@ -62,6 +69,7 @@ def _group_chat(drawing: Drawing, team: Team, you: Box, boxes: Boxes) -> None:
     for box in boxes.values():
         box.caption, box.idle = "gets no turn", True
     drawing.note = f"{turns} turn{pluralize(turns)} for each message"
+    _note_result_from(drawing, team)
     drawing.description = f"Group Chat team. These take turns in a circle: {_names(speakers)}."
 
 
@@ -70,6 +78,7 @@ def _selector(drawing: Drawing, team: Team, you: Box, boxes: Boxes) -> None:
     arrangements.hub(drawing, coordinator, list(boxes.values()), you.bottom.y + GAP)
     drawing.join(you, coordinator)
     drawing.note = f"Up to {team.turns_per_message} turn{pluralize(team.turns_per_message)} for each message"
+    _note_result_from(drawing, team)
     drawing.description = f"Group Chat Selector team. A coordinator picks each speaker from: {_names(team.members)}."
 
 
