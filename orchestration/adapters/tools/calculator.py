@@ -84,6 +84,11 @@ _CONSTANTS = {"pi": math.pi, "e": math.e}
 _SYMBOLS = str.maketrans({"^": "**", "×": "*", "÷": "/", "−": "-", "π": "pi", "\n": " "})
 # “200 * 15% + 10” would otherwise be the remainder of 3000 divided by +10.
 _PERCENTAGE = re.compile(r"[\d)]%\s*[-+]|%\s*([+*/),]|of\b|$)")
+_GROUPED = re.compile(r"(?<![\d.])[1-9]\d{0,2}(?:,\d{3})+(?!\d)")
+_NO_SEPARATORS = (
+    "Write numbers with a decimal point and no thousands separators, as in 1234.5, and put a space after each comma "
+    "between arguments."
+)
 _SYNTAX = f"Use numbers, + - * / // % ^, parentheses, pi, e and these functions: {', '.join(_FUNCTIONS)}."
 
 
@@ -109,7 +114,7 @@ def _value(node: ast.expr) -> Number:
         case ast.Call(func=ast.Name(id=name), args=[ast.List(elts=given)] | given, keywords=[]) if name in _FUNCTIONS:
             return _bounded(_FUNCTIONS[name](*map(_value, given)))
         case ast.Tuple():
-            raise ToolError("Write numbers with a decimal point and no thousands separators, as in 1234.5.")
+            raise ToolError(_NO_SEPARATORS)
     raise ToolError(f"It cannot work out “{ast.unparse(node)}”. {_SYNTAX}")
 
 
@@ -119,10 +124,19 @@ def _written(number: Number) -> str:
     return f"{float(number):.15g}"
 
 
+def _without_separators(expression: str) -> str:
+    """A comma before three digits may also be a decimal comma, or stand between two arguments."""
+    if not _GROUPED.search(expression):
+        return expression
+    if not re.search(r"\d\.\d", expression) or re.search(r"\w\s*\(", expression):
+        raise ToolError(_NO_SEPARATORS)
+    return _GROUPED.sub(lambda number: number[0].replace(",", ""), expression)
+
+
 def evaluate(expression: str) -> str:
     if len(expression) > MAX_EXPRESSION_CHARACTERS:
         raise ToolError(f"The expression is over {MAX_EXPRESSION_CHARACTERS:,} characters. Work it out in parts.")
-    expression = expression.translate(_SYMBOLS).strip()
+    expression = _without_separators(expression.translate(_SYMBOLS).strip())
     if _PERCENTAGE.search(expression):
         raise ToolError("% gives the remainder of a division. Write a percentage as a decimal: 15% is 0.15.")
     try:
