@@ -1,9 +1,9 @@
 """The only way to get an object on a user's behalf. What a user may not see does not exist for them."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import Model, Q, QuerySet
+from django.db.models import F, Model, Q, QuerySet
 from django.shortcuts import get_object_or_404
 
 from .models import Agent, Conversation, InputRequest, LLMConfiguration, ModelCall, Run, Team, User, Workflow
@@ -11,8 +11,10 @@ from .models.attachments import Attachment
 from .models.base import Shareable
 from .models.comparisons import Comparison
 from .models.notifications import Subscription
+from .models.teams import Membership
 from .models.tools import McpServer
 from .models.versions import TeamVersion
+from .models.workflows import WorkflowNode
 
 M = TypeVar("M", bound=Model)
 S = TypeVar("S", bound=Shareable)
@@ -65,9 +67,30 @@ def conversations(user: User) -> QuerySet[Conversation]:
 
 
 def attachments(user: User) -> QuerySet[Attachment]:
-    """Sharing an agent or a team shares its reference files."""
-    held = Q(conversations__owner=user) | Q(agents__in=agents(user)) | Q(teams__in=teams(user))
-    return Attachment.objects.filter(held).distinct()
+    return Attachment.objects.filter(Q(pk__in=_files(conversations__owner=user)) | Q(pk__in=reference_files(user)))
+
+
+def reference_files(user: User) -> QuerySet[Attachment]:
+    """Those of every agent and team that the user may set to work: sharing a team or a workflow shares its parts'."""
+    usable_teams = Team.objects.filter(_own_or_shared(user) | Q(pk__in=_in_workflows(user, "team")))
+    in_teams = Membership.objects.filter(team__in=usable_teams).values("agent")
+    usable_agents = Agent.objects.filter(
+        _own_or_shared(user) | Q(pk__in=in_teams) | Q(pk__in=_in_workflows(user, "agent"))
+    )
+    return Attachment.objects.filter(
+        Q(pk__in=_files(agents__in=usable_agents)) | Q(pk__in=_files(teams__in=usable_teams))
+    )
+
+
+def _files(**held_by: object) -> QuerySet[Any]:
+    """A subquery for each kind of holder, since joining them all would scan every file."""
+    return Attachment.objects.filter(**held_by).values("pk")
+
+
+def _in_workflows(user: User, kind: str) -> QuerySet[Any]:
+    """A workflow passes on only what its owner may still use."""
+    usable = Q(**{f"{kind}__shared": True}) | Q(**{f"{kind}__owner": F("workflow__owner")})
+    return WorkflowNode.objects.filter(usable, workflow__in=workflows(user)).values(kind)
 
 
 def file_holder(user: User, kind: str, pk: int) -> Agent | Team:

@@ -145,5 +145,4 @@ class Entrants:
         seconds = now() - began
         if run["status"] in (*_WORKING, "waiting"):
             self._stop(run_id)
-        ok = run.get("ok", run["stop_reason"] == "finished")
-        return Attempt(run["output"] or "", bool(ok), _ending(run), seconds, run.get("shortfalls", []))
+        return Attempt(run["output"] or "", bool(run["ok"]), _ending(run), seconds, run["shortfalls"])

@@ -56,7 +56,7 @@ class Response(Input):
     plan: Annotated[str, AfterValidator(storable_text)] | None = Field(
         None, description="With `approve`: an edited plan."
     )
-    allow_for_run: bool = Field(False, description="With `approve`: this tool need not ask again in this run.")
+    allow_for_run: bool = Field(False, description="With `approve`: this member may use the tool for the whole run.")
 
 
 def send_message(

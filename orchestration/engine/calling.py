@@ -1,20 +1,24 @@
-"""Getting one reply from a model: budgets, retries, fallback, overflow and the record of each attempt."""
+"""Getting one reply from a model: budgets, its context, retries, fallback and the record of each attempt."""
 
 import asyncio
+import hashlib
 import random
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Literal
 
 from .budget import Budget
+from .context.fitting import fitted, least_tokens
+from .context.sizes import characters, most_tokens, request_tokens, room_in
+from .context.summaries import Summaries
 from .drafts import Silent
 from .errors import CallFailed, ModelError
 from .events import ModelCalled, Notice
 from .messages import Reply, Request, ToolCall
 from .ports import CallRecord, Listener, Model
-from .prompt import Prompt, size_of
+from .prompt import Prompt
 from .reading import storable
 from .scope import Scope
 from .spec import Member
@@ -27,6 +31,10 @@ LONGEST_WAIT_SECONDS = 300
 NO_RETRY_AFTER_SECONDS = 900
 # Low on purpose: a guess that feeds Max Cost should err towards pausing.
 CHARACTERS_PER_TOKEN = 3
+# The coordinator sees a moving window, so each of its calls would need a summary of its own.
+_NEVER_SUMMARISED = ("select", "summary")
+_MOST_OF_A_CONTEXT = 0.9
+_GUESSED_SHARE = 0.8
 
 
 def require_text(reply: Reply) -> None:
@@ -36,6 +44,21 @@ def require_text(reply: Reply) -> None:
         cause = "It used up its token limit before writing anything."
         raise ModelError("invalid", cause, "Raise or clear the token limit on the configuration.")
     raise ModelError("passing", "The reply was empty.", "Retry, or check that the model's context is large enough.")
+
+
+@dataclass(frozen=True)
+class _Overflow:
+    refused: int
+    """The size of the request that was too long."""
+    context: int
+    worth_keeping: bool
+    """For a guess: whether to keep it for the configuration, once a request of that size has been answered."""
+
+
+def _too_long(context: int) -> ModelError:
+    cause = f"The message and the instructions alone are too long for its context of {context:,} tokens."
+    remedy = "Attach the long text as a file, or use a model with a larger context."
+    return ModelError("overflow", cause, remedy)
 
 
 @dataclass
@@ -57,17 +80,19 @@ class Call:
     async def reply(self) -> Reply:
         fallbacks = failures = 0
         retry_until = time.monotonic() + NO_RETRY_AFTER_SECONDS
+        overflow: _Overflow | None = None
         for attempt in count(1):
             model = await self._next_model(fallbacks)
-            request = self.prompt.request(self.scope.stretch.room.get(model.name))
+            request = None
             try:
-                return await self._attempt(model, request, attempt)
+                request, shortened_to = await self._fitted_request(model, overflow)
+                reply = await self._attempt(model, request, attempt, overflow)
             except ModelError as fault:
                 self.listener.restart()
                 failures += fault.kind == "passing"
                 if not self.still_needed():
                     raise CallFailed(self.prompt.caller, model.name, fault) from fault
-                if fault.kind == "overflow" and self._make_room(model, request):
+                if request and fault.kind == "overflow" and (overflow := await self._overflow(model, request, fault)):
                     continue
                 may_pass = fault.kind == "passing" and time.monotonic() < retry_until
                 if may_pass and await self._wait_out(model, fault, failures):
@@ -75,7 +100,10 @@ class Call:
                 if model.fallback is None or fault.kind == "refused":
                     raise CallFailed(self.prompt.caller, model.name, fault) from fault
                 self._tell(f"“{model.name}” failed. {fault.cause} Using its fallback, “{model.fallback.name}”.")
-                fallbacks, failures = fallbacks + 1, 0
+                fallbacks, failures, overflow = fallbacks + 1, 0, None
+            else:
+                self._report_unseen(model, reply, shortened_to)
+                return reply
         raise AssertionError
 
     async def _next_model(self, fallbacks: int) -> Model:
@@ -90,11 +118,13 @@ class Call:
             model = model.fallback or model
         return model
 
-    async def _attempt(self, model: Model, request: Request, attempt: int) -> Reply:
+    async def _attempt(self, model: Model, request: Request, attempt: int, overflow: _Overflow | None) -> Reply:
         meter = _Meter(self.listener)
         reply = None
         try:
             reply = _storable(await model.complete(request, meter))
+            if overflow and overflow.worth_keeping:
+                await model.learn_context(overflow.context)
             self.check(reply)
         except ModelError as fault:
             # A request that was turned away before any output is not billed.
@@ -108,13 +138,57 @@ class Call:
         self._log(model, request, attempt, meter, reply, reply.tokens, "")
         return reply
 
-    def _make_room(self, model: Model, refused: Request) -> bool:
-        room = size_of(refused) // 2
-        if size_of(self.prompt.request(room)) >= size_of(refused):
-            return False
-        self.scope.stretch.room[model.name] = room
-        self._tell(f"The conversation outgrew the context of “{model.name}”, so its oldest turns are left out.")
-        return True
+    async def _fitted_request(self, model: Model, overflow: _Overflow | None) -> tuple[Request, int | None]:
+        """With the size of the context, if anything had to give way to it."""
+        today = self.scope.stretch.today
+        dated = f"{self.prompt.system}\n\nToday is {today:%A}, {today.day} {today:%B %Y}."
+        prompt = replace(self.prompt, system=dated)
+        request = prompt.request()
+        most = most_tokens(request)
+        if not (context := overflow.context if overflow else await model.context_tokens(most)):
+            return request, None
+        room = room_in(context, model.max_output_tokens)
+        if most <= room or request_tokens(request) <= room:
+            return request, None
+
+        # Some servers cut what is too long without a word, so it is never sent.
+        if least_tokens(prompt) > context * _MOST_OF_A_CONTEXT:
+            raise _too_long(context)
+        summaries = Summaries(self.scope, self._summarise) if prompt.purpose not in _NEVER_SUMMARISED else None
+        smaller = (await fitted(prompt, room, summaries)).request()
+        if request_tokens(smaller) >= min(context, overflow.refused if overflow else context):
+            raise _too_long(context)
+        await self.scope.stretch.journal.flush()
+        return smaller, context if smaller.messages != request.messages else None
+
+    async def _summarise(self, prompt: Prompt) -> str:
+        call = Call(self.scope, self.budgets, f"{self.key}/summary", self.member, prompt, "coordinator")
+        call.check = require_text
+        return (await call.reply()).text.strip()
+
+    async def _overflow(self, model: Model, refused: Request, fault: ModelError) -> _Overflow | None:
+        """None if no smaller request can be made."""
+        size, named = request_tokens(refused), fault.context_tokens
+        # Where the named size should have been enough, this model needs more tokens than were estimated.
+        if named and size > room_in(named, model.max_output_tokens):
+            await model.learn_context(named)
+            return _Overflow(size, named, worth_keeping=False)
+        guess = max(int(size * _GUESSED_SHARE), int(least_tokens(self.prompt) / _GUESSED_SHARE))
+        # A request with images may have been refused for its bytes, which says nothing of the context.
+        has_images = any(message.images for message in refused.messages)
+        return _Overflow(size, guess, worth_keeping=not has_images) if guess < size else None
+
+    def _report_unseen(self, model: Model, reply: Reply, context: int | None) -> None:
+        """Only once there is a reply, so that a retry with a better model starts clean."""
+        if context:
+            text = (
+                f"“{model.name}” reads about {context:,} tokens at once, so it saw the oldest part of this "
+                "conversation only as a summary, and long texts only in part. A larger context avoids this."
+            )
+            self.scope.fall_short(f"context/{model.name}", "context", text)
+        for name in reply.unseen_images:
+            text = f"“{model.name}” was not shown the image “{name}”. It needs a model that takes images."
+            self.scope.fall_short(f"image/{hashlib.sha256(text.encode()).hexdigest()[:16]}", "attachment", text)
 
     async def _wait_out(self, model: Model, fault: ModelError, failures: int) -> bool:
         backoff = FIRST_BACKOFF_SECONDS * 2 ** (failures - 1) * random.uniform(0.8, 1.2)
@@ -171,7 +245,9 @@ class Call:
 def metered(model: Model, tokens: Tokens | None, request: Request, reply_characters: int) -> Usage:
     """One call's usage, from the tokens that the provider reported, if it did."""
     if tokens is None:
-        guess = Tokens(input=size_of(request) // CHARACTERS_PER_TOKEN, output=reply_characters // CHARACTERS_PER_TOKEN)
+        guess = Tokens(
+            input=characters(request) // CHARACTERS_PER_TOKEN, output=reply_characters // CHARACTERS_PER_TOKEN
+        )
         estimate = model.cost(guess)
         return Usage(model_calls=1, unmetered_calls=1, unpriced_calls=int(estimate != 0), estimated_cost=estimate or 0)
     cost = model.cost(tokens)

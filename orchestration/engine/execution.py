@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
 from typing import Literal
 
 from .budget import Budget
+from .context.summaries import recorded_summaries
 from .errors import RunError, Waiting
 from .events import StopReason
 from .intake import messages_read, read_message
@@ -13,7 +15,7 @@ from .magentic.manager import Manager
 from .magentic.standard import StandardManager
 from .people import UserMessage
 from .ports import Journal, Resources
-from .result import Shortfall, is_ok, recorded_shortfalls
+from .result import Shortfall, is_ok, recorded_shortfalls, with_stop_reason
 from .run import Ending, Run
 from .scope import Scope, Stretch
 from .spec import Team
@@ -53,12 +55,14 @@ class Execution:
         history: Sequence[Entry] = (),
         manager: Manager | None = None,
         sleep: Callable[[float], Awaitable[None]] = asyncio.sleep,
+        today: date | None = None,
     ) -> None:
         self._spec = spec
         self._message = message
-        self._history = history
+        self._history = [entry for entry in history if entry.kind != "summary"]
         self._manager = manager or StandardManager()
-        self._scope = Scope(Stretch(journal, resources, sleep))
+        summaries = {entry.source: entry.text for entry in history if entry.kind == "summary"}
+        self._scope = Scope(Stretch(journal, resources, sleep, today or date.today(), summaries=summaries))
         self._working: asyncio.Task[Ending] | None = None
         self._progress: Run | WorkflowRun | None = None
 
@@ -84,7 +88,10 @@ class Execution:
             if this_task and this_task.cancelling():
                 raise
             return await self._ended("stopped", "user", self._result_so_far())
-        return await self._ended("completed", ending.stop_reason, ending.output or _NOTHING)
+        outcome = await self._ended("completed", ending.stop_reason, ending.output or _NOTHING)
+        return replace(
+            outcome, shortfalls=with_stop_reason([*ending.shortfalls, *outcome.shortfalls], ending.stop_reason)
+        )
 
     async def _work(self) -> Ending:
         task = await read_message(self._scope, self._message)
@@ -116,5 +123,7 @@ class Execution:
                 self._progress.task if self._progress else Entry(kind="user", text=self._message.text or "(Files)")
             ]
             memory += [Entry(kind="user", text=message.text) for message in later if message.text.strip()]
+            memory += self._progress.findings() if self._progress else []
             memory += [Entry(kind="turn", text=output, speaker=self._spec.name)] if output else []
+        memory = [*memory, *recorded_summaries(self._scope.steps)]
         return Outcome(status, stop_reason, output, error, memory, read, recorded_shortfalls(self._scope.steps))

@@ -54,7 +54,7 @@ class Gate:
 
     @property
     def _allowed_key(self) -> str:
-        return f"allowed/{self.name}"
+        return f"allowed/{self.member.id}/{self.name}"
 
     def _ask(self, key: str, arguments: dict[str, Any], *, interrupted: bool) -> Answer:
         tool = self.tool.spec.name

@@ -74,6 +74,9 @@ class GivenResources:
     async def tools(self, member: Member) -> Mapping[str, Tool]:
         return {tool.spec.name: tool for tool in self.toolbox if tool.spec.name in member.tools}
 
+    def file_tools(self, member: Member) -> Mapping[str, Tool]:
+        return {}
+
     async def read(self, attachment: AttachmentRef) -> Attached:
         raise RunError("These resources cannot read attachments. Put the text in the task instead.")
 

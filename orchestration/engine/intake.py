@@ -12,8 +12,8 @@ from .transcript import Entry
 
 async def read_message(scope: Scope, message: UserMessage) -> Entry:
     attached = await together(*(_read_attachment(scope, attachment) for attachment in message.attachments))
-    text = "\n\n".join(filter(None, [message.text, *(attachment.text for attachment in attached)]))
-    return Entry(kind="user", text=text, images=tuple(each.image for each in attached if each.image))
+    images = tuple(each.image for each in attached if each.image)
+    return Entry(kind="user", text=message.text, files=tuple(each.text for each in attached), images=images)
 
 
 async def _read_attachment(scope: Scope, attachment: AttachmentRef) -> Attached:
@@ -22,7 +22,10 @@ async def _read_attachment(scope: Scope, attachment: AttachmentRef) -> Attached:
         attached = await scope.stretch.resources.read(attachment)
         problems = [Notice(key=key, text=attached.problem, level="warning")] if attached.problem else []
         scope.record(key, attached.model_dump(mode="json"), *problems)
-    return Attached.model_validate(scope.steps[key])
+    attached = Attached.model_validate(scope.steps[key])
+    if attached.problem:
+        scope.fall_short(key, "attachment", attached.problem)
+    return attached
 
 
 async def unread_messages(scope: Scope, key: str, already_read: int) -> list[UserMessage]:

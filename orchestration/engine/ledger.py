@@ -15,7 +15,7 @@ class Verdict(Value):
 
 class Statement(Value):
     reason: str = ""
-    answer: str
+    answer: str | None
 
 
 class Assignment(Value):
@@ -34,6 +34,11 @@ class ProgressLedger(Value):
     @property
     def satisfied(self) -> bool:
         return self.is_request_satisfied.answer
+
+    @property
+    def gives_up(self) -> bool:
+        """Something is missing, and the lead sees no worker who could supply it."""
+        return not self.satisfied and self.next_speaker.answer is None
 
     @property
     def stalled(self) -> bool:

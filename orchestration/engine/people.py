@@ -25,7 +25,18 @@ TAKES_TEXT: dict[RequestKind, tuple[Action, ...]] = {
     "budget": (),
 }
 
-_APPROVAL = re.compile(r"(?:(?:approve|yes|ok)[\s.!?,;:…。！？]*)?", re.IGNORECASE)
+_AGREEMENT = (
+    r"approved?|i approve|yes|yep|yeah|ok|okay|sure|agreed?|i agree|lgtm|[👍✅]"
+    r"|go|go ahead|go for it|go on|proceed|continue|do it"
+    r"|(?:(?:that|this|it|the plan) )?(?:(?:looks|sounds|is) )?(?:all )?(?:good|great|fine|perfect)(?: to me)?"
+)
+_COURTESY = "please|thanks|thank you"
+_BREAK = r"[\s.!?,;:…。！？]*"
+# Only agreement and courtesy: any other word may be a change, as in "ok but skip legal".
+_APPROVAL = re.compile(
+    rf"(?:(?:please\b{_BREAK})?(?:{_AGREEMENT})(?!\w){_BREAK}(?:(?:{_AGREEMENT}|{_COURTESY})(?!\w){_BREAK}){{0,3}})?",
+    re.IGNORECASE,
+)
 
 
 class AttachmentRef(Value):

@@ -36,6 +36,15 @@ class Model(Protocol):
     @property
     def fallback(self) -> "Model | None": ...
 
+    @property
+    def max_output_tokens(self) -> int | None: ...
+
+    async def context_tokens(self, wanted: int) -> int | None:
+        """The size of its context, if known. A request of at most `wanted` tokens is about to be sent."""
+
+    async def learn_context(self, tokens: int) -> None:
+        """Keep the size that a refusal showed."""
+
     async def complete(self, request: Request, listener: Listener) -> Reply:
         """Make one attempt, or raise `ModelError`. Cancelling it closes the provider's stream."""
 
@@ -69,6 +78,9 @@ class Resources(Protocol):
 
     async def tools(self, member: Member) -> Mapping[str, Tool]:
         """The member's tools, by their names in `member.tools`. One that is left out is reported as unavailable."""
+
+    def file_tools(self, member: Member) -> Mapping[str, Tool]:
+        """Those that read the conversation's files, for when a file does not fit a request."""
 
     async def read(self, attachment: AttachmentRef) -> Attached: ...
 

@@ -42,10 +42,14 @@ def read_object(reply: Reply, *expected: str) -> dict[str, Any]:
 
 def whole_value(text: str, start: int) -> Any:
     """The complete JSON value that begins at `start`, or None."""
+    return whole_value_and_end(text, start)[0]
+
+
+def whole_value_and_end(text: str, start: int) -> tuple[Any, int]:
     try:
-        return json.JSONDecoder(strict=False).raw_decode(text, start)[0]
+        return json.JSONDecoder(strict=False).raw_decode(text, start)
     except (ValueError, RecursionError):
-        return None
+        return None, start
 
 
 def _repaired(text: str) -> Any:

@@ -20,6 +20,24 @@ class Shortfall(Value):
     """For the user: what is missing and, where there is one, the remedy."""
 
 
+_FOR_STOP_REASON: dict[StopReason, tuple[ShortfallKind, str]] = {
+    "round_limit": ("limit", "The team used up its rounds before it had finished, so this is a best effort."),
+    "reset_limit": ("limit", "The team stalled and used up its resets, so this is a best effort."),
+    "handoff_limit": ("limit", "The members passed the task around until Max Handoffs was reached."),
+    "budget": ("limit", "The run was wrapped up at its budget, so this is what there was by then."),
+    "user": ("rejected", "An approval was rejected, so the steps after it did not run."),
+    "partial": ("member_failed", "A member failed, so its part is missing."),
+}
+
+
+def with_stop_reason(shortfalls: Sequence[Shortfall], stop_reason: StopReason) -> tuple[Shortfall, ...]:
+    """Any ending but `finished` is a shortfall, unless one of its kind already says more."""
+    kind, text = _FOR_STOP_REASON.get(stop_reason, (None, ""))
+    if kind and all(each.kind != kind for each in shortfalls):
+        shortfalls = [Shortfall(kind=kind, text=text), *shortfalls]
+    return tuple(dict.fromkeys(shortfalls))
+
+
 def is_ok(status: str, shortfalls: Sequence[object]) -> bool | None:
     """None until the run ends."""
     if status in ("queued", "running", "waiting"):

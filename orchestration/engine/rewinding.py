@@ -6,6 +6,7 @@ from typing import Any
 
 from .events import Event, PlanEvent, TurnCompleted
 from .people import answer_key
+from .result import shortfall_key
 from .scope import scoped
 from .turn import failure_key, start_key
 
@@ -41,6 +42,7 @@ def forked(
     """Write a fork's changes into `steps`, and return the event at the fork as the branch should show it."""
     if text is not None and isinstance(point, TurnCompleted):
         steps[point.key] = {**steps.get(point.key, {}), "text": text}
+        steps.pop(shortfall_key(point.key), None)
         point = point.model_copy(update={"text": text, "edited": True, "partial": False, "reasoning": ""})
     elif text is not None:
         point = point.model_copy(update={"text": text})

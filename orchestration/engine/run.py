@@ -9,6 +9,7 @@ from .errors import RunError
 from .events import InputAnswered, InputRequested, StopReason
 from .intake import read_message, unread_messages
 from .people import Answer, answer_key
+from .result import Shortfall
 from .scope import Scope, together
 from .spec import Member, Team
 from .transcript import Entry
@@ -19,6 +20,8 @@ from .turn import Failed, Replied, Turn, TurnOutcome
 class Ending:
     output: str
     stop_reason: StopReason = "finished"
+    shortfalls: tuple[Shortfall, ...] = ()
+    """Beside those that steps have recorded."""
 
 
 @dataclass
@@ -31,6 +34,10 @@ class Run:
     transcript: list[Entry]
     """This run so far, beginning with its task."""
     replies: list[Replied] = field(default_factory=list)
+    turns: list[Turn] = field(default_factory=list)
+    """Those that have been played, however they ended."""
+    answer: str = ""
+    """Set by a pattern whose result is not the last reply."""
     _messages_read: int = 0
     _intakes: set[str] = field(default_factory=set)
     _pause_due: bool = False
@@ -53,10 +60,10 @@ class Run:
     def context(self) -> list[Entry]:
         return [*self.history, *self.transcript]
 
-    async def take_turn(self, member: Member, key: str) -> TurnOutcome:
+    async def take_turn(self, member: Member, key: str, *, last: bool = False) -> TurnOutcome:
         member = self.redirected(key) or member
         await self.get_ready(key, member)
-        [outcome] = await self.play([Turn(self, member, key, self.context())])
+        [outcome] = await self.play([Turn(self, member, key, self.context(), last=last)])
         return outcome
 
     async def play(
@@ -67,6 +74,7 @@ class Run:
             return await together(*(turn.take(tolerate) for turn in turns))
         finally:
             self._pause_due = self.team.pauses
+            self.turns += turns
             for turn in turns:
                 self.transcript.extend(turn.entries)
                 if turn.outcome and not isinstance(turn.outcome, Failed):

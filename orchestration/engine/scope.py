@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any, TypeVar
 
 from .errors import Waiting, WrapUp
@@ -21,9 +22,11 @@ class Stretch:
     journal: Journal
     resources: Resources
     sleep: Callable[[float], Awaitable[None]] = asyncio.sleep
+    today: date = field(default_factory=date.today)
     stopping: bool = False
-    room: dict[str, int] = field(default_factory=dict)
-    """For each configuration that overflowed, how many characters to send it."""
+    summaries: Mapping[str, str] = field(default_factory=dict)
+    """Those that earlier runs wrote, by the digest of what each stands for."""
+    summarising: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 @dataclass(frozen=True)

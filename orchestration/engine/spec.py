@@ -117,6 +117,11 @@ class Team(Budgeted):
         return len(self.rotation) * (2 if self.auto_responds or self.pauses else 1)
 
     @property
+    def result_member(self) -> Member | None:
+        """Result From, in the types that it applies to."""
+        return self.member(self.result_agent_id) if self.team_type in ("sequential", "group_chat", "selector") else None
+
+    @property
     def starting_member(self) -> Member:
         return self.member(self.coordinator_agent_id) or self.members[0]
 

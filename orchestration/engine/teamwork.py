@@ -1,6 +1,8 @@
 """One team's work on one task, alone or as a workflow's node."""
 
-from collections.abc import Awaitable, Callable
+import textwrap
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import replace
 
 from .errors import WrapUp
 from .magentic.manager import Manager
@@ -10,9 +12,11 @@ from .patterns.handoff import handoff
 from .patterns.magentic import magentic
 from .patterns.selector import selector
 from .patterns.sequential import sequential
+from .result import Shortfall
 from .run import Ending, Run
 from .spec import TeamType
 from .transcript import Entry
+from .turn import Failed
 
 
 async def work(run: Run, manager: Manager) -> Ending:
@@ -29,25 +33,48 @@ async def work(run: Run, manager: Manager) -> Ending:
         ending = await patterns[run.team.team_type](run)
         # A fork may ask for a speaker where the pattern had no turn left to give.
         if member := run.redirected(run.key("encore")):
-            await run.take_turn(member, run.key("encore"))
-            return Ending(result_so_far(run), ending.stop_reason)
+            run.answer = ""
+            await run.take_turn(member, run.key("encore"), last=True)
+            ending = replace(ending, output=result_so_far(run))
     except WrapUp:
-        return Ending(result_so_far(run), "budget")
-    return ending
+        ending = Ending(result_so_far(run), "budget")
+    output = result_so_far(run) if run.team.result_member else ending.output
+    return Ending(output, ending.stop_reason, (*ending.shortfalls, *_failures(run), *_unheard(run)))
 
 
 def result_so_far(run: Run) -> str:
-    side_by_side = run.team.team_type == "concurrent" and len(run.team.members) > 1
-    return all_replies(run) if side_by_side else run.last_reply
+    if run.team.team_type == "concurrent" and len(run.team.members) > 1:
+        return all_replies(run)
+    return run.answer or _chosen_reply(run) or run.last_reply
+
+
+def _chosen_reply(run: Run) -> str:
+    member = run.team.result_member
+    return next((each.text for each in reversed(run.replies) if each.member is member and each.text.strip()), "")
+
+
+def _unheard(run: Run) -> Iterator[Shortfall]:
+    if (member := run.team.result_member) and not _chosen_reply(run):
+        text = f"The result should come from {member.name}, who never spoke, so it is the last reply instead."
+        yield Shortfall(kind="unanswered", text=text)
+
+
+def _failures(run: Run) -> Iterator[Shortfall]:
+    """Those that were not made good later: a member's last turn, and each tool that never worked for it."""
+    for member in run.team.members:
+        turns = [turn for turn in run.turns if turn.member is member]
+        if turns and isinstance(outcome := turns[-1].outcome, Failed):
+            yield Shortfall(kind="member_failed", text=outcome.error)
+        calls = [each for turn in turns for each in turn.tool_runs]
+        worked = {each.call.name for each in calls if each.outcome == "ok"}
+        errors = {each.call.name: each.result for each in calls if each.outcome == "error"}
+        for tool in sorted(errors.keys() - worked):
+            error = textwrap.shorten(errors[tool][:1000], 300, placeholder=" …")
+            yield Shortfall(kind="tool", text=f"{member.name} could not use {tool}. {error}")
 
 
 def remembered(run: Run) -> list[Entry]:
-    """What the conversation's later runs see of this one."""
+    """What the conversation's later runs see of this one. Of a Magentic run: all but its ledgers and instructions."""
     if run.team.team_type != "magentic":
         return run.transcript
-    lead_id = run.team.members[0].id
-    return [
-        entry
-        for entry in run.transcript
-        if entry.kind == "user" or (entry.speaker_id == lead_id and not entry.only_for)
-    ]
+    return [entry for entry in run.transcript if entry.kind == "tool" or not entry.only_for]

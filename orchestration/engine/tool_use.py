@@ -1,22 +1,22 @@
 """The tools on offer in one turn, and a result for every call made to them."""
 
 import json
-import re
-import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import count, takewhile
 from typing import TYPE_CHECKING, Any, Self
 
 from .briefing import short_role
 from .events import InputRequested, ToolCompleted, ToolRequested
 from .gates import Gate, Result
+from .hand_off_tools import HAND_OFF, hand_off_tools
 from .limits import MAX_TOOL_RESULT_CHARACTERS
 from .messages import Message, Reply, ToolCall, ToolSpec
 from .ports import Tool
 from .reading import is_storable, read_text, storable
 from .schemas import strict_object
 from .scope import together
-from .spec import ASK_USER, Member, Team
+from .spec import ASK_USER, Member
 
 if TYPE_CHECKING:
     from .run import Run
@@ -30,18 +30,30 @@ _NOTE = {"type": "object", "properties": {"note": {"type": "string", "descriptio
 _LAST_ROUND = "\n\nThat was your last tool call in this turn. Reply now with what you have."
 
 
-def hand_off_tools(team: Team, sender: Member) -> dict[str, Member]:
-    """Names are given across the whole team, so that a member's tool is called the same for every sender."""
-    if team.team_type != "handoff":
-        return {}
-    named: dict[str, Member] = {}
-    for position, member in enumerate(team.members, 1):
-        letters = unicodedata.normalize("NFKD", member.name).encode("ascii", "ignore").decode().lower()
-        name = "handoff_to_" + ("_".join(re.findall(r"[a-z0-9]+", letters))[:48] or f"member_{position}")
-        # No other name has a hyphen, so this one is distinct.
-        named[f"{name}-{position}" if name in named else name] = member
-    reachable = {member.id for member in team.reachable_from(sender)}
-    return {name: member for name, member in named.items() if member.id in reachable}
+@dataclass(frozen=True)
+class ToolRun:
+    call: ToolCall
+    result: str
+    outcome: str | None
+    """As in `ToolCompleted`, or "not_offered"."""
+
+
+def tool_runs(steps: Mapping[str, Any], turn: str) -> Iterator[ToolRun]:
+    """The calls that have a result in a turn, whether or not it ended. Questions and hand-offs are told elsewhere."""
+    for key in takewhile(steps.__contains__, (reply_key(turn, number) for number in count(1))):
+        for number, call in enumerate(Reply.model_validate(steps[key]).tool_calls, 1):
+            result = steps.get(f"{key}/tool/{number}")
+            if result and call.name != ASK_USER and not call.name.startswith(HAND_OFF):
+                yield ToolRun(call, result["text"], result.get("outcome"))
+
+
+def names_a_tool(run: "Run", name: str) -> bool:
+    file_tools = run.scope.stretch.resources.file_tools(run.team.members[0])
+    return name.startswith(HAND_OFF) or name in file_tools or any(name in each.tools for each in run.team.members)
+
+
+def reply_key(turn: str, number: int) -> str:
+    return f"{turn}/reply/{number}"
 
 
 @dataclass
@@ -50,25 +62,52 @@ class ToolUse:
     member: Member
     turn: str
     tools: Mapping[str, Tool]
+    file_tools: Mapping[str, Tool]
     hand_offs: Mapping[str, Member]
+    missing: Sequence[str]
     heard: list[str] = field(default_factory=list)
 
     @classmethod
     async def prepare(cls, run: "Run", member: Member, turn: str) -> Self:
-        tools = await run.scope.stretch.resources.tools(member)
-        if missing := [name for name in member.tools if name != ASK_USER and name not in tools]:
-            text = f"{member.name} works without {', '.join(missing)}: not available. An admin can check under Tools."
-            run.scope.tell(run.key(f"missing-tools/{member.id}"), text)
-        return cls(run, member, turn, tools, hand_off_tools(run.team, member))
+        resources = run.scope.stretch.resources
+        tools = await resources.tools(member)
+        missing = [name for name in member.tools if name != ASK_USER and name not in tools]
+        spare = resources.file_tools(member) if any(entry.files for entry in run.context()) else {}
+        file_tools = {name: tool for name, tool in spare.items() if name not in tools}
+        use = cls(run, member, turn, tools, file_tools, hand_off_tools(run.team, member), missing)
+        if missing:
+            run.scope.tell(*use._about_missing)
+        return use
+
+    def report_missing(self) -> None:
+        """Once the turn has a reply: until then a retry may find the tools back."""
+        if self.missing:
+            key, text = self._about_missing
+            self.run.scope.fall_short(key, "tool", text)
+
+    @property
+    def _about_missing(self) -> tuple[str, str]:
+        missing = ", ".join(self.missing)
+        text = f"{self.member.name} works without {missing}: not available. An admin can check under Tools."
+        return self.run.key(f"missing-tools/{self.member.id}"), text
+
+    def could_be_meant(self, name: str) -> bool:
+        """Whether JSON that names this is an attempt at a call, even to a tool that the member lacks."""
+        return name in self._runnable or names_a_tool(self.run, name)
 
     @property
     def specs(self) -> tuple[ToolSpec, ...]:
         hand_offs = (
-            ToolSpec(name, f"Put {member.name} in charge of the conversation. {short_role(member)}".strip(), _NOTE)
+            ToolSpec(name, f"Pass the request to {member.name}. {short_role(member)}".strip(), _NOTE)
             for name, member in self.hand_offs.items()
         )
         asking = [_ASK_USER] if ASK_USER in self.member.tools else []
         return (*(tool.spec for tool in self.tools.values()), *asking, *hand_offs)
+
+    @property
+    def _runnable(self) -> dict[str, tuple[str, Tool]]:
+        """By the name that the model calls, each tool's own name and the tool."""
+        return {tool.spec.name: (name, tool) for name, tool in {**self.tools, **self.file_tools}.items()}
 
     def hand_off_in(self, reply: Reply) -> tuple[Member, str] | None:
         """The receiver and the note of the first valid hand-off."""
@@ -116,19 +155,23 @@ class ToolUse:
             completed = ToolCompleted(**about, arguments=as_run, result=text, outcome=result.outcome)
             if result.edited is not None:
                 text = f"The user changed the arguments to {as_run}\n\n{text}"
-            scope.record(key, {"text": text, "heard": result.heard}, completed)
+            if len(result.text) > MAX_TOOL_RESULT_CHARACTERS:
+                seen = f"the first {MAX_TOOL_RESULT_CHARACTERS:,} characters"
+                scope.fall_short(key, "tool", f"{self.member.name} saw only {seen} of a result of {call.name}.")
+            outcome = result.outcome if call.name in self._runnable else "not_offered"
+            scope.record(key, {"text": text, "heard": result.heard, "outcome": outcome}, completed)
         return str(scope.steps[key]["text"])
 
     async def _run(self, key: str, call: ToolCall, arguments: dict[str, Any] | None) -> Result:
         offered = [spec.name for spec in self.specs]
         options = f"You can call: {', '.join(offered)}." if offered else "You have no tools; reply in text."
-        if call.name not in offered:
+        if call.name not in offered and call.name not in self.file_tools:
             return Result("error", f"Error: there is no tool named {call.name!r}. {options}")
         if arguments is None:
             return Result("error", f"Error: the arguments were not a JSON object, so nothing ran. {options}")
         if call.name == ASK_USER:
             return self._ask_user(f"{key}/question", read_text(arguments.get("question") or list(arguments.values())))
-        name, tool = next((name, tool) for name, tool in self.tools.items() if tool.spec.name == call.name)
+        name, tool = self._runnable[call.name]
         return await Gate(self.run.scope, self.member, name, tool, key).pass_through(arguments)
 
     def _ask_user(self, key: str, question: str) -> Result:
@@ -138,7 +181,9 @@ class ToolUse:
             return Result("ok", automatic.text)
         answer = self.run.scope.ask(InputRequested(key=key, kind="question", prompt=question, member=self.member.name))
         return Result(
-            "ok", answer.text, heard=f"{self.member.name} asked the user: {question}\nThe answer: {answer.text}"
+            "ok",
+            answer.text,
+            heard=f"{self.member.name} asked the user: {' '.join(question.split())}\nThe answer: {answer.text}",
         )
 
 

@@ -6,18 +6,20 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
-from .briefing import brief
+from .briefing import brief, turn_cue
 from .calling import Call, require_text
 from .drafts import Draft
 from .errors import ModelError, RunError
-from .events import Notice, TurnCompleted, TurnFailed, TurnStarted
+from .events import TurnCompleted, TurnFailed, TurnStarted
 from .limits import MAX_TOOL_ROUNDS
 from .messages import Message, Reply
 from .prompt import Prompt
+from .scope import Scope
 from .spec import Member
-from .tool_use import ToolUse
-from .transcript import Entry, note, said_by
+from .tool_use import ToolRun, ToolUse, reply_key, tool_runs
+from .transcript import Entry, note, said_by, tool_result
 from .values import Value
+from .written_calls import with_written_calls
 
 if TYPE_CHECKING:
     from .run import Run
@@ -61,15 +63,40 @@ class Turn:
     key: str
     context: Sequence[Entry]
     group: str | None = None
+    instructed: bool = False
+    """Its context already ends with what to do."""
+    last: bool = False
+    """No turn on this message can follow it."""
     final: bool = False
     speak: Callable[["Turn"], Awaitable[Reply]] | None = None
     """Takes the place of the usual exchange with the member's model."""
     outcome: TurnOutcome | None = field(default=None, init=False)
-    entries: list[Entry] = field(default_factory=list, init=False)
+    heard: Sequence[str] = field(default=(), init=False)
 
     def __post_init__(self) -> None:
         self.draft = Draft(self.run.scope.stretch.journal, self.key)
+        self._user_entries, self._after_others = self.run.user_entries, bool(self.run.replies)
         self._about: dict[str, Any] = {"key": self.key, "member": self.member.name, "member_id": self.member.id}
+
+    @property
+    def tool_runs(self) -> list[ToolRun]:
+        return list(tool_runs(self.run.scope.steps, self.key))
+
+    @property
+    def entries(self) -> list[Entry]:
+        """What it adds to the transcript. Tool results follow the reply, so that later requests extend its own."""
+        results = [
+            tool_result(self.member.id, each.call.name, each.call.arguments, each.result)
+            for each in self.tool_runs
+            if each.outcome not in ("error", "not_offered")
+        ]
+        text = self.outcome.text if isinstance(self.outcome, Replied) else ""
+        spoken = (
+            [*self._cue(), *map(note, self.heard), said_by(self.member, text)]
+            if text.strip()
+            else map(note, self.heard)
+        )
+        return [*spoken, *results]
 
     async def take(self, tolerate: Callable[[RunError], bool]) -> TurnOutcome:
         steps = self.run.scope.steps
@@ -105,20 +132,22 @@ class Turn:
             if scope.stretch.stopping:
                 text = str(self.draft.written)
                 scope.note(TurnCompleted(**self._about, text=text, reasoning=str(self.draft.thought), partial=True))
-                self._conclude(Said(text=text))
+                self._conclude(Said(text=text, heard=tuple(self.heard)))
             raise
 
     async def _converse(self) -> None:
         scope = self.run.scope
         tools = await ToolUse.prepare(self.run, self.member, self.key)
+        self.heard = tools.heard
         rounds: list[Sequence[Message]] = []
         thoughts: list[str] = []
         for number in count(1):
-            key = f"{self.key}/reply/{number}"
+            key = reply_key(self.key, number)
             if key in scope.steps:
                 reply = Reply.model_validate(scope.steps[key])
             else:
                 reply = await self._call(key, tools, rounds)
+            tools.report_missing()
             thoughts.append(reply.reasoning)
             whole = reply.model_copy(update={"reasoning": "\n\n".join(filter(None, thoughts))})
             if not reply.tool_calls:
@@ -132,52 +161,52 @@ class Turn:
         return None
 
     async def _call(self, key: str, tools: ToolUse, rounds: Sequence[Sequence[Message]]) -> Reply:
+        def as_meant(reply: Reply) -> Reply:
+            return with_written_calls(reply, key, tools.could_be_meant)
+
         def check(reply: Reply) -> None:
-            if not reply.tool_calls:
+            if not as_meant(reply).tool_calls:
                 require_text(reply)
             elif len(rounds) >= MAX_TOOL_ROUNDS:
                 cause = f"It was still calling tools after {MAX_TOOL_ROUNDS} rounds, the limit for one turn."
                 raise ModelError("invalid", cause, "Give it a smaller task, or a model that is better with tools.")
 
-        run, entries = self.run, self._cued_context()
+        run, entries = self.run, [*self._visible, *self._cue()]
         prompt = Prompt(
             "turn",
             self.member.name,
             brief(run.team, self.member),
             entries,
             reader_id=self.member.id,
-            keep=[*run.user_entries, *(entry for entry in entries[-1:] if entry.only_for)],
+            keep=[*run.user_entries, entries[-1]],
             tool_rounds=rounds,
             tools=tools.specs,
+            file_tools=tuple(tool.spec for tool in tools.file_tools.values()),
             spoken=run.spoken,
         )
-        return await Call(run.scope, run.budgets, key, self.member, prompt, listener=self.draft, check=check).reply()
+        call = Call(run.scope, run.budgets, key, self.member, prompt, listener=self.draft, check=check)
+        return as_meant(await call.reply())
 
-    def _cued_context(self) -> list[Entry]:
-        entries = [entry for entry in self.context if entry.visible_to(self.member.id)]
-        return [*entries, *self._cue()]
+    @property
+    def _visible(self) -> list[Entry]:
+        return [entry for entry in self.context if entry.visible_to(self.member.id)]
 
     def _cue(self) -> list[Entry]:
-        """A request must end on the user's side, even when a member speaks twice running."""
-        last = next(entry for entry in reversed(self.context) if entry.visible_to(self.member.id))
-        if last.speaker_id != self.member.id:
+        """A request ends with what to do, unless the user's message has just said so to this very member."""
+        latest = next(entry for entry in reversed(self.context) if entry.visible_to(self.member.id))
+        if self.speak or self.instructed or (latest.kind == "user" and self.run.team.team_type != "selector"):
             return []
-        return [note("It is your turn again. Go on from there.", only_for=self.member.id)]
+        cue = turn_cue(self.run.team, self.member, self._user_entries, last=self.last, after_others=self._after_others)
+        return [note(cue, only_for=self.member.id)]
 
     def _complete(self, reply: Reply, **said: Any) -> None:
-        events: list[TurnCompleted | Notice] = [
-            TurnCompleted(**self._about, text=reply.text, reasoning=reply.reasoning)
-        ]
         if reply.cut_short:
-            text = f"{self.member.name}'s reply was cut off at the model's token limit."
-            self.run.scope.fall_short(self.key, "cut_off", text)
-            events.insert(0, Notice(key=self.key, text=text, level="warning"))
-        self.run.scope.record(self.key, Said(text=reply.text, **said).model_dump(mode="json"), *events)
+            report_cut_off(self.run.scope, self.key, f"{self.member.name}'s reply")
+        completed = TurnCompleted(**self._about, text=reply.text, reasoning=reply.reasoning)
+        self.run.scope.record(self.key, Said(text=reply.text, **said).model_dump(mode="json"), completed)
 
     def _conclude(self, said: Said) -> Replied:
-        self.entries = [note(heard) for heard in said.heard]
-        if said.text.strip():
-            self.entries = [*self._cue(), *self.entries, said_by(self.member, said.text)]
+        self.heard = said.heard
         receiver = self.run.team.member(said.hand_off_to)
         self.outcome = (
             HandedOff(self.member, said.text, receiver, said.hand_off_note)
@@ -191,6 +220,12 @@ class Turn:
             return None
         addressee = self.run.team.addressee(self.member)
         return addressee.name if addressee else "you"
+
+
+def report_cut_off(scope: Scope, turn_key: str, what: str) -> None:
+    text = f"{what} was cut off at the model's token limit."
+    scope.tell(f"{turn_key}/cut", text)
+    scope.fall_short(turn_key, "cut_off", f"{text} Raise Max output tokens, or ask for less.")
 
 
 def start_key(turn_key: str) -> str:

@@ -2,12 +2,12 @@
 
 import asyncio
 import re
-from collections.abc import Iterable
 from pathlib import PurePath
 
 from django.conf import settings
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
+from orchestration import access
 from orchestration.adapters.documents import reader
 from orchestration.adapters.tools.files import NewFile, StoredFile, file_bytes
 from orchestration.engine.messages import Image
@@ -44,7 +44,7 @@ async def read_attachment(run: Run, ref: AttachmentRef) -> Attached:
             " Use search_attachments to find passages in it, and read_attachment to read it part by part."
         )
     problem = reading.caveat and f"“{ref.name}”: {reading.caveat}"
-    return Attached(text=f"{heading}\n<file>\n{text}\n</file>", problem=problem)
+    return Attached(text=f"{heading}\n\n{text}", problem=problem)
 
 
 def _unreadable(ref: AttachmentRef, cause: str) -> Attached:
@@ -58,24 +58,21 @@ def _note_long_attachment(conversation: Conversation) -> None:
     conversation.has_long_attachments = True
 
 
-def _held(link: str, ids: Iterable[int | str]) -> Q:
-    """A subquery for each kind of holder, since joining all three would scan every file."""
-    return Q(pk__in=Attachment.objects.filter(**{f"{link}__in": ids}).values("pk"))
+def reference_files(run: Run, member: Member) -> QuerySet[Attachment]:
+    """The run's spec says whose files they are. Whether its owner may still open them is decided now."""
+    held = Q(pk__in=[])
+    for kind, pk in (holder.split(":") for holder in member.file_holders):
+        held |= Q(pk__in=Attachment.objects.filter(**{f"{kind}s": pk}).values("pk"))
+    return access.reference_files(run.owner).filter(held)
 
 
-def _reference_files(member: Member) -> Q:
-    holders = (holder.split(":") for holder in member.file_holders)
-    # An empty filter would match everyone's files.
-    return Q(Q(pk__in=[]), *(_held(f"{kind}s", [pk]) for kind, pk in holders), _connector=Q.OR)
-
-
-def reference_names(member: Member) -> list[str]:
-    return list(Attachment.objects.filter(_reference_files(member)).values_list("name", flat=True))
+def reference_names(run: Run, member: Member) -> list[str]:
+    return list(reference_files(run, member).values_list("name", flat=True))
 
 
 def files_for(run: Run, member: Member) -> list[StoredFile]:
-    found = Attachment.objects.filter(_held("conversations", [run.conversation_id]) | _reference_files(member))
-    return [StoredFile(attachment.name, attachment.path) for attachment in found]
+    found = {*Attachment.objects.filter(conversations=run.conversation_id), *reference_files(run, member)}
+    return [StoredFile(each.name, each.path) for each in sorted(found, key=lambda each: each.pk)]
 
 
 async def write_file(run: Run, member: Member, arguments: NewFile) -> str:

@@ -15,7 +15,7 @@ from orchestration.engine.execution import Outcome
 from orchestration.engine.intake import messages_read
 from orchestration.engine.people import answer_key
 from orchestration.engine.result import Shortfall, recorded_shortfalls
-from orchestration.engine.transcript import Entry, note, stored_entries
+from orchestration.engine.transcript import Entry, note, stored_entries, tool_result
 from orchestration.models import Run
 
 from .database import UNREACHABLE
@@ -176,12 +176,10 @@ def _as_entries(messages: Sequence[dict[str, Any]]) -> list[Entry]:
 
 def _memory_from_events(run: Run) -> list[Entry]:
     """What was said, for a run that ends with no worker there to tell."""
-    team_type = run.stored_spec.get("team_type")
     # By key, so that a retried turn replaces its partial reply.
     memory: dict[str, Entry] = {}
-    for row in run.events.filter(type__in=("user_message", "input_answered", "turn_completed", "handoff")).order_by(
-        "seq"
-    ):
+    told = ("user_message", "input_answered", "turn_completed", "tool_completed", "handoff")
+    for row in run.events.filter(type__in=told).order_by("seq"):
         match row.value:
             case events.UserMessageSent(text=text, attachments=attachments):
                 memory[str(row.seq)] = Entry(kind="user", text=text or ", ".join(each.name for each in attachments))
@@ -189,6 +187,8 @@ def _memory_from_events(run: Run) -> list[Entry]:
                 memory[str(row.seq)] = Entry(kind="user", text=answer.text)
             case events.HandedOver() as over:
                 memory[over.key] = note(f"{over.member} handed off to {over.to}.", floor=over.to_id)
-            case events.TurnCompleted() as turn if turn.text and team_type not in ("magentic", None):
+            case events.ToolCompleted() as used if used.outcome != "error":
+                memory[used.key] = tool_result(used.member_id, used.tool, used.arguments, used.result)
+            case events.TurnCompleted() as turn if turn.text:
                 memory[turn.key] = Entry(kind="turn", text=turn.text, speaker=turn.member, speaker_id=turn.member_id)
     return list(memory.values())

@@ -13,7 +13,7 @@ from .attachments import read_attachment
 from .database import in_database_patiently
 from .endpoints import model_for
 from .spending import check_monthly_cap
-from .toolbox import tools_for
+from .toolbox import file_tools, tools_for
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,9 @@ class RunResources:
 
     async def tools(self, member: Member) -> Mapping[str, Tool]:
         return await tools_for(self.run, member)
+
+    def file_tools(self, member: Member) -> Mapping[str, Tool]:
+        return file_tools(self.run, member)
 
     async def read(self, attachment: AttachmentRef) -> Attached:
         return await read_attachment(self.run, attachment)

@@ -29,12 +29,18 @@ async def tools_for(run: Run, member: Member) -> Mapping[str, Tool]:
     if slugs := {name.partition(McpServer.SEPARATOR)[0] for name in member.tools if McpServer.SEPARATOR in name}:
         servers = await in_database(list, McpServer.objects.filter(slug__in=slugs))
         tools |= {name: tool for server in servers for name, tool in _mcp_tools(server, member).items()}
-    references = await in_database(attachments.reference_names, member) if member.file_holders else []
+    references = await in_database(attachments.reference_names, run, member) if member.file_holders else []
     if references or run.conversation.has_long_attachments:
         note = f"Search these reference files whenever they may help: {', '.join(references)}." if references else ""
-        tools[files.SEARCH_ATTACHMENTS.name] = files.SEARCH_ATTACHMENTS.tool(partial(_search_files, run, member), note)
-        tools[files.READ_ATTACHMENT.name] = files.READ_ATTACHMENT.tool(partial(_read_part, run, member))
+        tools |= file_tools(run, member, note)
     return tools
+
+
+def file_tools(run: Run, member: Member, note: str = "") -> dict[str, Tool]:
+    return {
+        files.SEARCH_ATTACHMENTS.name: files.SEARCH_ATTACHMENTS.tool(partial(_search_files, run, member), note),
+        files.READ_ATTACHMENT.name: files.READ_ATTACHMENT.tool(partial(_read_part, run, member)),
+    }
 
 
 async def close_tools() -> None:
@@ -51,10 +57,8 @@ def _builtin(name: str, run: Run, member: Member) -> Tool | None:
             return fetch.FETCH_PAGE.tool(partial(fetch.fetch_page, settings.ALLOWED_NETWORKS))
         case search.WEB_SEARCH.name:
             return search.WEB_SEARCH.tool(_search_web)
-        case files.READ_ATTACHMENT.name:
-            return files.READ_ATTACHMENT.tool(partial(_read_part, run, member))
-        case files.SEARCH_ATTACHMENTS.name:
-            return files.SEARCH_ATTACHMENTS.tool(partial(_search_files, run, member))
+        case files.READ_ATTACHMENT.name | files.SEARCH_ATTACHMENTS.name:
+            return file_tools(run, member)[name]
         case files.WRITE_FILE.name:
             return files.WRITE_FILE.tool(partial(attachments.write_file, run, member))
     return None

@@ -80,6 +80,36 @@ async def test_auto_respond_gives_exactly_the_allowed_responses():
     assert result.requests[-1].messages[-1].text == "Go on"
 
 
+@pytest.mark.parametrize(
+    ("replies", "result"),
+    [
+        (["You get $50 back.", "Sure, I will carry on with my best judgement.", "Bye!"], "You get $50 back."),
+        (["You get $50 back. Anything else?", "Glad to help!", "Bye!"], "You get $50 back. Anything else?"),
+        (["Which order is it?", "Refunded.", "Is there anything more that I can do?"], "Refunded."),
+        (["It is 42. More?", "Understood, I will carry on with my best judgement.", "Bye!"], "It is 42. More?"),
+        (["I will look that up.", "It is 42.", "Bye!"], "I will look that up.\n\nIt is 42."),
+        (["哪个订单？", "已退款。", "再见！"], "已退款。"),
+        (
+            ["Sorry. Which one?", "I have refunded the newest.", "Bye!"],
+            "Sorry. Which one?\n\nI have refunded the newest.",
+        ),
+        (["One moment.", calls("count"), "It is 1.", "Bye!"], "One moment.\n\nIt is 1."),
+        (["Refunded.", calls("handoff_to_b"), "Your card has it.", "Bye!"], "Refunded.\n\nYour card has it."),
+    ],
+)
+async def test_a_reply_to_the_automatic_response_replaces_a_question_but_never_an_answer(replies, result):
+    crew = team(
+        "handoff", Member(name="A", tools=["count"]), "B", interaction_mode="autonomous", max_autonomous_responses=2
+    )
+    script = [says(reply) if isinstance(reply, str) else reply for reply in replies]
+    assert (await play(crew, script, tools=[counter()[0]])).outcome.output == result
+
+
+async def test_a_member_is_told_only_of_teammates_that_it_can_reach():
+    result = await play(team("handoff", "Desk", "Billing", "Legal", handoff_rules={"Desk": ["Billing"]}))
+    assert "Billing" in result.requests[0].system and "Legal" not in result.requests[0].system
+
+
 def test_copilot_agents_are_refused():
     with pytest.raises(ValueError, match="Copilot"):
         team("handoff", Member(name="A", kind="github_copilot"))

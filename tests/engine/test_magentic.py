@@ -31,10 +31,11 @@ async def test_quick_planning_does_three_independent_steps_in_four_calls_in_seri
     assert all(request.system.startswith("Lead well.") for request in result.requests if request.caller == "Lead")
 
 
-async def test_parallel_assignments_are_capped_and_one_to_a_worker():
+async def test_parallel_assignments_are_capped_and_a_worker_gets_all_of_its_own_at_once():
     script = {"opening": [opening("B", parallel={"b": "Again", "Ghost": "x", "C": "Do c", "A": "Do a"})]}
     result = await play(crew(max_parallel_workers=2), script)
     assert [event.member for event in result.events("request_sent")] == ["B", "C"]
+    assert result.events("request_sent")[0].instruction == "Do your part.\nAgain"
     assert "Ghost" in result.notices
 
 
@@ -155,16 +156,79 @@ async def test_a_lead_alone_does_the_task_in_one_turn():
     assert (await play(team("magentic", "Lead", enable_plan_review=True))).calls == ["Lead"]
 
 
-async def test_later_runs_see_the_answer_but_not_the_working():
-    first = await play(crew(), {"opening": [opening("A")], "A": [says("Working")], "answer": [says("Answer")]})
-    assert [entry.text for entry in first.outcome.memory] == ["The task", "Answer"]
+async def test_later_runs_see_the_findings_and_the_answer_but_no_ledger():
+    first = await play(crew(), {"opening": [opening("A")], "A": [says("Found")], "answer": [says("Answer")]})
+    assert [entry.text for entry in first.outcome.memory] == ["The task", "Found", "Answer"]
 
 
-@pytest.mark.parametrize("reply", ["approve", "Yes!", " OK. ", ""])
+async def test_a_quick_lead_that_planned_work_is_not_taken_at_its_word_before_any_is_done():
+    result = await play(crew(), {"opening": [opening("", plan="- Ask C for the price\n- B checks it", done=True)]})
+    assert result.calls == ["opening", "C", "ledger", "answer"]
+    assert not result.events("progress_ledger_updated")[0].ledger.satisfied
+
+
+async def test_nor_after_its_plan_was_revised():
+    result = await play(crew(enable_plan_review=True), {"opening": [opening("B")], "plan": [says("- Ask C")]})
+    await (await result.reply("Ask someone else")).reply("ok")
+    assert result.calls[3:] == ["ledger", "C", "ledger", "answer"]
+
+
+async def test_a_greeting_is_answered_at_once():
+    result = await play(crew(), {"opening": [opening(None, plan="- Reply directly", done=True)]}, task="Hello")
+    assert (result.calls, result.outcome.ok) == (["opening", "answer"], True)
+
+
+async def test_a_lead_gives_up_only_after_a_last_call_to_the_other_workers_and_that_is_a_shortfall():
+    result = await play(crew(), {"opening": [opening("B")], "ledger": repeat(ledger(None))})
+    assert result.calls == ["opening", "B", "ledger", "A", "C", "ledger", "answer"]
+    assert (result.ending, result.shortfalls) == (("completed", "finished"), ["unanswered"])
+
+
+async def test_that_last_call_reaches_a_worker_who_spoke_before_the_latest_finding():
+    script = {"opening": [opening("A")], "ledger": [ledger("B"), ledger(None)], "B": [says("It is on basalt")]}
+    result = await play(crew(), script)
+    assert result.calls == ["opening", "A", "ledger", "B", "ledger", "A", "C", "ledger", "answer"]
+    assert "It is on basalt" in whole(result.requests[5]) and result.outcome.ok
+
+
+async def test_the_schema_offers_nobody_only_after_some_tries():
+    result = await play(team("magentic", "Lead", "A", "B"), {"opening": [opening("A")], "ledger": [ledger("B")]})
+    assert ['"null"' in json.dumps(each.schema.schema) for each in result.requests if each.schema] == [
+        False,
+        False,
+        True,
+    ]
+
+
+async def test_the_final_answer_is_asked_for_without_a_word_about_ledgers():
+    result = await play(crew(), {"opening": [opening("A", facts="A guess")], "A": [says("Found")]})
+    request = whole(result.requests[-1])
+    assert "Found" in request and not any(word in request for word in ("ledger", "is_request_satisfied", "A guess"))
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [ledger(done=True), opening("A"), says("**is_request_satisfied:** true"), says('<tool_call>{"name": "search"}')],
+)
+async def test_a_ledger_or_a_tool_call_is_never_the_final_answer(reply):
+    result = await play(crew(), {"opening": [opening("A")], "answer": [reply, says("Plain words")]})
+    assert result.outcome.output == "Plain words" and "for a person to read" in result.requests[-1].messages[-1].text
+
+    result = await play(crew(), {"opening": [opening("A")], "answer": repeat(reply)})
+    assert (result.ending, result.outcome.output) == (("failed", "error"), "")
+
+
+@pytest.mark.parametrize("reply", ["approve", "Yes!", " OK. ", "", "Approved", "Looks good, go ahead. Thanks!", "👍"])
 async def test_a_plan_is_approved_by_a_plain_yes(reply):
     result = await play(crew(enable_plan_review=True, interaction_mode="autonomous"), {"opening": [opening("A")]})
     assert (result.waiting_for.kind, result.calls) == ("plan_review", ["opening"])
     assert (await result.reply(reply)).calls == ["opening", "A", "ledger", "answer"]
+
+
+@pytest.mark.parametrize("reply", ["looks good but shorter", "not good", "ok, no", "thanks", "goods", "go back"])
+async def test_any_other_word_asks_for_a_revision(reply):
+    result = await (await play(crew(enable_plan_review=True), {"opening": [opening("A")]})).reply(reply)
+    assert result.calls == ["opening", "facts", "plan"]
 
 
 async def test_a_revision_rewrites_the_plan_and_discards_the_ledger_made_for_the_old_one():

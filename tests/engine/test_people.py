@@ -199,3 +199,11 @@ async def test_a_message_sent_during_quick_planning_reaches_the_lead_before_it_d
     result = Play(team("magentic", "Lead", "A", "B"), {"opening": steps, "ledger": [ledger("B")]})
     steps.append(result.steer("Use only B", then=opening("A")))
     assert (await result.go()).calls == ["opening", "ledger", "B", "ledger", "answer"]
+
+
+async def test_allowing_a_tool_for_the_run_opens_it_for_that_member_alone():
+    tool, seen = counter(has_effects=True)
+    crew = team("sequential", *(Member(name=name, tools=["count"]) for name in "AB"))
+    result = await play(crew, {"A": [calls("count"), calls("count")], "B": [calls("count")]}, tools=[tool])
+    await result.respond("approve", allow_for_run=True)
+    assert (len(seen), result.waiting_for.member) == (2, "B")

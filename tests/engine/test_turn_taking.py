@@ -16,7 +16,8 @@ TYPES = ["sequential", "concurrent", "group_chat", "selector", "handoff", "magen
 async def test_each_sequential_member_speaks_once_and_sees_the_earlier_replies():
     result = await play(team("sequential", "Writer", "R&D / QA"), [says("Draft"), says("Review")])
     assert (result.speakers, result.outcome.output) == (["Writer", "R&D / QA"], "Review")
-    assert [message.text for message in result.requests[1].messages] == ["The task\n\nWriter wrote:\nDraft"]
+    [message] = result.requests[1].messages
+    assert message.parts[:2] == ("The task", 'Your teammate Writer wrote:\n"""\nDraft\n"""')
 
 
 async def test_routing_addresses_a_reply_without_changing_the_order():

@@ -67,7 +67,7 @@ def test_messages_too_late_for_any_turn_start_the_next_run(api, provider):
     api.settled(api.get("/runs").json()["items"][0])
     assert [message["content"] for message in provider.requests[1].messages[-2:]] == [
         "Held reply",
-        "One more\n\nThe user wrote:\nAnd another",
+        'One more\n\nThe user wrote:\n"""\nAnd another\n"""',
     ]
 
 

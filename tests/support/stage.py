@@ -2,14 +2,16 @@
 
 import asyncio
 import re
+from dataclasses import dataclass
+from datetime import date
 from itertools import pairwise
 
 from orchestration.engine.errors import ModelError
 from orchestration.engine.execution import Execution
 from orchestration.engine.in_memory import GivenResources, MemoryJournal
 from orchestration.engine.messages import Reply, ToolCall, ToolSpec
-from orchestration.engine.people import Answer, UserMessage, answer_from_chat
-from orchestration.engine.ports import Tool
+from orchestration.engine.people import Answer, AttachmentRef, UserMessage, answer_from_chat
+from orchestration.engine.ports import Attached, Tool
 from orchestration.engine.rewinding import forgotten_on_retry
 from orchestration.engine.spec import Member, Team
 from orchestration.engine.usage import Tokens
@@ -53,12 +55,20 @@ class ScriptedModel:
     """A script is a list of steps, or a dict of lists by purpose or by member. A step may be a function or an error."""
 
     model_name = "scripted"
+    max_output_tokens = None
 
-    def __init__(self, script=(), *, name="Mock", price=None, fallback=None):
+    def __init__(self, script=(), *, name="Mock", price=None, fallback=None, context=None):
         by_key = script if isinstance(script, dict) else {None: script}
         self.script = {key: iter(steps) for key, steps in by_key.items()}
         self.name, self.price, self.fallback = name, price, fallback
+        self.context = context
         self.requests = []
+
+    async def context_tokens(self, wanted):
+        return self.context
+
+    async def learn_context(self, tokens):
+        self.context = tokens
 
     def cost(self, tokens):
         return None if self.price is None else self.price * tokens.output
@@ -94,8 +104,22 @@ def label(request):
     return request.caller if request.purpose == "turn" else request.purpose
 
 
+@dataclass(frozen=True)
+class _WithFiles(GivenResources):
+    files: dict | None = None
+
+    def file_tools(self, member):
+        return {"read_attachment": counter("read_attachment")[0]}
+
+    async def read(self, attachment):
+        content = self.files[attachment.name]
+        return content if isinstance(content, Attached) else Attached(text=f"{attachment.name}\n{content}")
+
+
 class Play:
-    def __init__(self, spec, script=(), *, task="The task", tools=(), history=(), model=None, manager=None):
+    def __init__(self, spec, script=(), *, task="The task", tools=(), history=(), model=None, manager=None, files=None):
+        """`files` maps each attachment's name to its text, or to an `Attached`."""
+        self.files = files or {}
         self.spec, self.task, self.tools, self.history, self.manager = spec, task, tools, history, manager
         self.model = model or ScriptedModel(script)
         self.journal = MemoryJournal()
@@ -105,8 +129,10 @@ class Play:
         async def sleep(seconds):
             self.slept.append(seconds)
 
-        resources, message = GivenResources(self.model, self.tools), UserMessage(text=self.task)
-        options = {"history": self.history, "manager": self.manager, "sleep": sleep}
+        resources = _WithFiles(self.model, self.tools, self.files)
+        attachments = [AttachmentRef(id=number, name=name) for number, name in enumerate(self.files)]
+        message = UserMessage(text=self.task, attachments=attachments)
+        options = {"history": self.history, "manager": self.manager, "sleep": sleep, "today": date(2027, 1, 4)}
         self.execution = Execution(self.spec, message, self.journal, resources, **options)
         self.outcome = await self.execution.outcome()
         return self
@@ -125,8 +151,9 @@ class Play:
             del self.journal.steps[key]
         return await self.go()
 
-    async def next_message(self, task, script=()):
-        return await play(self.spec, script, task=task, tools=self.tools, history=[*self.history, *self.outcome.memory])
+    async def next_message(self, task, script=(), **options):
+        history = [*self.history, *self.outcome.memory]
+        return await play(self.spec, script, task=task, tools=self.tools, history=history, **options)
 
     def steer(self, text, then):
         """A step during which the user sends a message."""
@@ -160,6 +187,10 @@ class Play:
     @property
     def speakers(self):
         return [event.member for event in self.events("turn_completed")]
+
+    @property
+    def shortfalls(self):
+        return [shortfall.kind for shortfall in self.outcome.shortfalls]
 
     @property
     def notices(self):

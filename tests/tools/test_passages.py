@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orchestration.adapters.tools.files import file_bytes
-from orchestration.adapters.tools.passages import best_matches, split
+from orchestration.engine.context.passages import best_matches, split
 from orchestration.engine.errors import ToolError
 
 FILLER = "The company reports on the year and thanks the staff.\n" * 60

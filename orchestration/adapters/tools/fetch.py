@@ -6,12 +6,12 @@ from pathlib import Path
 
 from pydantic import Field
 
+from orchestration.engine.context.passages import page_of
 from orchestration.engine.errors import ToolError
 
 from ..documents import reader
 from ..public_http import Refused, check_url, public_session, read_at_most
 from .builtin import Arguments, Builtin
-from .passages import page_of
 
 MAX_PAGE_BYTES = 10 * 2**20
 FETCH_SECONDS = 20

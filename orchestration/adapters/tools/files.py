@@ -11,11 +11,11 @@ from pathlib import Path, PurePath
 
 from pydantic import Field
 
+from orchestration.engine.context.passages import Passage, best_matches, page_of, split
 from orchestration.engine.errors import ToolError
 
 from ..documents import reader
 from .builtin import Arguments, Builtin
-from .passages import Passage, best_matches, page_of, split
 
 MAX_PASSAGES = 6
 MAX_WRITTEN_CHARACTERS = 2_000_000

@@ -26,8 +26,10 @@ class Situation:
     background: Sequence[Entry]
     """The conversation so far, the task, and what the user added before the last reset."""
     work: Sequence[Entry]
-    """Instructions, replies and the user's messages since the last reset."""
+    """Ledgers, instructions, replies and the user's messages since the last reset."""
     task_ledger: TaskLedger
+    replanned: bool = False
+    """Then the task ledger holds the user's changes, or all that a reset left of the findings."""
     round: int = 0
     stop_reason: StopReason = "finished"
     draft: Listener = field(default_factory=Silent)
@@ -37,7 +39,7 @@ class Situation:
 
     @property
     def task(self) -> str:
-        return self.run.transcript[0].text
+        return self.run.transcript[0].with_files
 
     @property
     def lead(self) -> Member:

@@ -1,37 +1,73 @@
-"""What the lead is told. Every word is sent again in each round, so each must earn its place."""
+"""What the lead and its workers are told. Try any change with the `answers` benchmark, on a small model.
 
-from ..events import StopReason
+Such a model copies an example's words into its reply, so fields are described and not shown.
+"""
+
 from ..ledger import TaskLedger
+from ..result import StopReason
 from ..transcript import Entry
 
-LEAD = "You are {name}, the lead. You plan, delegate and judge; these workers do the work:\n{roster}"
-
-_HEADINGS = "GIVEN OR VERIFIED FACTS, FACTS TO LOOK UP, FACTS TO DERIVE, EDUCATED GUESSES"
-_FACTS = f"brief notes under the headings {_HEADINGS}"
-_PLAN = "a few bullets, each a step and its worker, marking those that can run together; only what is needed"
-
-ASK_FACTS = f"Before planning, take stock. Write {_FACTS}. Write nothing else."
-ASK_PLAN = f"Now write the plan: {_PLAN}. Write nothing else."
-ASK_NEW_FACTS = f"{{trouble}} Rewrite the facts as {_FACTS}. Keep every finding. Write nothing else."
-ASK_NEW_PLAN = f"Now write a new plan that takes this into account: {_PLAN}. Write nothing else."
-ASK_OPENING = f'Reply with JSON alone: {{"facts": {_FACTS}, "plan": {_PLAN}, "progress": the first progress ledger}}'
-ASK_LEDGER = "Reply with the progress ledger alone."
-ASK_AGAIN = "That could not be read: {problem}. Reply with the whole progress ledger, as JSON alone."
+LEAD = (
+    "You are {name}, and lead a team. Each worker has knowledge that you lack, so ask them and never guess:\n{roster}"
+)
+ANSWERING = "You are {name}, and you answer the user for this team:\n{roster}"
 
 LEDGER_GUIDE = """\
-When asked for a progress ledger, write JSON with these fields, each {"reason": one sentence, "answer": ...}:
-is_request_satisfied: true once you can answer in full from what is above, or it proves impossible
-is_in_loop: true if steps or replies repeat
-is_progress_being_made: true at the start, or if the last step added something
-next_speaker: a worker's name
-instruction_or_question: what that worker is to do now
-Your earlier ledgers are shown cut down to their instructions."""
+A progress ledger is a JSON object. Each of these fields is an object with a short "reason" and an "answer":
+- is_request_satisfied: true only if the workers' replies give everything that the user asked for.
+- is_in_loop: true if the same question got the same reply twice.
+- is_progress_being_made: true, unless the last reply added nothing new.
+- next_speaker: the worker whose role best fits what is missing.
+- instruction_or_question: the question or task itself, as you would say it to that worker. Ask for one missing thing, \
+and give the details found so far.
+Your earlier ledgers are shown cut down to their assignments."""
 
 PARALLEL_GUIDE = """
-Then parallel_assignments: [{{"speaker", "instruction"}}] for up to {others} other workers to do at the same time. \
-Only steps that need nothing from each other go together; otherwise []."""
+Last, parallel_assignments is a list of objects with a "speaker" and an "instruction": up to {others} other workers \
+whose steps need nobody's reply first, or []."""
 
-_ANSWER = "Now answer the user's request in full, in their language. Keep sources and figures. No talk of the team."
+_FACTS = (
+    "brief notes under the headings GIVEN OR VERIFIED FACTS (only what was said above), FACTS TO LOOK UP (as open "
+    "questions), FACTS TO DERIVE and EDUCATED GUESSES (usually none)"
+)
+_PLAN = "a few short bullets, each naming a worker whose role fits and what to ask of them"
+_NO_WORKER = "If the message is only small talk, the plan is to reply directly"
+
+ASK_FACTS = f"Do not answer yet. Write {_FACTS}. Write nothing else."
+ASK_PLAN = f"The workers: {{workers}}.\nNow write the plan: {_PLAN}. {_NO_WORKER}. Write nothing else."
+ASK_NEW_FACTS = f"{{trouble}} Rewrite the facts as {_FACTS}. Keep every finding. Write nothing else."
+ASK_NEW_PLAN = (
+    f"The workers: {{workers}}.\nNow write a new plan that takes this into account: {_PLAN}. Write nothing else."
+)
+ASK_OPENING = f"""\
+The workers: {{workers}}.
+Plan how to answer that message. Do not answer it yourself. Reply with one line of JSON, with three fields:
+- facts: one string, {_FACTS}.
+- plan: one string, {_PLAN}.
+- progress: the progress ledger. No worker has replied yet.
+{_NO_WORKER}, and the request is satisfied."""
+_FIRST_LEDGER = (
+    "No worker has replied yet, so is_request_satisfied is false, unless the plan is to reply directly. "
+    "Write the progress ledger, as one line of JSON."
+)
+# Asked to "quote", a model opens a quotation mark, which ends the reason's string.
+_LATER_LEDGER = (
+    "Write the progress ledger, as one line of JSON. In the first reason, say in a sentence what the replies give "
+    "for that request, and whether you could now answer it in full. Its answer is true if you could, and false if "
+    "you need more."
+)
+_GIVING_UP = " If no worker can supply what is missing, next_speaker is null."
+ASK_AGAIN = "That could not be read: {problem}. Reply with the whole progress ledger, as JSON alone."
+NOT_AN_ANSWER = "Write the answer itself, for a person to read: no ledger and no tool call."
+
+DO_YOUR_PART = "Do your part of the plan."
+LAST_RESORT = "Add what you can to what has been found so far."
+
+_ANSWER = (
+    "Write only your reply to the user, in their language, and without naming teammates. Put the findings above "
+    "together into a full answer, with their figures, names and sources unchanged. Where two disagree, trust the "
+    "teammate whose role covers it. Say what was not found, and do not guess."
+)
 _LIMITS: dict[StopReason, str] = {
     "round_limit": "The rounds are used up.",
     "reset_limit": "The team has stalled for good.",
@@ -39,11 +75,22 @@ _LIMITS: dict[StopReason, str] = {
 }
 
 
-def ask_answer(stop_reason: StopReason) -> str:
-    if stop_reason == "finished":
-        return _ANSWER
-    return f"{_LIMITS[stop_reason]} {_ANSWER} Report what was found, and say plainly what is missing."
+def ask_first_ledger(request: str, workers: str) -> str:
+    return f"The workers: {workers}.\n{request}\n{_FIRST_LEDGER}"
+
+
+def ask_ledger(request: str, planned: str, others: str, *, may_give_up: bool) -> str:
+    """`planned` and `others` are the workers who have not been asked."""
+    unasked = [planned and f"In your plan, but not asked yet: {planned}.", others and f"Not asked yet: {others}."]
+    asked = "\n".join(filter(None, unasked)) or "Every worker has been asked."
+    return f"{asked}\n{request}\n{_LATER_LEDGER}{_GIVING_UP if may_give_up else ''}"
+
+
+def ask_answer(request: str, stop_reason: StopReason, *, anyone_asked: bool) -> str:
+    if stop_reason != "finished":
+        return f"{request}\n\n{_LIMITS[stop_reason]} {_ANSWER} Report what was found, and say plainly what is missing."
+    return f"{request}\n\n{_ANSWER if anyone_asked else 'Now reply to the user, in their language. Invent no facts.'}"
 
 
 def task_ledger_note(ledger: TaskLedger) -> Entry:
-    return Entry(kind="note", text=f"Facts:\n{ledger.facts}\n\nPlan:\n{ledger.plan}", essential=True)
+    return Entry(kind="plan", text=f"Facts:\n{ledger.facts}\n\nPlan:\n{ledger.plan}")

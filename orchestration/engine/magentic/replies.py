@@ -16,6 +16,7 @@ from .manager import Opening
 _SATISFIED = "is_request_satisfied"
 # Anchored, so that a ledger quoted in prose or in unmarked reasoning starts nothing.
 _LEDGER_START = re.compile(rf'\s*(?:```\w*\s*)?\{{\s*"{_SATISFIED}"\s*:\s*')
+_LEDGER_FIELD = re.compile(f"{_SATISFIED}|is_progress_being_made|instruction_or_question")
 _LONGEST_WATCHED = 4000
 
 
@@ -34,6 +35,10 @@ def read_opening(reply: Reply) -> Opening:
         return Opening(facts=facts, plan=plan)
 
 
+def is_ledger(text: str) -> bool:
+    return bool(_LEDGER_FIELD.search(text))
+
+
 def _ledger(fields: Any) -> ProgressLedger:
     if not isinstance(fields, dict):
         raise Unreadable("it was not a JSON object")
@@ -41,15 +46,16 @@ def _ledger(fields: Any) -> ProgressLedger:
     readers = {
         "is_in_loop": _verdict,
         "is_progress_being_made": _verdict,
-        "next_speaker": _statement,
+        "next_speaker": _speaker,
         "instruction_or_question": _statement,
     }
     for name, reader in readers.items():
         try:
             read[name] = reader(fields, name)
         except Unreadable:
-            # A satisfied request wins over everything else in the ledger.
-            if not read[_SATISFIED].answer:
+            # A satisfied request wins over everything else in the ledger, and nobody needs no instruction.
+            nobody = "next_speaker" in read and read["next_speaker"].answer is None
+            if not (read[_SATISFIED].answer or nobody):
                 raise
     return ProgressLedger(**read, parallel_assignments=_assignments(fields.get("parallel_assignments")))
 
@@ -72,6 +78,14 @@ def _verdict(fields: dict[str, Any], name: str) -> Verdict:
 def _statement(fields: dict[str, Any], name: str) -> Statement:
     reason, answer = _reason_and_answer(fields, name)
     return Statement(reason=reason, answer=read_text(answer))
+
+
+def _speaker(fields: dict[str, Any], name: str) -> Statement:
+    """A null that was written means nobody. A field that is missing is a slip."""
+    value = fields.get(name)
+    if isinstance(value, dict) and value.get("answer", "") is None:
+        return Statement(reason=read_text(value.get("reason")), answer=None)
+    return _statement(fields, name)
 
 
 def _assignments(items: Any) -> tuple[Assignment, ...]:

@@ -5,8 +5,9 @@ from ..spec import Member
 
 
 async def group_chat(run: Run) -> Ending:
-    for number in range(1, run.team.turns_per_message + 1):
-        await run.take_turn(next_in_order(run, run.team.rotation), run.key(f"turn/{number}"))
+    turns = run.team.turns_per_message
+    for number in range(1, turns + 1):
+        await run.take_turn(next_in_order(run, run.team.rotation), run.key(f"turn/{number}"), last=number == turns)
     return Ending(run.last_reply)
 
 

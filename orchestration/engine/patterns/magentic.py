@@ -1,17 +1,20 @@
 """The Magentic loop. A manager supplies the judgement; the counting and the limits are here."""
 
 import asyncio
+import json
 from dataclasses import replace
 from typing import Any, Literal
 
+from ..briefing import with_reminder
 from ..errors import CallFailed, RunError, WrapUp
 from ..events import ProgressLedgerUpdated, RequestSent, StopReason
 from ..ledger import Assignment, ProgressLedger, Verdict
+from ..magentic import prompts
 from ..magentic.manager import Manager, Situation
 from ..magentic.planning import Planning
-from ..magentic.prompts import task_ledger_note
 from ..messages import Reply
 from ..reading import match_name
+from ..result import Shortfall
 from ..run import Ending, Run
 from ..scope import together
 from ..spec import Member
@@ -44,6 +47,8 @@ class _Loop:
         self.lead, *self.workers = run.team.members
         self.planning = Planning(run, manager)
         self.round = self.stall_count = 0
+        self.still_to_ask: list[Member] | None = None
+        self.shortfalls: tuple[Shortfall, ...] = ()
         self.ending: Ending | None = None
 
     async def work(self) -> StopReason:
@@ -62,6 +67,8 @@ class _Loop:
             ledger = await self._assess(key)
             if ledger and ledger.satisfied:
                 return "finished"
+            if ledger and ledger.gives_up and not self._last_resorts():
+                return self._give_up(ledger)
             # The limit must be exceeded: with 2 allowed, the third stalled round resets.
             if ledger and self.stall_count <= self.run.team.max_stall_count:
                 await self._delegate(key, self._assignments(key, ledger))
@@ -80,8 +87,24 @@ class _Loop:
             key = self.run.key("answer")
             await self.run.get_ready(key, self.lead)
             await self.run.play([Turn(self.run, self.lead, key, self.run.transcript[:1], final=True, speak=speak)])
-            self.ending = Ending(self.run.last_reply, stop_reason)
+            self.ending = Ending(self.run.last_reply, stop_reason, self.shortfalls)
         return self.ending
+
+    def _last_resorts(self) -> list[Member]:
+        """Who is still to be asked before the user is told that nobody knows.
+
+        A role says only roughly what a worker knows, and one who spoke early has not seen what was found since.
+        """
+        if self.still_to_ask is None:
+            spoken = [turn.member for turn in self.run.turns]
+            again = [worker for worker in self.workers if worker in spoken and worker is not spoken[-1]]
+            self.still_to_ask = [*again, *(worker for worker in self.workers if worker not in spoken)]
+        return self.still_to_ask
+
+    def _give_up(self, ledger: ProgressLedger) -> StopReason:
+        text = f"{self.lead.name} found no way to answer this in full. {ledger.is_request_satisfied.reason}"
+        self.shortfalls = (Shortfall(kind="unanswered", text=text.strip()),)
+        return "finished"
 
     def _rounds_left(self) -> bool:
         return self.run.team.max_round_count is None or self.round < self.run.team.max_round_count
@@ -158,23 +181,34 @@ class _Loop:
         return None
 
     def _assignments(self, key: str, ledger: ProgressLedger) -> list[tuple[Member, str]]:
-        first = Assignment(speaker=ledger.next_speaker.answer, instruction=ledger.instruction_or_question.answer)
+        most = self.run.team.max_parallel_workers
+        if ledger.gives_up:
+            asked, self.still_to_ask = self._last_resorts()[:most], self._last_resorts()[most:]
+            return [(worker, prompts.LAST_RESORT) for worker in asked]
+        speaker, instruction = ledger.next_speaker.answer or "", ledger.instruction_or_question.answer or ""
         names = [worker.name for worker in self.workers]
-        chosen: dict[int, str] = {}
-        for position, assignment in enumerate([first, *ledger.parallel_assignments]):
-            if len(chosen) == self.run.team.max_parallel_workers:
-                break
-            index = match_name(assignment.speaker, names)
+        chosen: dict[int, list[str]] = {}
+        for position, each in enumerate(
+            [Assignment(speaker=speaker, instruction=instruction), *ledger.parallel_assignments]
+        ):
+            index = match_name(each.speaker, names)
             if index is None:
                 outcome = "That assignment is left out." if position else f"{names[0]} takes the step instead."
-                text = f"{self.lead.name} named “{assignment.speaker[:80]}”, who is not a worker. {outcome}"
+                text = f"{self.lead.name} named “{each.speaker[:80]}”, who is not a worker. {outcome}"
                 self.run.scope.tell(f"{key}/unknown/{position}", text)
-            if index is not None or not position:
-                chosen.setdefault(index or 0, assignment.instruction or "Take the next step of the plan.")
-        return [(self.workers[index], instruction) for index, instruction in chosen.items()]
+                if position:
+                    continue
+            if (index or 0) in chosen or len(chosen) < most:
+                chosen.setdefault(index or 0, []).append(each.instruction)
+        # A worker speaks once in a round, so it gets all its assignments together.
+        return [
+            (self.workers[index], "\n".join(filter(None, dict.fromkeys(instructions))) or prompts.DO_YOUR_PART)
+            for index, instructions in chosen.items()
+        ]
 
     async def _delegate(self, round_key: str, assignments: list[tuple[Member, str]]) -> None:
         run, group = self.run, f"{round_key}/work"
+        run.transcript.append(said_by(self.lead, _as_carried_out(assignments), only_for=self.lead.id))
         await run.take_in_messages(group)
         keys = [f"{group}/{number}" for number in range(1, len(assignments) + 1)]
         for key, (worker, instruction) in zip(keys, assignments, strict=True):
@@ -187,20 +221,31 @@ class _Loop:
                 instruction=instruction,
             )
             run.scope.record(sent.key, None, sent)
-            run.transcript.append(said_by(self.lead, f"To {worker.name}: {instruction}", only_for=worker.id))
+            words = with_reminder(f"The lead asks you: {instruction}", worker, run.transcript[0].text)
+            run.transcript.append(note(words, only_for=worker.id))
 
         context = _worker_view(self.planning.situation(group))
         side_by_side = group if len(assignments) > 1 else None
         turns = [
-            Turn(run, worker, key, context, side_by_side) for key, (worker, _) in zip(keys, assignments, strict=True)
+            Turn(run, worker, key, context, side_by_side, instructed=True)
+            for key, (worker, _) in zip(keys, assignments, strict=True)
         ]
         for outcome in await run.play(turns, tolerate=_lead_can_work_around):
             if isinstance(outcome, Failed):
                 run.transcript.append(note(f"{outcome.member.name} failed: {outcome.error}", only_for=self.lead.id))
 
 
+def _as_carried_out(assignments: list[tuple[Member, str]]) -> str:
+    """The ledger for the lead to read back: what was really sent, without the verdicts, which it would only repeat."""
+    (first, instruction), *others = assignments
+    fields: dict[str, Any] = {"next_speaker": first.name, "instruction_or_question": instruction}
+    if others:
+        fields["parallel_assignments"] = [{"speaker": each.name, "instruction": words} for each, words in others]
+    return json.dumps(fields, ensure_ascii=False)
+
+
 def _worker_view(situation: Situation) -> list[Entry]:
-    return [*situation.background, task_ledger_note(situation.task_ledger), *situation.work]
+    return [*situation.background, prompts.task_ledger_note(situation.task_ledger), *situation.work]
 
 
 def _lead_can_work_around(error: RunError) -> bool:

@@ -1,5 +1,5 @@
 from .. import schemas
-from ..briefing import roster
+from ..briefing import named, restated, roster
 from ..calling import Call
 from ..events import Notice, SpeakerSelected
 from ..messages import Reply
@@ -11,14 +11,13 @@ from ..transcript import note
 from .group_chat import next_in_order
 
 _COORDINATOR = """\
-You coordinate a team that is working on the user's latest message. You never do the work yourself.
-The members:
+You choose who speaks next in a team. You never answer the user yourself. Each member has knowledge of its own:
 {roster}
 
-Choose the member whose role best fits what is still missing. Finish once the message is fully answered, or when \
-more turns would only repeat. The last reply is what the user gets, so finish only after one that stands on its own.
-Reply with JSON alone: {{"reason": one sentence, "finished": true or false, "next_speaker": a member's exact name, \
-or null when finished}}"""
+Reply with JSON alone, with these fields:
+reason: one sentence.
+finished: true when {result} answers the whole request, or nobody can add anything. Otherwise false.
+next_speaker: the name of the member whose role fits what is missing, or null when finished."""
 
 
 async def selector(run: Run) -> Ending:
@@ -27,33 +26,29 @@ async def selector(run: Run) -> Ending:
         speaker = run.redirected(key) or await _next_speaker(run, key)
         if speaker is None:
             return Ending(run.last_reply)
-        await run.take_turn(speaker, key)
+        await run.take_turn(speaker, key, last=number == run.team.turns_per_message)
     return Ending(run.last_reply, "round_limit")
 
 
 async def _next_speaker(run: Run, key: str) -> Member | None:
-    """None to finish."""
-    speaker, reason = await _choose(run, f"{key}/choice")
+    """None to finish. The coordinator's reason is not passed on: a member would take a guess in it for a finding."""
+    speaker = await _choose(run, f"{key}/choice")
     if speaker is None:
         return None
     known = len(run.transcript)
     await run.get_ready(key, speaker)
     # Guidance that names a member is likely to be about who should speak, so it is worth another call.
     if any(mentions(entry.text, member.name) for entry in run.transcript[known:] for member in run.team.members):
-        instead, new_reason = await _choose(run, f"{key}/second-choice")
-        speaker, reason = (instead, new_reason) if instead else (speaker, reason)
-    if reason:
-        run.transcript.append(note(f"The coordinator chose you to go next: {reason}", only_for=speaker.id))
+        return await _choose(run, f"{key}/second-choice") or speaker
     return speaker
 
 
-async def _choose(run: Run, key: str) -> tuple[Member | None, str]:
+async def _choose(run: Run, key: str) -> Member | None:
     await run.take_in_messages(key)
     if key not in run.scope.steps:
         reply = await Call(run.scope, run.budgets, key, run.team.members[0], _prompt(run), "coordinator").reply()
         _record_choice(run, key, reply)
-    choice = run.scope.steps[key]
-    return run.team.member(choice["speaker"]), choice["reason"]
+    return run.team.member(run.scope.steps[key]["speaker"])
 
 
 def _prompt(run: Run) -> Prompt:
@@ -61,16 +56,29 @@ def _prompt(run: Run) -> Prompt:
     shared = [entry for entry in run.context() if entry.only_for is None]
     first_recent = len(shared) - run.team.selector_max_history_messages
     entries = [entry for index, entry in enumerate(shared) if index >= first_recent or entry is run.transcript[0]]
-    ask = note("Who goes next?" if run.replies else "Nobody has answered that message yet. Who goes first?")
+    ask = note(_question(run))
+    result = f"the last reply of {member.name}" if (member := run.team.result_member) else "the last reply"
     return Prompt(
         "select",
         "Coordinator",
-        _COORDINATOR.format(roster=roster(run.team.members)),
+        _COORDINATOR.format(roster=roster(run.team.members, with_tools=True), result=result),
         [*entries, ask],
         keep=[*run.user_entries, ask],
         schema=schemas.speaker_choice(names),
         choices=names,
         spoken=run.spoken,
+    )
+
+
+def _question(run: Run) -> str:
+    request = restated(run.user_entries)
+    unheard = named([member for member in run.team.members if member.name not in run.spoken])
+    if not run.replies:
+        return f"The members: {unheard}.\n{request}\nNobody has replied, so it is not finished. Whose role fits best?"
+    heard = f"Not heard yet: {unheard}." if unheard else "Every member has spoken."
+    return (
+        f"{heard}\n{request}\nIn the reason, say in a sentence what the last reply gives and what it leaves open, and "
+        "end it with the word Complete or Incomplete. Complete means that finished is true."
     )
 
 
@@ -81,11 +89,9 @@ def _record_choice(run: Run, key: str, reply: Reply) -> None:
         speaker = next_in_order(run, run.team.members)
         text = f"The coordinator could not decide: {problem}. {speaker.name} goes next, in member order."
         selected = SpeakerSelected(key=key, member=speaker.name, member_id=speaker.id, reason="", fallback=True)
-        run.scope.record(
-            key, {"speaker": speaker.id, "reason": ""}, Notice(key=key, text=text, level="warning"), selected
-        )
+        run.scope.record(key, {"speaker": speaker.id}, Notice(key=key, text=text, level="warning"), selected)
         return
-    choice = {"speaker": speaker and speaker.id, "reason": reason}
+    choice = {"speaker": speaker and speaker.id}
     if speaker is None:
         run.scope.record(
             key, choice, Notice(key=key, text=f"The coordinator sees nothing more to do. {reason}".strip())

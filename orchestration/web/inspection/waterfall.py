@@ -25,6 +25,7 @@ PURPOSES = {
     "plan": "Plan",
     "ledger": "Progress ledger",
     "answer": "Final answer",
+    "summary": "Summarises the oldest messages",
 }
 
 

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from orchestration.engine.errors import ToolError
+from ..errors import ToolError
 
 PAGE_CHARACTERS = 20_000
 PASSAGE_CHARACTERS = 1_200
@@ -46,10 +46,10 @@ def page_of(text: str, offset: int, size: int = PAGE_CHARACTERS) -> str:
     return text[offset:end] + rest
 
 
-def split(file: str, text: str) -> Iterator[Passage]:
+def split(file: str, text: str, size: int = PASSAGE_CHARACTERS) -> Iterator[Passage]:
     start, place = 0, ""
     while start < len(text):
-        end = _end(text, start, PASSAGE_CHARACTERS)
+        end = _end(text, start, size)
         yield Passage(file, start, place, text[start:end])
         start, place = end, [place, *_PLACE.findall(text, start, end)][-1]
 
