@@ -221,9 +221,10 @@ def test_hostile_markdown_names_and_file_names_stay_text(page, site, provider):
     expect(page.locator(".draft")).to_contain_text("<script>alert(2)</script>")
     expect(injected).to_have_count(0)
     gate.release()
-    expect_ending(page)
+    expect_ending(page, "Fell short")
     page.reload()
 
+    expect(page.get_by_text(f"{trap} could not use calculator")).to_be_visible()
     expect(page.locator(".result .member-name")).to_have_text(trap)
     expect(page.locator(".bubble .chip")).to_contain_text("onerror=alert(1)")
     expect(injected).to_have_count(0)

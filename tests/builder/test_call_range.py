@@ -20,6 +20,9 @@ class Extreme:
     name = model_name = "extreme"
     fallback = None
 
+    async def context_tokens(self, wanted):
+        return None
+
     def cost(self, tokens):
         return 0
 

@@ -15,6 +15,8 @@ class Opening(TaskLedger):
     """A task ledger that brings round one's progress ledger with it."""
 
     progress: ProgressLedger | None = None
+    forked: bool = False
+    """The user rewrote it in a fork."""
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,8 @@ class Planning:
     def situation(self, key: str) -> Situation:
         before, work = self._run.transcript[: self._work_starts_at], self._run.transcript[self._work_starts_at :]
         background = [*self._run.history, *(entry for entry in before if entry.kind == "user")]
-        return Situation(self._run, key, background, work, self._current, self._version > 1)
+        replanned = self._version > 1 or self._current.forked
+        return Situation(self._run, key, background, work, self._current, replanned)
 
     async def begin(self) -> None:
         await self._write(self._manager.plan, None)
