@@ -12,7 +12,7 @@ from .manager import Manager, Opening, Situation
 
 Cause = Literal["reset", "revision", "edit"]
 
-_CHANGES_WANTED = "The user has read the plan and asks for the changes above."
+_LONGEST_CHANGES_RESTATED = 500
 
 
 class Planning:
@@ -67,9 +67,14 @@ class Planning:
                     self._edit({"plan": answer.plan})
                 break
             self._run.transcript.append(Entry(kind="user", text=answer.text))
-            await self._write(lambda situation: self._manager.replan(situation, _CHANGES_WANTED), "revision")
+            await self._revise(answer.text)
         approved = PlanApproved(key=f"{self._key()}/approved", version=self._version, automatic=team.auto_approve_plans)
         scope.record(approved.key, None, approved)
+
+    async def _revise(self, changes: str) -> None:
+        wanted = f"these changes: {changes}" if len(changes) <= _LONGEST_CHANGES_RESTATED else "the changes above."
+        trouble = f"The user has read the plan and asks for {wanted}"
+        await self._write(lambda situation: self._manager.replan(situation, trouble), "revision")
 
     async def _write(self, write: Callable[[Situation], Awaitable[TaskLedger]], cause: Cause | None) -> None:
         self._version += 1

@@ -37,7 +37,8 @@ ASK_FACTS = f"Do not answer yet. Write {_FACTS}. Write nothing else."
 ASK_PLAN = f"The workers: {{workers}}.\nNow write the plan: {_PLAN}. {_NO_WORKER}. Write nothing else."
 ASK_NEW_FACTS = f"{{trouble}} Rewrite the facts as {_FACTS}. Keep every finding. Write nothing else."
 ASK_NEW_PLAN = (
-    f"The workers: {{workers}}.\nNow write a new plan that takes this into account: {_PLAN}. Write nothing else."
+    f"The workers: {{workers}}.\nNow write a new plan: {_PLAN}. {{trouble}}\n"
+    "The new plan must take that into account, and leave out every step that is no longer wanted. Write nothing else."
 )
 ASK_OPENING = f"""\
 The workers: {{workers}}.

@@ -33,11 +33,13 @@ class StandardManager:
         if situation.run.team.planning == "quick" and (opening := await _open(situation)):
             return opening
         entries = [*situation.background, *situation.work]
-        return await _write_task_ledger(situation, entries, prompts.ASK_FACTS, prompts.ASK_PLAN)
+        ask_plan = prompts.ASK_PLAN.format(workers=named(situation.workers))
+        return await _write_task_ledger(situation, entries, prompts.ASK_FACTS, ask_plan)
 
     async def replan(self, situation: Situation, trouble: str) -> TaskLedger:
         ask_facts = prompts.ASK_NEW_FACTS.format(trouble=trouble)
-        return await _write_task_ledger(situation, _story(situation)[0], ask_facts, prompts.ASK_NEW_PLAN)
+        ask_plan = prompts.ASK_NEW_PLAN.format(workers=named(situation.workers), trouble=trouble)
+        return await _write_task_ledger(situation, _story(situation)[0], ask_facts, ask_plan)
 
     async def assess(self, situation: Situation) -> ProgressLedger | None:
         scope = situation.run.scope
@@ -143,7 +145,7 @@ async def _write_task_ledger(
     if facts_key not in scope.steps:
         scope.record(facts_key, await write("facts", entries))
     facts = scope.steps[facts_key]
-    entries += [said_by(situation.lead, facts), note(ask_plan.format(workers=named(situation.workers)))]
+    entries += [said_by(situation.lead, facts), note(ask_plan)]
     return TaskLedger(facts=facts, plan=await write("plan", entries))
 
 
