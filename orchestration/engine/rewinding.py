@@ -50,7 +50,7 @@ def forked(
         steps[scoped(point.node, "fork/speaker")] = speaker_id
     if task_ledger and isinstance(point, PlanEvent):
         point = point.model_copy(update=task_ledger)
-        steps[point.key] = {"facts": point.facts, "plan": point.plan, "forked": True}
+        steps[point.key] = {"facts": point.facts, "plan": point.plan, "edited": True}
     elif task_ledger:
         steps[scoped(point.node, "fork/plan")] = dict(task_ledger)
     return point

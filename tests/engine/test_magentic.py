@@ -244,7 +244,7 @@ async def test_an_edited_plan_is_the_one_worked_to():
     result = await play(crew(enable_plan_review=True), {"opening": [opening("A", plan="Old")], "ledger": [ledger("B")]})
     await result.respond("approve", plan="Mine")
     assert result.calls[:3] == ["opening", "ledger", "B"]
-    assert "Mine" in whole(result.requests[2]) and "Old" not in whole(result.requests[2])
+    assert all("Mine" in whole(request) and "Old" not in whole(request) for request in result.requests[1:])
 
 
 async def test_auto_approval_is_shown_and_does_not_wait():

@@ -15,8 +15,8 @@ class Opening(TaskLedger):
     """A task ledger that brings round one's progress ledger with it."""
 
     progress: ProgressLedger | None = None
-    forked: bool = False
-    """The user rewrote it in a fork."""
+    edited: bool = False
+    """The user rewrote it."""
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class Situation:
     work: Sequence[Entry]
     """Ledgers, instructions, replies and the user's messages since the last reset."""
     task_ledger: TaskLedger
-    replanned: bool = False
-    """Then the task ledger holds the user's changes, or all that a reset left of the findings."""
+    ledger_matters: bool = False
+    """The task ledger holds what nothing else does: the user's own edit, or the findings from before a reset."""
     round: int = 0
     stop_reason: StopReason = "finished"
     draft: Listener = field(default_factory=Silent)

@@ -28,8 +28,8 @@ class Planning:
     def situation(self, key: str) -> Situation:
         before, work = self._run.transcript[: self._work_starts_at], self._run.transcript[self._work_starts_at :]
         background = [*self._run.history, *(entry for entry in before if entry.kind == "user")]
-        replanned = self._version > 1 or self._current.forked
-        return Situation(self._run, key, background, work, self._current, replanned)
+        ledger_matters = self.reset_count > 0 or self._current.edited
+        return Situation(self._run, key, background, work, self._current, ledger_matters)
 
     async def begin(self) -> None:
         await self._write(self._manager.plan, None)
@@ -86,7 +86,7 @@ class Planning:
 
     def _edit(self, changes: dict[str, str]) -> None:
         self._version += 1
-        edited = {"facts": self._current.facts, "plan": self._current.plan, **changes}
+        edited = {"facts": self._current.facts, "plan": self._current.plan, **changes, "edited": True}
         self._adopt(self._run.scope.steps.get(self._key()) or edited, "edit")
 
     def _adopt(self, written: dict[str, Any], cause: Cause | None) -> None:

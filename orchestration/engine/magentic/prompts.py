@@ -45,11 +45,11 @@ The workers: {{workers}}.
 Plan how to answer that message. Do not answer it yourself. Reply with one line of JSON, with three fields:
 - facts: one string, {_FACTS}.
 - plan: one string, {_PLAN}.
-- progress: the progress ledger. No worker has replied yet.
+- progress: the progress ledger. No worker has replied yet, and is_progress_being_made is true.
 {_NO_WORKER}, and the request is satisfied."""
 _FIRST_LEDGER = (
     "No worker has replied yet, so is_request_satisfied is false, unless the plan is to reply directly. "
-    "Write the progress ledger, as one line of JSON."
+    "is_progress_being_made is true. Write the progress ledger, as one line of JSON."
 )
 # Asked to "quote", a model opens a quotation mark, which ends the reason's string.
 _LATER_LEDGER = (

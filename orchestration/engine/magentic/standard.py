@@ -214,7 +214,7 @@ def _story(situation: Situation) -> tuple[list[Entry], _Progress]:
 
 def _findings(situation: Situation) -> list[Entry]:
     """What the final answer rests on: without the ledgers, which a model would imitate, or the lead's guesses."""
-    notes = [prompts.task_ledger_note(situation.task_ledger)] if situation.replanned else []
+    notes = [prompts.task_ledger_note(situation.task_ledger)] if situation.ledger_matters else []
     work = (entry for entry in situation.work if entry.speaker_id != situation.lead.id)
     return [*situation.background, *notes, *work]
 
