@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import connection
@@ -14,6 +14,7 @@ from orchestration import access
 from orchestration.adapters.providers.presets import REHEARSAL
 from orchestration.adapters.team_files.drafts import CALLER, corrected_request, draft_request, read_draft
 from orchestration.engine.calling import metered
+from orchestration.engine.context.sizes import request_tokens
 from orchestration.engine.drafts import Silent
 from orchestration.engine.errors import CallFailed, ModelError, RunError
 from orchestration.engine.messages import Reply, Request
@@ -28,17 +29,12 @@ from orchestration.runtime.database import writing
 from orchestration.runtime.endpoints import model_for
 from orchestration.runtime.spending import check_monthly_cap
 
-if TYPE_CHECKING:
-    from orchestration.adapters.providers.endpoint_model import EndpointModel
-    from orchestration.adapters.providers.rehearsal import Rehearsal
-
 MAX_DESCRIPTION_CHARACTERS = 10_000
 ATTEMPTS = 2
 DEADLINE_SECONDS = 180
 # Of an unusable reply, shown back to the model: the second where the first does not fit its context.
 SHOWN_CHARACTERS, FEWEST_SHOWN_CHARACTERS = 6000, 200
 DRAFT_TOKENS = 500
-BYTES_PER_TOKEN = 3
 
 
 def drafting_models(user: User) -> QuerySet[LLMConfiguration]:
@@ -61,9 +57,7 @@ def draft_team(user: User, description: str, configuration: LLMConfiguration) ->
     return draft | {"members": [member | {"llm_configuration_id": configuration.pk} for member in draft["members"]]}
 
 
-def _draft(
-    user: User, model: "EndpointModel | Rehearsal", description: str, tools: Mapping[str, str]
-) -> dict[str, Any]:
+def _draft(user: User, model: Model, description: str, tools: Mapping[str, str]) -> dict[str, Any]:
     request = draft_request(description, tools)
     for attempt in range(1, ATTEMPTS + 1):
         check_monthly_cap(user)
@@ -85,16 +79,15 @@ def _draft(
     raise failure
 
 
-def _with_feedback(model: "EndpointModel | Rehearsal", request: Request, reply: Reply, why: Unreadable) -> Request:
+def _with_feedback(model: Model, request: Request, reply: Reply, why: Unreadable) -> Request:
     lengths = (SHOWN_CHARACTERS, FEWEST_SHOWN_CHARACTERS)
     corrected = (corrected_request(request, storable(reply.text), why, length) for length in lengths)
     return next((each for each in corrected if _fits(model, each)), request)
 
 
-def _fits(model: "EndpointModel | Rehearsal", request: Request) -> bool:
+def _fits(model: Model, request: Request) -> bool:
     """Some servers would drop the description without a word, and draft a team for nothing in particular."""
-    texts = [request.system, *(message.text for message in request.messages)]
-    tokens = sum(len(text.encode(errors="replace")) for text in texts) // BYTES_PER_TOKEN
+    tokens = request_tokens(request)
     context = loop.run(model.context_tokens(tokens))
     return context is None or tokens + DRAFT_TOKENS <= context
 

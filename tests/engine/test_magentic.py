@@ -200,6 +200,13 @@ async def test_the_schema_offers_nobody_only_after_some_tries():
     ]
 
 
+async def test_a_worker_who_only_repeats_itself_is_not_offered_for_the_next_step():
+    script = {"opening": [opening("A")], "ledger": [ledger("A"), ledger("B")], "A": repeat(says("No matches"))}
+    requests = [request for request in (await play(crew(), script)).requests if request.purpose == "ledger"]
+    assert ['"A"' in json.dumps(request.schema.schema) for request in requests] == [True, False, True]
+    assert "A has only repeated" in requests[1].messages[-1].text
+
+
 async def test_the_final_answer_is_asked_for_without_a_word_about_ledgers():
     result = await play(crew(), {"opening": [opening("A", facts="A guess")], "A": [says("Found")]})
     request = whole(result.requests[-1])

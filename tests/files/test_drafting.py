@@ -71,7 +71,7 @@ def test_a_passing_fault_is_followed_by_the_same_request(describe, provider):
 def test_no_request_outgrows_a_small_context(describe, provider):
     LLMConfiguration.objects.update(context_tokens=2048)
     assert "too long for the context of “Main”" in describe("word " * 1900).text
-    provider.script(says("word " * 1000), says_json(DRAFT))
+    provider.script(says("word " * 1200), says_json(DRAFT))
     assert "Grant desk" in describe().text
     assert provider.requests[1].messages[2]["content"] == "word " * 40 + " […]"
 

@@ -3,7 +3,7 @@ import base64
 import openai
 import pytest
 
-from tests.support.provider import Gate, breaks_off, calls, fails, says
+from tests.support.provider import Gate, breaks_off, calls, fails, ledger, opening, says
 from tests.support.services import wait_until
 from tests.tools.chat import stored
 
@@ -130,6 +130,12 @@ def test_when_asked_the_last_turn_streams_while_it_is_written(site, provider, te
     *rest, last = stream
     assert "".join(pieces(rest)) == " and half."
     assert (rest[-1].choices[0].finish_reason, last.usage.total_tokens) == ("stop", 30)
+
+
+def test_a_ledger_in_place_of_the_final_answer_is_not_streamed(site, provider):
+    provider.script(opening("Ben", done=True), says(ledger(done=True).text, pace=0.01), "Plain words.")
+    team = make_team(site, provider, "Ana", "Ben", team_type="magentic")
+    assert read(complete(site, team, **LIVE))[0] == "Plain words."
 
 
 def test_words_before_a_tool_call_are_not_streamed(site, provider):

@@ -4,6 +4,9 @@ from orchestration.engine import events, spec
 from orchestration.models import Event, Run
 from orchestration.runtime.following import Delta
 
+# How a ledger or a tool call that is written as text begins. The engine will not accept either as the result.
+_MAY_BE_TAKEN_BACK = ("{", "`", "<")
+
 
 class LiveResult:
     def __init__(self, run: Run, *, wanted: bool) -> None:
@@ -22,6 +25,8 @@ class LiveResult:
         if (item.key, item.field) != (self._key, "text"):
             return ""
         self._draft = self._draft[: item.offset] + item.text
+        if self._draft.startswith(_MAY_BE_TAKEN_BACK):
+            return ""
         return self.rest_of(self._draft.rstrip()) or ""
 
     def rest_of(self, text: str) -> str | None:

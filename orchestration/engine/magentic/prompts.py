@@ -80,10 +80,12 @@ def ask_first_ledger(request: str, workers: str) -> str:
     return f"The workers: {workers}.\n{request}\n{_FIRST_LEDGER}"
 
 
-def ask_ledger(request: str, planned: str, others: str, *, may_give_up: bool) -> str:
+def ask_ledger(request: str, planned: str, others: str, repeating: str, *, may_give_up: bool) -> str:
     """`planned` and `others` are the workers who have not been asked."""
     unasked = [planned and f"In your plan, but not asked yet: {planned}.", others and f"Not asked yet: {others}."]
     asked = "\n".join(filter(None, unasked)) or "Every worker has been asked."
+    if repeating:
+        asked += f"\n{repeating} has only repeated an earlier reply, so asking again will add nothing."
     return f"{asked}\n{request}\n{_LATER_LEDGER}{_GIVING_UP if may_give_up else ''}"
 
 

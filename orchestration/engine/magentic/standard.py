@@ -47,7 +47,7 @@ class StandardManager:
         entries.append(progress.ask())
         doubted = _unasked_in_plan(situation, situation.task_ledger.plan)
         parallel = bool(_others_at_once(situation))
-        schema = schemas.progress_ledger(_names(situation), parallel=parallel, may_give_up=progress.may_give_up)
+        schema = schemas.progress_ledger(progress.speakers, parallel=parallel, may_give_up=progress.may_give_up)
         for attempt in range(1, situation.run.team.progress_ledger_retry_count + 1):
             key = f"{situation.key}/attempt/{attempt}"
             if key not in scope.steps:
@@ -175,10 +175,18 @@ class _Progress:
     situation: Situation
     requests: list[Entry]
     asked: list[str] = field(default_factory=list)
+    replies: set[tuple[str, str]] = field(default_factory=set)
+    repeating: str = ""
+    """The last speaker's name, if it only said again what it had said before."""
 
     def add(self, entry: Entry) -> None:
         if entry.kind == "user":
             self.requests.append(entry)
+            self.repeating = ""
+        elif entry.kind == "turn" and not entry.only_for:
+            reply = (entry.speaker, entry.text.strip())
+            self.repeating = entry.speaker if reply in self.replies else ""
+            self.replies.add(reply)
         elif entry.kind == "note" and entry.only_for and entry.only_for != self.situation.lead.id:
             self.asked.append(entry.only_for)
 
@@ -187,13 +195,19 @@ class _Progress:
         """Offered too soon, "nobody" is a small model's answer to any doubt."""
         return len(self.asked) >= min(len(self.situation.workers), _TRIES_BEFORE_GIVING_UP)
 
+    @property
+    def speakers(self) -> tuple[str, ...]:
+        """A small model does not notice a loop, and would ask the same worker until the rounds ran out."""
+        names = _names(self.situation)
+        return tuple(name for name in names if name != self.repeating) or names
+
     def ask(self) -> Entry:
         situation, request = self.situation, restated(self.requests)
         unasked = [worker for worker in situation.workers if worker.id not in self.asked]
         planned = [worker for worker in unasked if mentions(situation.task_ledger.plan, worker.name)]
         others = [worker for worker in unasked if worker not in planned]
         text = (
-            prompts.ask_ledger(request, named(planned), named(others), may_give_up=self.may_give_up)
+            prompts.ask_ledger(request, named(planned), named(others), self.repeating, may_give_up=self.may_give_up)
             if self.asked
             else prompts.ask_first_ledger(request, named(unasked))
         )
