@@ -104,7 +104,8 @@ class Turn:
             await self._take_afresh(tolerate)
         if self.key in steps:
             return self._conclude(Said.model_validate(steps[self.key]))
-        self.outcome = Failed(self.member, steps[failure_key(self.key)]["error"])
+        failure = steps[failure_key(self.key)]
+        self.outcome, self.heard = Failed(self.member, failure["error"]), failure.get("heard", ())
         return self.outcome
 
     async def _take_afresh(self, tolerate: Callable[[RunError], bool]) -> None:
@@ -124,6 +125,7 @@ class Turn:
             # A Magentic lead acts on a failure, so it stays part of the story; elsewhere the turn can be taken again.
             failure = {
                 "error": str(error),
+                "heard": list(self.heard),
                 "member_id": self.member.id,
                 "retryable": self.run.team.team_type != "magentic",
             }
