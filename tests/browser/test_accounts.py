@@ -60,6 +60,8 @@ def test_an_admin_invites_caps_and_deactivates_someone(site, page, open_page):
     expect(guest.get_by_text("$12.50")).to_be_visible()
 
     guest.evaluate(OPEN_A_SOCKET)
+    # Their open page may try to reconnect before the test leaves it, and is rightly refused.
+    guest.allow_errors(r"/ws/inbox/' failed.* 403|^\[object Event\]")
     page.goto(their_page)
     page.get_by_role("button", name="Deactivate").click()
     page.locator("#confirm").get_by_role("button", name="Deactivate").click()
