@@ -1,4 +1,4 @@
-FROM python:3.11-slim AS build
+FROM python:3.15-slim AS build
 RUN python -m venv /opt/teamsite
 WORKDIR /source
 COPY requirements.txt ./
@@ -6,7 +6,7 @@ RUN /opt/teamsite/bin/pip install --no-cache-dir --requirement requirements.txt
 COPY . .
 RUN /opt/teamsite/bin/pip install --no-cache-dir --constraint requirements.txt ".[tracing]"
 
-FROM python:3.11-slim
+FROM python:3.15-slim
 RUN useradd --uid 1000 --create-home teamsite && install -d -o teamsite -g teamsite -m 700 /data
 COPY --from=build /opt/teamsite /opt/teamsite
 ENV PATH=/opt/teamsite/bin:$PATH TEAMSITE_DATA_DIR=/data PYTHONUNBUFFERED=1

@@ -3,6 +3,7 @@ BIN := .venv/bin
 # uv is many times quicker, but only pip knows a mirror or a certificate named in pip's own settings.
 install_packages = $(BIN)/uv pip install --quiet --python $(BIN)/python $(1) || $(BIN)/python -m pip install --quiet $(1)
 PYTEST := $(BIN)/pytest --numprocesses 4 --dist worksteal --quiet
+PIN := $(BIN)/uv pip compile --quiet --universal --custom-compile-command "make requirements" --no-annotate pyproject.toml
 # Many containers set it, and then every process that starts compiles all its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -40,16 +41,14 @@ wheel-check: .venv/installed-for-tests
 benchmark: .venv/installed-for-tests
 	$(BIN)/python -m benchmarks $(ARGS)
 
-# Pins what pyproject.toml declares, keeping the present pins unless given ARGS=--upgrade.
+# Pins what pyproject.toml declares, keeping the present pins unless given ARGS=--upgrade. Users get the versions that
+# the tests ran with, so the longer list is settled first.
 requirements: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --custom-compile-command "make requirements" \
-		--no-annotate pyproject.toml --output-file requirements.txt $(ARGS)
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --custom-compile-command "make requirements" \
-		--no-annotate pyproject.toml --extra dev --extra copilot --extra tracing --constraint requirements.txt \
-		--output-file requirements-dev.txt $(ARGS)
+	$(PIN) --extra dev --extra copilot --extra tracing --output-file requirements-dev.txt $(ARGS)
+	$(PIN) --constraint requirements-dev.txt --output-file requirements.txt
 
 $(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Teamsite needs Python 3.11 or later. Name one, as in: make run PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "Teamsite needs Python 3.15 or later. Name one, as in: make run PYTHON=python3.15")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 

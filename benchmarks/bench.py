@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx2
 
@@ -19,8 +19,6 @@ from tests.support.services import free_port
 from .environments import CHECKOUT, bare_variables, peer
 from .measuring import PATIENCE_SECONDS, Unsound, insist, now
 from .workloads import W0, Script
-
-T = TypeVar("T")
 
 
 def wait_for_page(process: subprocess.Popen, port: int, path: str) -> None:
@@ -52,7 +50,7 @@ class Bench(ExitStack):
         super().__init__()
         self.quick, self.peers, self._model_port = quick, peers, 0
 
-    def sized(self, full: T, quick: T) -> T:
+    def sized[T](self, full: T, quick: T) -> T:
         return quick if self.quick else full
 
     def folder(self) -> Path:

@@ -27,7 +27,7 @@ class Size:
     attachment_words: int = 15_000
     viewers: int = 2
 
-    def times(self, factor: int) -> "Size":
+    def times(self, factor: int) -> Size:
         return Size(**{name: value * factor for name, value in vars(self).items()})
 
 

@@ -1,6 +1,6 @@
 """The only way to get an object on a user's behalf. What a user may not see does not exist for them."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.db.models import F, Model, Q, QuerySet
@@ -16,15 +16,12 @@ from .models.tools import McpServer
 from .models.versions import TeamVersion
 from .models.workflows import WorkflowNode
 
-M = TypeVar("M", bound=Model)
-S = TypeVar("S", bound=Shareable)
 
-
-def one(visible: QuerySet[M], pk: int) -> M:
+def one[M: Model](visible: QuerySet[M], pk: int) -> M:
     return get_object_or_404(visible, pk=pk)
 
 
-def editable(user: User, visible: QuerySet[S], pk: int) -> S:
+def editable[S: Shareable](user: User, visible: QuerySet[S], pk: int) -> S:
     found = one(visible, pk)
     if found.owner_id != user.pk:
         raise PermissionDenied(f"Only its owner can change “{found}”. Duplicate it to make your own.")

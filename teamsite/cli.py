@@ -2,6 +2,10 @@ import gc
 import os
 import sys
 
+lazy from django.conf import settings
+lazy from django.core.exceptions import ImproperlyConfigured
+lazy from django.core.management import execute_from_command_line
+
 from . import __version__
 
 USAGE = """\
@@ -40,10 +44,6 @@ def _run(command: str, options: list[str]) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "teamsite.settings"
     # At the default of 700, the collector keeps searching modules that are still being imported.
     gc.set_threshold(20_000)
-    from django.conf import settings
-    from django.core.exceptions import ImproperlyConfigured
-    from django.core.management import execute_from_command_line
-
     try:
         settings.DATA_DIR  # noqa: B018 (the first use loads the settings)
     except ImproperlyConfigured as problem:

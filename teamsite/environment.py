@@ -118,3 +118,19 @@ def _postgresql(url: str) -> dict[str, Any]:
     frozen = "-c idle_in_transaction_session_timeout=8s"
     options = {"connect_timeout": 5, "pool": pool, "options": frozen, **config.get("OPTIONS", {})}
     return {**config, "ENGINE": "teamsite.postgresql", "OPTIONS": options}
+
+
+def mailer(url: str) -> dict[str, Any]:
+    given = env.email_url_config(url)
+    if url.startswith("consolemail"):
+        return {"BACKEND": given["EMAIL_BACKEND"]}
+    options = {
+        "host": given["EMAIL_HOST"],
+        "port": given["EMAIL_PORT"],
+        "username": given["EMAIL_HOST_USER"],
+        "password": given["EMAIL_HOST_PASSWORD"],
+        "use_tls": given.get("EMAIL_USE_TLS", False),
+        "use_ssl": given.get("EMAIL_USE_SSL", False),
+        "timeout": 15,
+    }
+    return {"BACKEND": given["EMAIL_BACKEND"], "OPTIONS": options}

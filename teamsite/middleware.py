@@ -7,7 +7,6 @@ turn. The security, CSRF and frame middleware stay as they are, since `check --d
 from typing import Any
 
 from asgiref.sync import sync_to_async
-from csp.middleware import CSPMiddleware
 from django.contrib.auth.middleware import AuthenticationMiddleware
 from django.contrib.messages.middleware import MessageMiddleware
 from django.contrib.sessions.middleware import SessionMiddleware
@@ -25,10 +24,6 @@ class OnTheLoop:
         if self.response_may_block(request):
             return await sync_to_async(self.process_response)(request, response)
         return self.process_response(request, response)
-
-
-class ContentSecurityPolicy(OnTheLoop, CSPMiddleware):
-    pass
 
 
 class Common(OnTheLoop, CommonMiddleware):

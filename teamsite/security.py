@@ -1,6 +1,6 @@
 """The settings that decide who gets in, from where, and with how much."""
 
-from csp.constants import NONE, SELF
+from django.utils.csp import CSP
 
 from . import environment
 from .environment import env
@@ -23,15 +23,13 @@ if _public.scheme == "https":
 # HSTS for subdomains and browsers' preload lists binds a whole domain, which is its owner's decision.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
-CONTENT_SECURITY_POLICY = {
-    "DIRECTIVES": {
-        "default-src": [SELF],
-        "img-src": [SELF, "data:", "blob:"],
-        "object-src": [NONE],
-        "base-uri": [NONE],
-        "form-action": [SELF],
-        "frame-ancestors": [NONE],
-    }
+SECURE_CSP = {
+    "default-src": [CSP.SELF],
+    "img-src": [CSP.SELF, "data:", "blob:"],
+    "object-src": [CSP.NONE],
+    "base-uri": [CSP.NONE],
+    "form-action": [CSP.SELF],
+    "frame-ancestors": [CSP.NONE],
 }
 
 # Wide enough that the product's own limits are met first, and can name themselves: a 5 MB import is 15 MB in a form,

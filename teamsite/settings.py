@@ -43,12 +43,11 @@ INSTALLED_APPS = [
     "allauth",
     "allauth.account",
     "django_htmx",
-    "template_partials",
 ]
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "teamsite.middleware.ContentSecurityPolicy",
+    "django.middleware.csp.ContentSecurityPolicyMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "teamsite.middleware.Sessions",
     "teamsite.middleware.Common",
@@ -92,10 +91,9 @@ if REDIS_URL:
 else:
     CHANNEL_LAYERS = {"default": {"BACKEND": "orchestration.runtime.local_layer.LocalChannelLayer"}}
 
-if _email_url := environment.url_with_scheme("TEAMSITE_EMAIL_URL", "smtp", "smtp+tls", "smtp+ssl", "consolemail"):
-    globals().update(env.email_url_config(_email_url))
+_email_url = environment.url_with_scheme("TEAMSITE_EMAIL_URL", "smtp", "smtp+tls", "smtp+ssl", "consolemail")
 EMAIL_ENABLED = bool(_email_url)
-EMAIL_TIMEOUT = 15
+MAILERS = {"default": environment.mailer(_email_url)} if _email_url else {}
 DEFAULT_FROM_EMAIL = env.str("TEAMSITE_EMAIL_FROM", "") or f"Teamsite <teamsite@{PUBLIC_HOST}>"
 
 if OIDC_ISSUER:

@@ -1,6 +1,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db.models import ProtectedError
@@ -16,13 +16,13 @@ from orchestration.queries.configurations import rehearsing_agents
 from orchestration.runtime.context_sizes import reported_columns
 from orchestration.runtime.database import writing
 from orchestration.runtime.endpoints import close_clients, endpoint_of
+lazy from orchestration.adapters.providers.checks import check_everything, check_reply, list_models
+lazy from orchestration.adapters.providers.discovery import ask_size
 
 from .agents import save_agent
 from .configuration_drafts import draft
 from .editing import NAMED_AT_MOST, named
 from .errors import Conflict
-
-T = TypeVar("T")
 
 _NO_BEARING_ON_A_TEST = {"name", "fallback_id", "context_tokens", "input_price", "output_price", "cached_input_price"}
 
@@ -64,8 +64,6 @@ def _assign(configuration: LLMConfiguration, columns: Mapping[str, Any]) -> None
 
 def _tested(check: Callable[[Endpoint], Awaitable[dict[str, Any]]], configuration: LLMConfiguration) -> dict[str, Any]:
     """The columns that a test fills. The size of the context is asked for last, when the model is loaded."""
-    from orchestration.adapters.providers.discovery import ask_size
-
     findings = _ask(check, configuration)
     answered = findings["streaming"]["outcome"] != "failed"
     reported = reported_columns(_ask(ask_size, configuration)) if answered else {}
@@ -74,8 +72,6 @@ def _tested(check: Callable[[Endpoint], Awaitable[dict[str, Any]]], configuratio
 
 def connect(user: User, data: Mapping[str, Any]) -> LLMConfiguration:
     """Create one, but only once its model has answered."""
-    from orchestration.adapters.providers.checks import check_reply
-
     access.require_admin(user)
     configuration = draft(data, None)
     _assign(configuration, _tested(check_reply, configuration))
@@ -124,8 +120,6 @@ def _users_of(user: User, configuration: LLMConfiguration) -> str:
 
 def check_configuration(user: User, configuration: LLMConfiguration) -> LLMConfiguration:
     """Try streaming, tools and structured output, find the size of the context afresh, and keep what was found."""
-    from orchestration.adapters.providers.checks import check_everything
-
     access.require_admin(user)
     found = _tested(check_everything, configuration)
     _assign(configuration, found)
@@ -137,8 +131,6 @@ def check_configuration(user: User, configuration: LLMConfiguration) -> LLMConfi
 
 def offered_models(user: User, data: Mapping[str, Any], configuration: LLMConfiguration | None = None) -> list[str]:
     """The provider's model list, for a configuration as it would be with `data`. Nothing is saved."""
-    from orchestration.adapters.providers.checks import list_models
-
     access.require_admin(user)
     try:
         return _ask(list_models, draft(data, configuration, needs_model=False))
@@ -146,7 +138,7 @@ def offered_models(user: User, data: Mapping[str, Any], configuration: LLMConfig
         raise ValidationError({"__all__": str(fault)}) from None
 
 
-def _ask(question: Callable[[Endpoint], Awaitable[T]], configuration: LLMConfiguration) -> T:
+def _ask[T](question: Callable[[Endpoint], Awaitable[T]], configuration: LLMConfiguration) -> T:
     async def ask(endpoint: Endpoint) -> T:
         try:
             return await question(endpoint)

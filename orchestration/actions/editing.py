@@ -1,7 +1,6 @@
 """What changing and deleting have in common for agents, teams and workflows."""
 
 from collections.abc import Iterable
-from typing import TypeVar
 
 from django.db.models import Model, ProtectedError, QuerySet, RestrictedError
 from django.utils.text import get_text_list
@@ -13,12 +12,12 @@ from orchestration.runtime.database import writing
 
 from .errors import Conflict
 
-Revised = TypeVar("Revised", Agent, Team, Workflow)
-
 NAMED_AT_MOST = 5
 
 
-def lock_for_change(user: User, visible: QuerySet[Revised], pk: int, revision: int | None = None) -> Revised:
+def lock_for_change[Revised: (Agent, Team, Workflow)](
+    user: User, visible: QuerySet[Revised], pk: int, revision: int | None = None
+) -> Revised:
     """A fresh copy of the row, held until the transaction ends."""
     found = access.editable(user, visible.select_for_update(), pk)
     if revision is not None and revision != found.revision:
@@ -26,7 +25,7 @@ def lock_for_change(user: User, visible: QuerySet[Revised], pk: int, revision: i
     return found
 
 
-def delete_unless_used(user: User, visible: QuerySet[Revised], pk: int) -> None:
+def delete_unless_used[Revised: (Agent, Team, Workflow)](user: User, visible: QuerySet[Revised], pk: int) -> None:
     with writing():
         found = lock_for_change(user, visible, pk)
         try:

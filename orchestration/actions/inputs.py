@@ -1,7 +1,7 @@
 """The kinds of value that agents and teams are made of, and how a wrong one is reported."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import pydantic
 from django.core.exceptions import ValidationError
@@ -32,9 +32,6 @@ class Input(BaseModel):
     """Every field is optional, since a change names only what it changes."""
 
     model_config = ConfigDict(extra="forbid", defer_build=True)
-
-
-InputT = TypeVar("InputT", bound=Input)
 
 
 def refusal(message: str) -> PydanticCustomError:
@@ -82,7 +79,7 @@ OneOrMore = Annotated[int, Field(ge=1, le=MAX_COUNT), BeforeValidator(_number)]
 Dollars = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_number)]
 
 
-def parse(schema: type[InputT], data: Mapping[str, Any]) -> InputT:
+def parse[InputT: Input](schema: type[InputT], data: Mapping[str, Any]) -> InputT:
     """A fault inside a list is reported under its path, such as `members.2.role`."""
     try:
         return schema.model_validate(data)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain, count
-from typing import Any, TypeVar
+from typing import Any
 
 from orchestration.adapters.team_files import FileError
 from orchestration.adapters.team_files.documents import write_document
@@ -16,8 +16,6 @@ from orchestration.runtime.database import writing
 from .importer import Importer, as_file_faults
 from .team_files import member_entry, refusing_bad_files, team_entry
 from .workflows import save_workflow
-
-Used = TypeVar("Used", Team, Agent)
 
 NODE_FIELDS = {"key", "kind", "name", "input", "after", "question", "options"}
 
@@ -68,7 +66,7 @@ def import_workflow(user: User, content: bytes, *, keep_open_gates: bool = False
     return Imported(workflow, importer.notes)
 
 
-def _labels(used: Iterable[Used]) -> dict[Used, str]:
+def _labels[Used: (Team, Agent)](used: Iterable[Used]) -> dict[Used, str]:
     """Names may repeat, so a later namesake gets a number."""
     labels: dict[Used, str] = {}
     for each in dict.fromkeys(used):

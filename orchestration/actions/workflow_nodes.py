@@ -52,7 +52,7 @@ def outline(nodes: list[WorkflowNode]) -> workflow_spec.Workflow:
     types = (node.team.team_type if node.team else "sequential" for node in nodes)
     stand_ins = [spec.Team.model_validate({"team_type": each, "members": nobody}) for each in types]
     try:
-        return workflow_spec.Workflow(nodes=tuple(map(WorkflowNode.to_spec, nodes, stand_ins)))
+        return workflow_spec.Workflow(nodes=tuple(map(WorkflowNode.to_spec, nodes, stand_ins, strict=False)))
     except pydantic.ValidationError as error:
         raise ValidationError({"nodes": error.errors()[0]["msg"].removeprefix("Value error, ")}) from None
 

@@ -3,14 +3,12 @@
 import asyncio
 import re
 from dataclasses import dataclass, field
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from orchestration.engine.errors import ToolError
 
-if TYPE_CHECKING:
-    from .mcp_connection import Connection
+lazy from .mcp_connection import Connection
 
 _SECRET_NAME = re.compile("key|token|secret|pass|auth|cookie|credential", re.IGNORECASE)
 
@@ -41,16 +39,15 @@ class Unreachable(ToolError):
         self.for_admins = f"The server {cause}. {detail}".strip()
 
 
-_pools: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[Endpoint, list["Connection"]]] = WeakKeyDictionary()
+_pools: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[Endpoint, list[Connection]]] = WeakKeyDictionary()
 
 
-async def _connection_class() -> type["Connection"]:
+async def _connection_class() -> type[Connection]:
     # The SDK takes about a second to import, which must not hold up the event loop.
-    module = await asyncio.to_thread(import_module, ".mcp_connection", __package__)
-    return module.Connection
+    return await asyncio.to_thread(lambda: Connection)
 
 
-async def _shared_connection(endpoint: Endpoint) -> "Connection":
+async def _shared_connection(endpoint: Endpoint) -> Connection:
     """The newest one. Older ones stay listed while they finish their calls, so that shutdown finds them."""
     known = _pools.setdefault(asyncio.get_running_loop(), {}).setdefault(endpoint, [])
     if not (known and known[-1].usable):

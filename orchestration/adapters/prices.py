@@ -3,14 +3,15 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
+
+lazy from genai_prices import Usage
+lazy from genai_prices.data_snapshot import get_snapshot
+lazy from genai_prices.types import ModelInfo, Provider
 
 from orchestration.engine.usage import Tokens
 
 from .providers.presets import PRESETS
-
-if TYPE_CHECKING:
-    from genai_prices.types import ModelInfo, Provider
 
 MILLION = 1_000_000
 
@@ -43,16 +44,14 @@ class OwnPrice:
 
 @dataclass(frozen=True)
 class ListPrice:
-    provider: "Provider"
-    model: "ModelInfo"
+    provider: Provider
+    model: ModelInfo
 
     @property
     def source(self) -> str:
         return f"{self.provider.name} list price"
 
     def of(self, tokens: Tokens) -> float | None:
-        from genai_prices import Usage
-
         try:
             usage = Usage(
                 input_tokens=tokens.input,
@@ -87,8 +86,6 @@ def listed_context(provider: str, base_url: str, model: str) -> int | None:
 
 
 def _look_up(model: str, provider_id: str | None = None, base_url: str | None = None) -> ListPrice | None:
-    from genai_prices.data_snapshot import get_snapshot
-
     try:
         return ListPrice(*get_snapshot().find_provider_model(model, None, provider_id, base_url))
     except LookupError:

@@ -8,11 +8,10 @@ import socket
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
-if TYPE_CHECKING:
-    import aiohttp
+lazy import aiohttp
 
 USER_AGENT = "Mozilla/5.0 (compatible; Teamsite)"
 
@@ -56,10 +55,8 @@ def check_url(url: str) -> None:
 
 
 @asynccontextmanager
-async def public_session(allowed_networks: Sequence[str], timeout: float) -> AsyncIterator["aiohttp.ClientSession"]:
+async def public_session(allowed_networks: Sequence[str], timeout: float) -> AsyncIterator[aiohttp.ClientSession]:
     """A session whose requests raise `Refused` rather than connect to a private address. It uses no proxy."""
-    import aiohttp
-
     verdicts: list[bool] = []
 
     def guarded_socket(address_info: tuple[Any, ...]) -> socket.socket:
@@ -86,7 +83,7 @@ async def public_session(allowed_networks: Sequence[str], timeout: float) -> Asy
             raise
 
 
-async def read_at_most(response: "aiohttp.ClientResponse", limit: int) -> bytes:
+async def read_at_most(response: aiohttp.ClientResponse, limit: int) -> bytes:
     """The body, counted after decompression."""
     too_large = Refused(f"The reply is over the limit of {limit // 2**20} MB.")
     if (response.content_length or 0) > limit:

@@ -6,6 +6,8 @@ import secrets
 import time
 from collections.abc import Sequence
 
+lazy import aiohttp
+
 from .public_http import Refused, public_session
 
 TIMEOUT_SECONDS = 10
@@ -30,8 +32,6 @@ def signed_headers(secret: str, message_id: str, body: bytes) -> dict[str, str]:
 
 async def post(url: str, secret: str, message_id: str, body: bytes, allowed_networks: Sequence[str]) -> None:
     """Raises `NotDelivered`, whose text leaves out the address, since that may hold a key."""
-    import aiohttp
-
     headers = {"Content-Type": "application/json", **signed_headers(secret, message_id, body)}
     try:
         async with (
@@ -45,7 +45,7 @@ async def post(url: str, secret: str, message_id: str, body: bytes, allowed_netw
         raise NotDelivered(f"It did not answer within {TIMEOUT_SECONDS} seconds.") from None
     except aiohttp.ClientSSLError:
         raise NotDelivered("No secure connection could be made. Check its certificate.") from None
-    except (aiohttp.ClientError, OSError, ValueError):
+    except aiohttp.ClientError, OSError, ValueError:
         raise NotDelivered("It could not be reached. Check the address, and that it is running.") from None
     if 300 <= status < 400:
         raise NotDelivered(

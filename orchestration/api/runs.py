@@ -132,7 +132,7 @@ class Retry(Input):
     member_id: Id | None = Field(None, description="In a Concurrent run: retry only the member with this agent id.")
 
 
-def _open_requests() -> "Prefetch[Any]":
+def _open_requests() -> Prefetch[Any]:
     return Prefetch("requests", InputRequest.objects.filter(state="open"), to_attr="open_requests")
 
 

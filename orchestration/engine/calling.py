@@ -210,7 +210,7 @@ class Call:
         model: Model,
         request: Request,
         attempt: int,
-        meter: "_Meter",
+        meter: _Meter,
         reply: Reply | None,
         tokens: Tokens | None,
         error: str,

@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any
 
+lazy import json_repair
+
 from .messages import Reply
 
 _DECORATION = " \t\r\n\"'`*_“”‘’«»„[]().,:;!@"
@@ -48,16 +50,14 @@ def whole_value(text: str, start: int) -> Any:
 def whole_value_and_end(text: str, start: int) -> tuple[Any, int]:
     try:
         return json.JSONDecoder(strict=False).raw_decode(text, start)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None, start
 
 
 def _repaired(text: str) -> Any:
-    import json_repair
-
     try:
         return json_repair.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 

@@ -4,15 +4,13 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any, TypeVar
+from typing import Any
 
 from .errors import Waiting, WrapUp
 from .events import Event, InputRequested, Notice
 from .people import Answer, answer_key
 from .ports import Journal, Resources
 from .result import Shortfall, ShortfallKind, shortfall_key
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -73,7 +71,7 @@ def scoped(node: str | None, path: str) -> str:
     return f"node/{node}/{path}" if node else path
 
 
-async def together(*branches: Awaitable[T]) -> list[T]:
+async def together[T](*branches: Awaitable[T]) -> list[T]:
     """Run branches at once. When one waits or fails, the others finish first, so that their work is recorded."""
     if len(branches) == 1:
         return [await branches[0]]

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count, takewhile
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from .briefing import short_role
 from .events import InputRequested, ToolCompleted, ToolRequested
@@ -17,9 +17,7 @@ from .reading import is_storable, read_text, storable
 from .schemas import strict_object
 from .scope import together
 from .spec import ASK_USER, Member
-
-if TYPE_CHECKING:
-    from .run import Run
+lazy from .run import Run
 
 _ASK_USER = ToolSpec(
     ASK_USER,
@@ -47,7 +45,7 @@ def tool_runs(steps: Mapping[str, Any], turn: str) -> Iterator[ToolRun]:
                 yield ToolRun(call, result["text"], result.get("outcome"))
 
 
-def names_a_tool(run: "Run", name: str) -> bool:
+def names_a_tool(run: Run, name: str) -> bool:
     file_tools = run.scope.stretch.resources.file_tools(run.team.members[0])
     return name.startswith(HAND_OFF) or name in file_tools or any(name in each.tools for each in run.team.members)
 
@@ -58,7 +56,7 @@ def reply_key(turn: str, number: int) -> str:
 
 @dataclass
 class ToolUse:
-    run: "Run"
+    run: Run
     member: Member
     turn: str
     tools: Mapping[str, Tool]
@@ -68,7 +66,7 @@ class ToolUse:
     heard: list[str] = field(default_factory=list)
 
     @classmethod
-    async def prepare(cls, run: "Run", member: Member, turn: str) -> Self:
+    async def prepare(cls, run: Run, member: Member, turn: str) -> Self:
         resources = run.scope.stretch.resources
         tools = await resources.tools(member)
         missing = [name for name in member.tools if name != ASK_USER and name not in tools]
@@ -190,7 +188,7 @@ class ToolUse:
 def _arguments(call: ToolCall) -> dict[str, Any] | None:
     try:
         arguments = json.loads(call.arguments.strip() or "{}")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     # What cannot be stored and shown exactly cannot be approved either.
     return arguments if isinstance(arguments, dict) and is_storable(arguments) else None

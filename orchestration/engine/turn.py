@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .briefing import brief, turn_cue
 from .calling import Call, require_text
@@ -20,9 +20,7 @@ from .tool_use import ToolRun, ToolUse, reply_key, tool_runs
 from .transcript import Entry, note, said_by, tool_result
 from .values import Value
 from .written_calls import with_written_calls
-
-if TYPE_CHECKING:
-    from .run import Run
+lazy from .run import Run
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ class Said(Value):
 
 @dataclass
 class Turn:
-    run: "Run"
+    run: Run
     member: Member
     key: str
     context: Sequence[Entry]
@@ -68,7 +66,7 @@ class Turn:
     last: bool = False
     """No turn on this message can follow it."""
     final: bool = False
-    speak: Callable[["Turn"], Awaitable[Reply]] | None = None
+    speak: Callable[[Turn], Awaitable[Reply]] | None = None
     """Takes the place of the usual exchange with the member's model."""
     outcome: TurnOutcome | None = field(default=None, init=False)
     heard: Sequence[str] = field(default=(), init=False)

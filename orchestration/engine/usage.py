@@ -26,7 +26,7 @@ class Usage(Value):
     estimated_cost: float = 0
     """A guess for the unmetered calls. It keeps Max Cost effective and is never shown as a cost."""
 
-    def __add__(self, other: "Usage") -> Self:
+    def __add__(self, other: Usage) -> Self:
         return type(self)(**{name: value + getattr(other, name) for name, value in self.__dict__.items()})
 
     @property

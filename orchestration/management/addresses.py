@@ -2,6 +2,7 @@ import socket
 from contextlib import suppress
 
 from django.conf import settings
+lazy import psutil
 
 from teamsite.environment import host_pattern, write_private
 
@@ -27,8 +28,6 @@ def link_to_last_server() -> None:
 
 
 def _own_names() -> list[str]:
-    import psutil
-
     addresses = [address for interface in psutil.net_if_addrs().values() for address in interface]
     numbers = [each.address.partition("%")[0] for each in addresses if each.family in (socket.AF_INET, socket.AF_INET6)]
     name = socket.gethostname()

@@ -1,5 +1,4 @@
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.db import models
@@ -10,9 +9,7 @@ from orchestration.engine.result import is_ok
 from orchestration.engine.usage import Usage
 
 from .conversations import Conversation
-
-if TYPE_CHECKING:
-    from .journal import InputRequest
+lazy from .journal import InputRequest
 
 UNFINISHED = ("queued", "running", "waiting")
 
@@ -82,7 +79,7 @@ class Run(Metered):
         return workflow_spec.parse_spec(self.stored_spec)
 
     @cached_property
-    def open_requests(self) -> "list[InputRequest]":
+    def open_requests(self) -> list[InputRequest]:
         """Oldest first."""
         return list(self.requests.filter(state="open")) if self.unfinished else []
 

@@ -18,7 +18,7 @@ def setting_default(name: str) -> Any:
     return spec.Team.model_fields[name].default
 
 
-def _count(label: str) -> "models.PositiveIntegerField[int | None, int | None]":
+def _count(label: str) -> models.PositiveIntegerField[int | None, int | None]:
     return models.PositiveIntegerField(label, null=True, blank=True)
 
 
@@ -75,7 +75,7 @@ class Team(Shareable):
     def get_absolute_url(self) -> str:
         return reverse("teams:edit", args=[self.pk])
 
-    def roster(self) -> list["Membership"]:
+    def roster(self) -> list[Membership]:
         """The memberships in order, with their agents. No query after `prefetch_related(roster_prefetch())`."""
         if "memberships" in getattr(self, "_prefetched_objects_cache", {}):
             return list(self.memberships.all())
@@ -125,5 +125,5 @@ class Membership(models.Model):
         return {"agent_id": self.agent_id, "role": self.role, "routes_to": routes_to}
 
 
-def roster_prefetch() -> "models.Prefetch[Any]":
+def roster_prefetch() -> models.Prefetch[Any]:
     return models.Prefetch("memberships", Membership.objects.select_related("agent__llm_configuration"))

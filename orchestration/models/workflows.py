@@ -45,7 +45,7 @@ class Workflow(Shareable):
             max_cost=self.max_cost,
         )
 
-    def usable_nodes(self) -> list["WorkflowNode"]:
+    def usable_nodes(self) -> list[WorkflowNode]:
         """With everything that they run, in a number of queries that does not grow with the workflow."""
         teams = models.Prefetch("team", Team.objects.prefetch_related(roster_prefetch()))
         nodes = list(self.nodes.select_related("agent__llm_configuration", "judge").prefetch_related(teams))
@@ -57,14 +57,14 @@ class Workflow(Shareable):
                 )
         return nodes
 
-    def has_lost(self, node: "WorkflowNode") -> bool:
+    def has_lost(self, node: WorkflowNode) -> bool:
         """Whether the node's team or agent was someone else's, who has stopped sharing it."""
         used = node.team or node.agent
         return node.kind in ("team", "agent") and not (used and (used.shared or used.owner_id == self.owner_id))
 
 
 def protect_while_usable(
-    collector: Collector, field: "models.Field[Any, Any]", nodes: "models.QuerySet[Any]", using: str
+    collector: Collector, field: models.Field[Any, Any], nodes: models.QuerySet[Any], using: str
 ) -> None:
     """A workflow that may no longer run a team or an agent does not keep its owner from deleting it."""
     usable = Q(**{f"{field.name}__shared": True}) | Q(**{f"{field.name}__owner": F("workflow__owner")})

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.db.models.fields.json import KT
 
 from orchestration import access
@@ -92,7 +92,7 @@ def _pattern(word: str) -> str:
     return "".join(map(any_case, word))
 
 
-def _holding(rows: QuerySet[access.M], field: str, words: list[str]) -> QuerySet[access.M]:
+def _holding[M: Model](rows: QuerySet[M], field: str, words: list[str]) -> QuerySet[M]:
     for word in words:
         rows = rows.filter(**{f"{field}__regex": _pattern(word)})
     return rows

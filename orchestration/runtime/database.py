@@ -7,12 +7,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext
 from functools import cache, partial
-from typing import ParamSpec, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection, transaction
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 UNREACHABLE = (InterfaceError, OperationalError)
 _PATIENCE_SECONDS = 120
@@ -41,7 +37,7 @@ _turnstile = ThreadPoolExecutor(1, thread_name_prefix="turnstile")
 _heartbeat_thread = ThreadPoolExecutor(1, thread_name_prefix="heartbeat")
 
 
-def _call(work: Callable[[], T]) -> T:
+def _call[T](work: Callable[[], T]) -> T:
     try:
         return work()
     except UNREACHABLE:
@@ -49,12 +45,12 @@ def _call(work: Callable[[], T]) -> T:
         raise
 
 
-async def in_database(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+async def in_database[**P, T](function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """Run short ORM work off the event loop, on threads that keep their connections."""
     return await asyncio.get_running_loop().run_in_executor(_threads(), _call, partial(function, *args, **kwargs))
 
 
-async def in_database_last(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+async def in_database_last[**P, T](function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """For starting new work. Queued all together, a burst of it would hold up every step of the work under way."""
     deadline = time.monotonic() + _GIVE_WAY_SECONDS
 
@@ -66,13 +62,13 @@ async def in_database_last(function: Callable[P, T], /, *args: P.args, **kwargs:
     return await asyncio.wrap_future(await asyncio.wrap_future(_turnstile.submit(enter)))
 
 
-async def in_database_at_once(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+async def in_database_at_once[**P, T](function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """For the heartbeat, which must not queue behind a backlog or behind threads that wait for a lock."""
     work = partial(function, *args, **kwargs)
     return await asyncio.get_running_loop().run_in_executor(_heartbeat_thread, _call, work)
 
 
-async def in_database_patiently(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+async def in_database_patiently[**P, T](function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """As `in_database`, but outlasting a restart of the database. The work must be safe to repeat."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import fields
-from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.db import connection
@@ -19,15 +18,16 @@ from orchestration.engine.spec import Member
 from orchestration.engine.usage import Tokens
 from orchestration.models import LLMConfiguration
 from orchestration.models.fields import WrongSecretKey
+lazy from orchestration.adapters.providers import remote
+lazy from orchestration.adapters.providers.copilot import CopilotModel
+lazy from orchestration.adapters.providers.endpoint_model import EndpointModel
+lazy from orchestration.adapters.providers.remote import RemoteModel
 
 from . import rows
 from .context_sizes import StoredSizes, size_in_force
 
-if TYPE_CHECKING:
-    from orchestration.adapters.providers.endpoint_model import EndpointModel
 
-
-def model_for(member: Member) -> "EndpointModel | Rehearsal":
+def model_for(member: Member) -> EndpointModel | Rehearsal:
     if member.kind == "github_copilot" and not member.model:
         return _copilot(member)(_github(member))
     configuration = _configuration_of(member)
@@ -49,20 +49,16 @@ def _configuration_of(member: Member) -> LLMConfiguration:
         raise RunError(f"The LLM configuration that {member.name} used has been deleted. {remedy}") from None
 
 
-def _model(member: Member, configuration: LLMConfiguration) -> "EndpointModel":
-    from orchestration.adapters.providers.remote import RemoteModel
-
+def _model(member: Member, configuration: LLMConfiguration) -> EndpointModel:
     kind = _copilot(member) if member.kind == "github_copilot" else RemoteModel
     fallback = _model(member, configuration.fallback) if configuration.fallback else None
     sizes = StoredSizes(configuration)
     return kind(endpoint_of(configuration), price_of(configuration), fallback, settings.MEDIA_ROOT, sizes)
 
 
-def _copilot(member: Member) -> Callable[..., "EndpointModel"]:
+def _copilot(member: Member) -> Callable[..., EndpointModel]:
     if not copilot_installed():
         raise RunError(f"{member.name} cannot take a turn. {INSTALL_HINT}")
-    from orchestration.adapters.providers.copilot import CopilotModel
-
     return CopilotModel
 
 
@@ -91,8 +87,6 @@ def warm_up() -> None:
     """Load what the first call would otherwise wait for. It blocks, so give it a thread."""
     with closing(connection):
         configurations = list(LLMConfiguration.objects.all())
-    from orchestration.adapters.providers import remote
-
     remote.transport.warm_up()
     for price in filter(None, map(price_of, configurations)):
         price.of(Tokens())

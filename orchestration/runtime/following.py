@@ -33,7 +33,7 @@ class Delta:
 Batch = list[Event | Delta]
 
 
-async def follow(conversation_id: int, after_seq: int, *, deltas: bool = True) -> AsyncGenerator[Batch, None]:
+async def follow(conversation_id: int, after_seq: int, *, deltas: bool = True) -> AsyncGenerator[Batch]:
     """Every event after `after_seq`, once and in order, with the drafts between them.
 
     A batch is empty when nothing has happened for `CHECK_SECONDS`. Close it with `contextlib.aclosing`.
@@ -44,7 +44,7 @@ async def follow(conversation_id: int, after_seq: int, *, deltas: bool = True) -
             yield await follower.next_batch()
 
 
-async def follow_run(run: Run, after_seq: int = 0, *, deltas: bool = True) -> AsyncGenerator[Batch, None]:
+async def follow_run(run: Run, after_seq: int = 0, *, deltas: bool = True) -> AsyncGenerator[Batch]:
     """One run's share of `follow`, until the run has ended or waits."""
     start, settled_at = await in_database_patiently(_span, run.pk)
     after_seq = max(after_seq, start)

@@ -61,7 +61,7 @@ def claim(run_id: int, worker: str) -> Claim | None:
             lease = {"epoch": run.epoch + 1, "worker": worker, "check_after": Now() + LEASE}
             lifecycle.change(recorder, run, status="running", started_at=run.started_at or timezone.now(), **lease)
             steps = dict(run.steps.values_list("key", "result"))
-    except (Conversation.DoesNotExist, Run.DoesNotExist):
+    except Conversation.DoesNotExist, Run.DoesNotExist:
         return None
     calls = [(call.key, call.usage) for call in run.calls.all()] if run.model_calls else []
     return Claim(run, recorder.seq, steps, calls, _history(run))
@@ -92,7 +92,7 @@ def hold(claimed: Run) -> tuple[Recorder, Run]:
     """Inside `writing()`: the run as it is now, provided that the claim still stands."""
     try:
         recorder, run = Recorder(claimed.conversation_id), rows.fetch(Run, claimed.pk, *_HELD, *Usage.model_fields)
-    except (Conversation.DoesNotExist, Run.DoesNotExist):
+    except Conversation.DoesNotExist, Run.DoesNotExist:
         raise Superseded from None
     if (run.epoch, run.status) != (claimed.epoch, "running"):
         raise Superseded

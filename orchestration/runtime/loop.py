@@ -6,9 +6,7 @@ import sys
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 _loop: asyncio.AbstractEventLoop | None = None
 _lock = threading.Lock()
@@ -37,11 +35,11 @@ def shared() -> asyncio.AbstractEventLoop:
         return _loop
 
 
-def submit(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+def submit[T](coroutine: Coroutine[Any, Any, T]) -> Future[T]:
     # In an empty context, since the coroutine may outlive the request that started it.
     return contextvars.Context().run(asyncio.run_coroutine_threadsafe, coroutine, shared())
 
 
-def run(coroutine: Coroutine[Any, Any, T]) -> T:
+def run[T](coroutine: Coroutine[Any, Any, T]) -> T:
     """From any other thread: wait for a coroutine's result."""
     return submit(coroutine).result()

@@ -5,15 +5,13 @@ The ORM takes several times longer to build one of these than the database takes
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Field, Model
 
-M = TypeVar("M", bound=Model)
 
-
-def fetch(model: type[M], pk: int, *only: str, lock: bool = False) -> M:
+def fetch[M: Model](model: type[M], pk: int, *only: str, lock: bool = False) -> M:
     """Like `objects.only(...).get(pk=pk)`. With `lock`, other writers of the row wait for this transaction."""
     database = connections[DEFAULT_DB_ALIAS]
     sql, names, converters = _select(model, only, lock, database.vendor)
@@ -45,7 +43,7 @@ def _execute(sql: str, model: type[Model], rows: Sequence[dict[str, Any]]) -> No
 
 
 @cache
-def _fields(model: type[Model]) -> "dict[str, Field[Any, Any]]":
+def _fields(model: type[Model]) -> dict[str, Field[Any, Any]]:
     return {field.attname: field for field in model._meta.concrete_fields}
 
 

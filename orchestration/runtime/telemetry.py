@@ -7,16 +7,19 @@ import logging
 import re
 from contextvars import ContextVar
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.conf import settings
 from django.utils.crypto import salted_hmac
+lazy from opentelemetry import trace
+lazy from opentelemetry.context import Context
+lazy from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+lazy from opentelemetry.sdk.resources import Resource
+lazy from opentelemetry.sdk.trace import TracerProvider
+lazy from opentelemetry.sdk.trace.export import BatchSpanProcessor
+lazy from opentelemetry.trace import SpanKind, StatusCode, Tracer
 
 from orchestration.engine.ports import CallRecord
-
-if TYPE_CHECKING:
-    from opentelemetry.context import Context
-    from opentelemetry.trace import Tracer
 
 current_run: ContextVar[int | None] = ContextVar("current_run", default=None)
 
@@ -40,12 +43,7 @@ class LogFormatter(logging.Formatter):
 
 
 @cache
-def _tracer() -> "Tracer":
-    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
-    from opentelemetry.sdk.resources import Resource
-    from opentelemetry.sdk.trace import TracerProvider
-    from opentelemetry.sdk.trace.export import BatchSpanProcessor
-
+def _tracer() -> Tracer:
     provider = TracerProvider(resource=Resource.create({"service.name": settings.TRACING_SERVICE_NAME}))
     provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
     return provider.get_tracer("teamsite")
@@ -75,10 +73,8 @@ def _attributes(run_id: int, call: CallRecord) -> dict[str, Any]:
     return attributes
 
 
-def _trace_of(run_id: int) -> "Context":
+def _trace_of(run_id: int) -> Context:
     """Derived from the run's id, so that its spans share a trace whichever workers it passes through."""
-    from opentelemetry import trace
-
     digest = salted_hmac("teamsite.trace", str(run_id), algorithm="sha256").digest()
     ids = int.from_bytes(digest[:16]), int.from_bytes(digest[16:24])
     parent = trace.SpanContext(*ids, is_remote=True, trace_flags=trace.TraceFlags(trace.TraceFlags.SAMPLED))
@@ -89,8 +85,6 @@ def trace_call(run_id: int, call: CallRecord) -> None:
     """Export one finished attempt as a span, in the background."""
     if not settings.TRACING:
         return
-    from opentelemetry.trace import SpanKind, StatusCode
-
     span = _tracer().start_span(
         f"chat {call.model_name}",
         context=_trace_of(run_id),

@@ -102,7 +102,7 @@ def indented(arguments: str | dict[str, Any] | None) -> str:
     try:
         value = json.loads(arguments) if isinstance(arguments, str) else arguments
         return _sendable(_as_json(value))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return str(arguments)
 
 
@@ -129,7 +129,7 @@ def gist(arguments: str) -> str:
     """The start of a tool call's values, without their names."""
     try:
         return ", ".join(str(value) for value in json.loads(arguments).values())[:120].encode(errors="replace").decode()
-    except (ValueError, RecursionError, AttributeError):
+    except ValueError, RecursionError, AttributeError:
         return arguments[:120]
 
 

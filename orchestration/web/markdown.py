@@ -5,19 +5,18 @@ import time
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.utils.safestring import SafeString, mark_safe
+lazy import nh3
+lazy from markdown_it import MarkdownIt
+lazy from markdown_it.rules_core import StateCore
+lazy from markdown_it.rules_inline import StateInline
+lazy from markdown_it.token import Token
+lazy from pygments.lexer import Lexer
+lazy from pygments.lexers import get_all_lexers, get_lexer_by_name
 
 from .remembering import Remembered
-
-if TYPE_CHECKING:
-    import nh3
-    from markdown_it import MarkdownIt
-    from markdown_it.rules_core import StateCore
-    from markdown_it.rules_inline import StateInline
-    from markdown_it.token import Token
-    from pygments.lexer import Lexer
 
 LONGEST_HIGHLIGHTED = 20_000
 HIGHLIGHTING_SECONDS = 0.1
@@ -57,7 +56,7 @@ class _Metered(list["Token"]):
         if self._steps_left < 0:
             raise _TooIntricate
 
-    def append(self, token: "Token") -> None:
+    def append(self, token: Token) -> None:
         self.step()
         super().append(token)
 
@@ -93,16 +92,14 @@ render = Remembered(_render, characters=1_500_000)
 render_unfinished = Remembered(_render_unfinished, characters=300_000)
 
 
-def _html(tokens: "Sequence[Token]", highlight: bool = True) -> str:
+def _html(tokens: Sequence[Token], highlight: bool = True) -> str:
     parser = _parser()
     env = {"highlighting_seconds": HIGHLIGHTING_SECONDS if highlight else 0}
     return _cleaner().clean(parser.renderer.render(tokens, parser.options, env))
 
 
 @cache
-def _parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
+def _parser() -> MarkdownIt:
     parser = MarkdownIt("gfm-like", {"html": False, "breaks": True})
     # The inline rule links whatever has "://". This one would also link a file name such as notes.md, and is slow.
     parser.core.ruler.disable("linkify")
@@ -117,19 +114,17 @@ def _parser() -> "MarkdownIt":
     return parser
 
 
-def _start_metering(state: "StateCore") -> None:
+def _start_metering(state: StateCore) -> None:
     state.tokens = state.env["meter"] = _Metered(state.src)
 
 
-def _count_step(state: "StateInline", _silent: bool) -> bool:
+def _count_step(state: StateInline, _silent: bool) -> bool:
     state.env["meter"].step()
     return False
 
 
 @cache
-def _cleaner() -> "nh3.Cleaner":
-    import nh3
-
+def _cleaner() -> nh3.Cleaner:
     return nh3.Cleaner(
         tags={*_TAGS.split(), *_ATTRIBUTES},
         attributes=_ATTRIBUTES,
@@ -139,14 +134,14 @@ def _cleaner() -> "nh3.Cleaner":
     )
 
 
-def _cell(_renderer: Any, tokens: "Sequence[Token]", index: int, *_: Any) -> str:
+def _cell(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
     """Alignment as a class, since the content security policy allows no style attribute."""
     token = tokens[index]
     alignment = str(token.attrGet("style") or "").removeprefix("text-align:")
     return f'<{token.tag} class="align-{alignment}">' if alignment else f"<{token.tag}>"
 
 
-def _item(_renderer: Any, tokens: "Sequence[Token]", index: int, *_: Any) -> str:
+def _item(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
     words = tokens[index + 2].children if tokens[index + 1].type == "paragraph_open" else None
     if words and words[0].type == "text" and (box := _TASK_BOXES.get(words[0].content[:4])):
         words[0].content = box + words[0].content[4:]
@@ -154,7 +149,7 @@ def _item(_renderer: Any, tokens: "Sequence[Token]", index: int, *_: Any) -> str
     return "<li>"
 
 
-def _image(_renderer: Any, tokens: "Sequence[Token]", index: int, *_: Any) -> str:
+def _image(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
     """Loading a remote image would tell its host whatever a model put in the address, so it becomes a link."""
     address, label = escape(str(tokens[index].attrGet("src"))), escape(tokens[index].content)
     if _OWN_FILE.fullmatch(address):
@@ -162,7 +157,7 @@ def _image(_renderer: Any, tokens: "Sequence[Token]", index: int, *_: Any) -> st
     return f'<a href="{address}">{label or "Image"}</a>'
 
 
-def _code(_renderer: Any, tokens: "Sequence[Token]", index: int, _options: Any, env: dict[str, float]) -> str:
+def _code(_renderer: Any, tokens: Sequence[Token], index: int, _options: Any, env: dict[str, float]) -> str:
     code = tokens[index].content.removesuffix("\n")
     language = next(iter(tokens[index].info.split()), "")[:30]
     body = escape(code)
@@ -202,9 +197,7 @@ _COLOURED = {"Keyword", "String", "Number", "Comment", "Function", "Class", "Bui
 
 
 @lru_cache(maxsize=64)
-def _lexer(language: str) -> "Lexer | None":
-    from pygments.lexers import get_all_lexers, get_lexer_by_name
-
+def _lexer(language: str) -> Lexer | None:
     # For a name it does not know, Pygments would search every installed package for plugins.
     known = any(language in aliases for _, aliases, *_ in get_all_lexers(plugins=False))
     return get_lexer_by_name(language, stripnl=False, ensurenl=False) if known else None

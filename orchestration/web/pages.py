@@ -1,7 +1,7 @@
 """Steps that the list and edit pages of several areas share."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Page, Paginator
@@ -15,8 +15,6 @@ from orchestration.models import Agent, Team, User
 
 from .requests import SignedInRequest
 
-S = TypeVar("S", Agent, Team)
-
 REFUSED = 422
 
 
@@ -29,7 +27,9 @@ def open_copy(request: SignedInRequest, copy: Agent | Team) -> HttpResponse:
     return redirect(copy)
 
 
-def delete_or_explain(request: SignedInRequest, delete: Callable[[User, S], None], thing: S, then: str) -> HttpResponse:
+def delete_or_explain[S: (Agent, Team)](
+    request: SignedInRequest, delete: Callable[[User, S], None], thing: S, then: str
+) -> HttpResponse:
     try:
         delete(request.user, thing)
     except Conflict as conflict:
@@ -43,5 +43,5 @@ def search_words(request: SignedInRequest) -> str:
     return request.GET.get("q", "").replace("\x00", "").strip()[:200]
 
 
-def page_of(request: SignedInRequest, rows: QuerySet[Any], size: int) -> "Page[Any]":
+def page_of(request: SignedInRequest, rows: QuerySet[Any], size: int) -> Page[Any]:
     return Paginator(rows, size).get_page(request.GET.get("page"))

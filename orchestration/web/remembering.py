@@ -3,14 +3,11 @@
 from collections import OrderedDict
 from collections.abc import Callable
 from threading import Lock
-from typing import Generic, TypeVar
-
-T = TypeVar("T", bound=str | tuple[str, ...])
 
 _CHARACTERS_AN_ENTRY = 300
 
 
-class Remembered(Generic[T]):
+class Remembered[T: str | tuple[str, ...]]:
     """Wraps a function from texts to text. What was asked for least recently is forgotten first."""
 
     def __init__(self, work: Callable[..., T], characters: int) -> None:

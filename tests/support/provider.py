@@ -147,7 +147,7 @@ class Provider:
             self._arrival.notify_all()
         try:
             return await self._play(step, request, http)
-        except (asyncio.CancelledError, ConnectionError):
+        except asyncio.CancelledError, ConnectionError:
             request.closed.set()
             raise asyncio.CancelledError from None
 

@@ -19,7 +19,7 @@ _NEVER_TEXT = {".pdf", ".docx", ".xlsx", ".png", ".jpg", ".jpeg", ".gif", ".webp
 def extract(data: bytes, source: Source) -> Extracted:
     try:
         return _by_kind(data, source)
-    except (Unreadable, MemoryError):
+    except Unreadable, MemoryError:
         raise
     except ImportError as error:
         raise Unreadable(f"A package that reads it is missing ({error}). An admin must install it.") from None

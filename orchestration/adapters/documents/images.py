@@ -1,5 +1,7 @@
 import io
 
+lazy from PIL import Image, ImageOps
+
 from .reading import Extracted, Unreadable
 
 MAX_SIDE = 2000
@@ -8,8 +10,6 @@ MAX_PNG_BYTES = 2 * 2**20
 
 def extract(data: bytes) -> Extracted:
     """An upright copy that every provider takes, without the camera's notes of where it was shot."""
-    from PIL import Image, ImageOps
-
     try:
         original = Image.open(io.BytesIO(data))
     except Image.DecompressionBombError:

@@ -6,6 +6,12 @@ import zipfile
 from collections.abc import Callable, Iterator
 from functools import cache
 
+lazy import xlrd
+lazy from lxml import etree
+lazy from openpyxl.reader.workbook import WorkbookParser
+lazy from openpyxl.styles.numbers import BUILTIN_FORMATS
+lazy from openpyxl.utils import coordinate_to_tuple
+
 Formats = Callable[[str], Iterator[tuple[int, int, str]]]
 """From a sheet's name to the row and column, counted from 0, and the format of each cell where that matters."""
 
@@ -24,10 +30,6 @@ def meaning_of(pattern: str) -> tuple[bool, int, str]:
 
 def of_xlsx(data: bytes) -> Formats:
     """Only the cells' attributes are read, which is several times quicker than openpyxl."""
-    from lxml import etree
-    from openpyxl.reader.workbook import WorkbookParser
-    from openpyxl.utils import coordinate_to_tuple
-
     package = zipfile.ZipFile(io.BytesIO(data))
     patterns = _xlsx_patterns(package)
     workbook = WorkbookParser(package, "xl/workbook.xml", keep_links=False)
@@ -48,9 +50,6 @@ def of_xlsx(data: bytes) -> Formats:
 
 
 def _xlsx_patterns(package: zipfile.ZipFile) -> dict[str, str]:
-    from lxml import etree
-    from openpyxl.styles.numbers import BUILTIN_FORMATS
-
     if "xl/styles.xml" not in package.namelist():
         return {}
     styles = etree.fromstring(package.read("xl/styles.xml"), etree.XMLParser(resolve_entities=False))
@@ -61,8 +60,6 @@ def _xlsx_patterns(package: zipfile.ZipFile) -> dict[str, str]:
 
 
 def of_xls(data: bytes) -> Formats:
-    import xlrd
-
     workbook = xlrd.open_workbook(
         file_contents=data, formatting_info=True, ragged_rows=True, ignore_workbook_corruption=True
     )

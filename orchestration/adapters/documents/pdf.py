@@ -6,12 +6,12 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import Any
 
+lazy from pypdf import PdfReader
+
 from .reading import ENCRYPTED, READ_SECONDS, Extracted, Unreadable
 
 
 def extract(data: bytes) -> Extracted:
-    from pypdf import PdfReader
-
     document = PdfReader(io.BytesIO(data))
     # Many PDFs are encrypted only to restrict editing, and open with an empty password.
     if document.is_encrypted and not document.decrypt(""):

@@ -6,6 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, time
 from typing import Any
 
+lazy from openpyxl import load_workbook
+lazy from openpyxl.cell.read_only import EMPTY_CELL
+lazy from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+
 from . import number_formats
 from .reading import ENCRYPTED, Extracted, Unreadable
 
@@ -16,7 +20,6 @@ LARGE_BYTES = 2 * 2**20
 def extract(data: bytes) -> Extracted:
     if len(data) > LARGE_BYTES:
         return extract_values(data, number_formats.of_xlsx)
-    from openpyxl import load_workbook
 
     def opened(data_only: bool) -> Any:
         return load_workbook(io.BytesIO(data), read_only=True, data_only=data_only, keep_links=False)
@@ -32,8 +35,6 @@ def extract(data: bytes) -> Extracted:
 
 def extract_values(data: bytes, formats_in: Callable[[bytes], number_formats.Formats] | None = None) -> Extracted:
     """Also reads .xls, .xlsb and .ods."""
-    from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
-
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
     except PasswordError:
@@ -57,8 +58,6 @@ def _values(workbook: Any, name: str, formats: number_formats.Formats) -> Iterab
 
 def _rows(sheet: Any, formulas: Any) -> Iterable[list[str]]:
     """A workbook that a program wrote holds no results for its formulas, so those are given instead."""
-    from openpyxl.cell.read_only import EMPTY_CELL
-
     formula_rows, position, formula_row = formulas.iter_rows(values_only=True), 0, ()
     for number, row in enumerate(sheet.iter_rows(), 1):
         cells = [_shown(cell.value, cell.number_format or "") for cell in row]

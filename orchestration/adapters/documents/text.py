@@ -3,6 +3,9 @@ import os
 import re
 from functools import partial
 
+lazy import chardet
+lazy import trafilatura
+
 from .reading import Extracted, Source, Unreadable
 
 UNKNOWN_KIND = "It is not a kind of file that can be read. Use text, Markdown, CSV, JSON, PDF, Word, Excel or an image."
@@ -16,8 +19,6 @@ _JSON_ESCAPES = re.compile(r"\\\\|((?:\\u(?!00[0-9])[0-9a-fA-F]{4})+)")
 
 
 def decoded(data: bytes, charset: str = "") -> Extracted:
-    import chardet
-
     chosen = os.environ.get(CODE_PAGE_VARIABLE, "").strip().lower()
     if chosen and chosen not in _CODE_PAGES:
         raise Unreadable(f"An admin must set {CODE_PAGE_VARIABLE} to one of {', '.join(_CODE_PAGES)}, or unset it.")
@@ -40,8 +41,6 @@ def unescaped(json_text: str) -> str:
 
 def web_page(data: bytes, source: Source) -> Extracted:
     """The main content as Markdown, without menus and footers."""
-    import trafilatura
-
     page = trafilatura.load_html(decoded(data, source.charset).text if source.charset else data)
     title = "" if page is None else " ".join(page.findtext(".//title", "").split())
     content = trafilatura.extract(page, source.url, output_format="markdown", include_links=True, favor_recall=True)

@@ -5,13 +5,17 @@ import re
 import zipfile
 from typing import Any
 
+lazy import mammoth
+lazy from bs4 import BeautifulSoup
+lazy from lxml import etree
+lazy from lxml.builder import ElementMaker
+lazy from markdownify import MarkdownConverter
+
 from .reading import Extracted, Unreadable
 from .word_numbering import Numbering, attribute
 
 
 def extract(data: bytes) -> Extracted:
-    import mammoth
-
     package = zipfile.ZipFile(io.BytesIO(data))
     without_data = mammoth.images.img_element(lambda image: {})
     converted = mammoth.convert_to_html(
@@ -24,9 +28,6 @@ def extract(data: bytes) -> Extracted:
 
 
 def _markdown(html: str) -> str:
-    from bs4 import BeautifulSoup
-    from markdownify import MarkdownConverter
-
     page = BeautifulSoup(html, "html.parser")
     for text in page.find_all(string=re.compile(r"\|")):
         if text.find_parent("table"):
@@ -42,8 +43,6 @@ def _markdown(html: str) -> str:
 
 
 def _parsed(package: zipfile.ZipFile, name: str) -> Any:
-    from lxml import etree
-
     if name not in package.namelist():
         return None
     return etree.fromstring(package.read(name), etree.XMLParser(resolve_entities=False))
@@ -60,8 +59,6 @@ def _margin(package: zipfile.ZipFile, kind: str) -> str:
 
 def _prepared(package: zipfile.ZipFile) -> io.BytesIO:
     """A copy in which nothing is left that the conversion would get wrong."""
-    from lxml import etree
-
     numbering = Numbering(_parsed(package, "word/numbering.xml"), _parsed(package, "word/styles.xml"))
     copy = io.BytesIO()
     with zipfile.ZipFile(copy, "w") as prepared:
@@ -81,9 +78,6 @@ def _prepared(package: zipfile.ZipFile) -> io.BytesIO:
 
 def _spell_out(paragraph: Any, label: str) -> None:
     """The label becomes text, and the paragraph leaves its list, which Markdown would count from 1 again."""
-    from lxml import etree
-    from lxml.builder import ElementMaker
-
     namespace = etree.QName(paragraph).namespace
     make, value = ElementMaker(namespace=namespace), f"{{{namespace}}}val"
     style = attribute(paragraph.find("{*}pPr/{*}pStyle"))

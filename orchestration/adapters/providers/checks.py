@@ -43,7 +43,7 @@ async def list_models(endpoint: Endpoint) -> list[str]:
         raise rejection.explain(endpoint) from None
     except TimeoutError:
         raise ModelError("passing", f"{endpoint.host} did not answer in time.", "Check the Base URL.") from None
-    except (AttributeError, KeyError, TypeError):
+    except AttributeError, KeyError, TypeError:
         raise not_an_api(endpoint) from None
 
 

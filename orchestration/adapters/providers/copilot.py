@@ -34,7 +34,7 @@ class CopilotModel(EndpointModel):
             # The runtime silently drops images for models that it does not know, so every model gets the note.
             reply = await self._converse(tailor(request, self.endpoint, images={}), listener)
             return with_unseen_images(reply, request, shown={})
-        except (ModelError, Rejection):
+        except ModelError, Rejection:
             raise
         except Exception as error:
             # The SDK has no common error class.

@@ -101,7 +101,7 @@ async def _answer(endpoint: Endpoint, path: str, body: dict[str, Any] | None = N
     try:
         async with asyncio.timeout(min(LOADING_SECONDS if body else ANSWER_SECONDS, endpoint.deadline)):
             return await transport.fetch(endpoint, path, body)
-    except (ModelError, Rejection, TimeoutError, ValueError, RecursionError):
+    except ModelError, Rejection, TimeoutError, ValueError, RecursionError:
         return None
 
 

@@ -65,7 +65,7 @@ class Endpoint:
         return headers | {name.lower(): value for name, value in self.extra_headers.items()}
 
     @property
-    def for_model_list(self) -> "Endpoint":
+    def for_model_list(self) -> Endpoint:
         """Anthropic's list belongs to its native API, not to the compatibility layer."""
         if self.provider != "anthropic":
             return self

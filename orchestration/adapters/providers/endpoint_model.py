@@ -24,7 +24,7 @@ class EndpointModel(ABC):
 
     endpoint: Endpoint
     price: Price | None = None
-    fallback: "EndpointModel | None" = None
+    fallback: EndpointModel | None = None
     files_dir: Path | None = None
     sizes: FoundSizes = field(default_factory=FoundSizes)
 

@@ -23,7 +23,7 @@ class Paced(httpx2.AsyncByteStream):
     async def __aiter__(self) -> AsyncIterator[bytes]:
         Paced._open += 1
         try:
-            async with aclosing(cast(AsyncGenerator[bytes, None], aiter(self._stream))) as reads:
+            async with aclosing(cast(AsyncGenerator[bytes], aiter(self._stream))) as reads:
                 async for data in reads:
                     yield data
                     if Paced._open > _CROWD and len(data) < _FULL_READ and b"[DONE]" not in data:

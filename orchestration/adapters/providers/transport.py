@@ -6,7 +6,7 @@ import ssl
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
 from functools import cache, partial
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import aiohttp
 import anyio.to_thread
@@ -18,8 +18,6 @@ from orchestration.engine.errors import ModelError
 from .endpoint import Endpoint
 from .faults import Rejection, broken_off, not_an_api
 from .pacing import Paced
-
-T = TypeVar("T")
 
 CONNECT_TIMEOUT = 10
 _NETWORK_ERRORS = (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError)
@@ -107,7 +105,7 @@ async def _open(endpoint: Endpoint, path: str, content: bytes) -> openai.AsyncSt
     return await _on_a_live_connection(post)
 
 
-async def _on_a_live_connection(send: Callable[[], Awaitable[T]]) -> T:
+async def _on_a_live_connection[T](send: Callable[[], Awaitable[T]]) -> T:
     try:
         return await send()
     except openai.APIConnectionError as error:
@@ -151,7 +149,7 @@ def _translated(endpoint: Endpoint) -> Iterator[None]:
         raise _network_fault(error, endpoint) from None
     except openai.APIError as error:
         raise Rejection(error.body) from None
-    except (json.JSONDecodeError, UnicodeDecodeError):
+    except json.JSONDecodeError, UnicodeDecodeError:
         raise broken_off() from None
 
 

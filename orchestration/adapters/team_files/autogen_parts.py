@@ -19,8 +19,8 @@ class Config(Lenient):
     name: Text = ""
     description: Text = ""
 
-    participants: list["Component"] = Field([], max_length=MAX_MEMBERS)
-    termination_condition: "Component | None" = None
+    participants: list[Component] = Field([], max_length=MAX_MEMBERS)
+    termination_condition: Component | None = None
     max_turns: Positive | None = None
     max_stalls: Count | None = None
     selector_prompt: Text = ""
@@ -28,20 +28,20 @@ class Config(Lenient):
     allow_repeated_speaker: bool = False
 
     system_message: Text = ""
-    model_client: "Component | None" = None
-    model_context: "Component | None" = None
-    tools: list["Component"] = Field([], max_length=200)
-    workbench: list["Component"] = Field([], max_length=200)
-    memory: list["Component"] = Field([], max_length=200)
+    model_client: Component | None = None
+    model_context: Component | None = None
+    tools: list[Component] = Field([], max_length=200)
+    workbench: list[Component] = Field([], max_length=200)
+    memory: list[Component] = Field([], max_length=200)
     handoffs: list[Name] = Field([], max_length=MAX_MEMBERS + 1)
-    structured_message_factory: "Component | None" = None
+    structured_message_factory: Component | None = None
 
     model: Text = ""
     temperature: float | None = None
     top_p: float | None = None
     max_tokens: int | None = None
 
-    conditions: list["Component"] = Field([], max_length=50)
+    conditions: list[Component] = Field([], max_length=50)
     max_messages: Positive | None = None
     text: Text = ""
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from orchestration.engine.limits import MAX_IMPORT_BYTES
 
+lazy from .yaml_text import read_yaml
+
 TOO_LARGE = f"The file is larger than the limit of {MAX_IMPORT_BYTES // 2**20} MB."
 TOO_DEEP = "The file is nested too deeply to describe a team."
 
@@ -29,12 +31,7 @@ def read_document(content: bytes) -> dict[str, Any]:
         raise FileError("The file is empty.")
     if text.lstrip().startswith("```"):
         raise FileError("Line 1 opens a Markdown code block. Remove the ``` lines round the team.")
-    if text.lstrip().startswith(("{", "[", "//")):
-        document = _read_json(text)
-    else:
-        from .yaml_text import read_yaml
-
-        document = read_yaml(text)
+    document = _read_json(text) if text.lstrip().startswith(("{", "[", "//")) else read_yaml(text)
     if not isinstance(document, dict):
         raise FileError("Line 1: the file should hold one object, with fields such as “name”.")
     return document

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import (
     AfterValidator,
@@ -62,10 +62,7 @@ class Part(BaseModel):
         return {name: value for name, value in data.items() if value is not None} if isinstance(data, dict) else data
 
 
-P = TypeVar("P", bound=BaseModel)
-
-
-def checked(schema: type[P], data: Any, at: Sequence[str | int] = ()) -> P:
+def checked[P: BaseModel](schema: type[P], data: Any, at: Sequence[str | int] = ()) -> P:
     """`at` is where `data` sits in its file."""
     try:
         return schema.model_validate(data)

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -17,11 +17,8 @@ class Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
 
 
-A = TypeVar("A", bound=Arguments)
-
-
 @dataclass(frozen=True)
-class Builtin(Generic[A]):
+class Builtin[A: Arguments]:
     name: str
     label: str
     summary: str

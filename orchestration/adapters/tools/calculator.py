@@ -147,9 +147,9 @@ def evaluate(expression: str) -> str:
         raise ToolError("It divides by zero.") from None
     except OverflowError:
         raise ToolError(_TOO_LARGE) from None
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise ToolError("A function or power in it is not defined for the numbers given.") from None
-    except (RecursionError, MemoryError):
+    except RecursionError, MemoryError:
         raise ToolError("The expression has too many steps. Work it out in parts.") from None
 
 

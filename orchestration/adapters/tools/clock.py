@@ -25,6 +25,6 @@ async def tell_time(arguments: Place) -> str:
     name = arguments.timezone.strip() or "UTC"
     try:
         now = datetime.now(ZoneInfo(name))
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise ToolError(f"There is no time zone “{name}”. Use an IANA name such as America/New_York.") from None
     return f"{now:%A} {now.isoformat(timespec='seconds')} ({name})"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import Field
+lazy import aiohttp
 
 from orchestration.engine.context.passages import page_of
 from orchestration.engine.errors import ToolError
@@ -43,8 +44,6 @@ def _charset(label: str | None) -> str:
 
 
 async def _download(url: str, allowed_networks: Sequence[str]) -> tuple[bytes, reader.Source]:
-    import aiohttp
-
     try:
         check_url(url)
         async with public_session(allowed_networks, FETCH_SECONDS) as session, session.get(url) as response:
@@ -58,7 +57,7 @@ async def _download(url: str, allowed_networks: Sequence[str]) -> tuple[bytes, r
         raise ToolError(str(refusal)) from None
     except TimeoutError:
         raise ToolError(f"The site did not send the page within {FETCH_SECONDS} seconds.") from None
-    except (aiohttp.TooManyRedirects, aiohttp.RedirectClientError):
+    except aiohttp.TooManyRedirects, aiohttp.RedirectClientError:
         raise ToolError("The site redirects in a circle, or to something that is not a web address.") from None
     except (aiohttp.ClientError, ValueError) as error:
         raise ToolError(f"The page could not be fetched: {error}") from None

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import Field
+lazy import aiohttp
 
 from orchestration.engine.errors import ToolError
 
@@ -46,7 +47,7 @@ class Service:
         try:
             found = await (self._brave(query) if self.provider == "brave" else self._searxng(query))
             return [f"{_plain(title)}\n{url}\n{_plain(snippet)}".strip() for title, url, snippet in found[:MAX_RESULTS]]
-        except (ValueError, LookupError, TypeError, AttributeError, Refused):
+        except ValueError, LookupError, TypeError, AttributeError, Refused:
             raise ToolError("The search service's reply holds no search results. Check its address.") from None
 
     async def _searxng(self, query: str) -> list[tuple[str, str, str]]:
@@ -63,8 +64,6 @@ class Service:
         return [(hit["title"], hit["url"], hit.get("description") or "") for hit in hits]
 
     async def _get(self, path: str, query: dict[str, str], headers: dict[str, str]) -> Any:
-        import aiohttp
-
         url = self.base_url.rstrip("/").removesuffix(path) + path
         headers = {"Accept": "application/json", "User-Agent": USER_AGENT, **headers}
         try:
@@ -78,7 +77,7 @@ class Service:
                         f"The search service answered HTTP {response.status}. {self._hint(response.status)}"
                     )
                 return json.loads(await read_at_most(response, 5 * 2**20))
-        except (aiohttp.ClientError, TimeoutError):
+        except aiohttp.ClientError, TimeoutError:
             raise ToolError("The search service could not be reached. Check its address, and that it runs.") from None
 
     def _hint(self, status: int) -> str:

@@ -110,7 +110,7 @@ def _upload(part: Part) -> UploadedFile:
     header, _, data = str(part.image_url.get("url") or part.file.get("file_data")).partition(";base64,")
     try:
         content = base64.b64decode(data) if header.startswith("data:") else b""
-    except (binascii.Error, ValueError):
+    except binascii.Error, ValueError:
         content = b""
     if not content:
         raise _invalid("Send an image or a file as a base64 `data:` URL. Links and audio are not read.", "messages")

@@ -10,6 +10,7 @@ from orchestration.actions.environment_model import import_from_environment
 from orchestration.management.addresses import answer_at
 from orchestration.management.startup import prepare_database
 from orchestration.runtime.loop import prefer_uvloop
+lazy from teamsite.serving import serve
 
 
 class Command(BaseCommand):
@@ -29,8 +30,6 @@ class Command(BaseCommand):
         if link := setup_link_path():
             lines.append(f"Create the admin account with this one-time link:\n\n    {address}{link}\n")
         prefer_uvloop()
-        from teamsite.serving import serve
-
         serve(listener, on_ready=lambda: print(*lines, sep="\n", flush=True))
 
 

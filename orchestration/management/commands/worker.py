@@ -3,9 +3,11 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
+lazy from celery.exceptions import SecurityWarning
 
 from orchestration.management.addresses import link_to_last_server
 from orchestration.management.startup import prepare_database
+lazy from teamsite.celery import run_worker
 
 
 class Command(BaseCommand):
@@ -19,10 +21,6 @@ class Command(BaseCommand):
             )
         prepare_database()
         link_to_last_server()
-        from celery.exceptions import SecurityWarning
-
-        from teamsite.celery import run_worker
-
         # Celery's warning about root concerns pickled tasks, and ours are JSON.
         warnings.filterwarnings("ignore", category=SecurityWarning)
 

@@ -71,7 +71,7 @@ class Session:
         following.result()
         self.transcript.settle()
 
-    async def _follow(self, into: "queue.SimpleQueue[Batch | None]") -> None:
+    async def _follow(self, into: queue.SimpleQueue[Batch | None]) -> None:
         claiming = asyncio.create_task(self._keep_claiming())
         try:
             async with aclosing(follow_run(self.run, self._seq)) as batches:

@@ -8,6 +8,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
+from django.views.decorators.csp import csp_override
 
 from orchestration.actions import accounts
 
@@ -53,15 +54,13 @@ class SignIn(views.LoginView):
             **kwargs,
         )
 
-    def render_to_response(self, context: dict[str, Any], **kwargs: Any) -> HttpResponse:
-        response = super().render_to_response(context, **kwargs)
-        if settings.OIDC_ISSUER:
-            # Browsers apply form-action to each redirect, and a provider may pass people on to any other.
-            response._csp_replace = {"form-action": None}
-        return response
 
+_policy: dict[str, Any] = dict(settings.SECURE_CSP)
+if settings.OIDC_ISSUER:
+    # Browsers apply form-action to each redirect, and a provider may pass people on to any other.
+    del _policy["form-action"]
 
 urlpatterns = [
-    path("sign-in", SignIn.as_view(), name="account_login"),
+    path("sign-in", csp_override(_policy)(SignIn.as_view()), name="account_login"),
     path("sign-out", views.LogoutView.as_view(template_name="accounts/sign_out.html"), name="account_logout"),
 ]

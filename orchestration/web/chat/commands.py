@@ -89,7 +89,7 @@ def _arguments(text: str) -> dict[str, Any]:
         raise ValidationError(
             f"The arguments are not valid JSON: see line {error.lineno}, column {error.colno}."
         ) from None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise ValidationError("The arguments are nested too deeply, or hold too long a number.") from None
     if not isinstance(arguments, dict):
         raise ValidationError('The arguments must be a JSON object, such as {"name": "value"}.')

@@ -24,9 +24,9 @@ class Block:
 
     id: str
     template: str = ""
-    parent: "Block | None" = None
+    parent: Block | None = None
     context: dict[str, Any] = field(default_factory=dict)
-    children: "dict[str, Block]" = field(default_factory=dict)
+    children: dict[str, Block] = field(default_factory=dict)
 
     def html(self, children: str = "") -> SafeString:
         return _template(self.template).render(Context({**self.context, "id": self.id, "children": children}))

@@ -27,7 +27,7 @@ class Label:
         width = len(self.text) * CHARACTER_WIDTH
         return (self.x, self.x + width) if self.anchor == "start" else (self.x - width, self.x)
 
-    def covers(self, other: "Label") -> bool:
+    def covers(self, other: Label) -> bool:
         return abs(self.y - other.y) < LINE_HEIGHT and self.span[0] < other.span[1] and other.span[0] < self.span[1]
 
 

@@ -28,7 +28,7 @@ class Point(NamedTuple):
     def __str__(self) -> str:
         return f"{self.x:.0f} {self.y:.0f}"
 
-    def towards(self, other: "Point", distance: float) -> "Point":
+    def towards(self, other: Point, distance: float) -> Point:
         share = distance / (math.dist(self, other) or 1)
         return Point(self.x + (other.x - self.x) * share, self.y + (other.y - self.y) * share)
 
@@ -50,11 +50,11 @@ class Box:
     width: int = 0
     height: int = 0
 
-    def place(self, middle: float, top: float, width: float, height: int = ROW_HEIGHT) -> "Box":
+    def place(self, middle: float, top: float, width: float, height: int = ROW_HEIGHT) -> Box:
         self.x, self.y, self.width, self.height = round(middle - width / 2), round(top), round(width), height
         return self
 
-    def tile(self, middle: float, top: float, width: float = TILE_WIDTH) -> "Box":
+    def tile(self, middle: float, top: float, width: float = TILE_WIDTH) -> Box:
         """With the name under the avatar, so that three fit side by side."""
         self.shape = "tile"
         return self.place(middle, top, width, TILE_HEIGHT)
@@ -96,7 +96,7 @@ class Box:
     def right(self) -> Point:
         return Point(self.x + self.width, self.centre.y)
 
-    def edge_facing(self, other: "Box") -> Point:
+    def edge_facing(self, other: Box) -> Point:
         across, down = other.centre.x - self.centre.x, other.centre.y - self.centre.y
         share = 1 / max(2 * abs(across) / self.width, 2 * abs(down) / self.height)
         return Point(self.centre.x + across * share, self.centre.y + down * share)

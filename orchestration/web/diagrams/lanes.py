@@ -1,16 +1,13 @@
 """Keeping long lines apart where they run side by side."""
 
 from collections.abc import Hashable, Mapping
-from typing import TypeVar
-
-K = TypeVar("K", bound=Hashable)
 
 LANE_WIDTH = 9
 # Lines any closer would blur into a band, so they share a lane.
 NARROWEST_LANE = 3
 
 
-def lane_offsets(spans: Mapping[K, tuple[int, int]], room: float) -> dict[K, float]:
+def lane_offsets[K: Hashable](spans: Mapping[K, tuple[int, int]], room: float) -> dict[K, float]:
     """How far out each span runs. Short ones get the inner lanes, and lanes close up to fit the room."""
     taken: list[int] = []
     lanes: dict[K, int] = {}

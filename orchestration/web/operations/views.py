@@ -5,6 +5,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.db import connection
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+lazy import redis
 
 from orchestration import access
 from orchestration.queries import status as queries
@@ -24,8 +25,6 @@ def health(request: HttpRequest) -> HttpResponse:
 
 
 def _redis_answers() -> bool:
-    import redis
-
     try:
         with redis.Redis.from_url(settings.REDIS_URL, socket_timeout=1, socket_connect_timeout=1) as client:
             return bool(client.ping())

@@ -79,7 +79,7 @@ class TeamForm(CarryingForm):
         try:
             rules = json.loads(self.typed("handoff_rules"))
             return {key: [str(each) for each in to if str(each) in keys] for key, to in rules.items() if key in keys}
-        except (ValueError, TypeError, AttributeError):
+        except ValueError, TypeError, AttributeError:
             return {}
 
     def _sample_tasks(self) -> list[str]:
