@@ -59,6 +59,15 @@ class Response(Input):
     allow_for_run: bool = Field(False, description="With `approve`: this member may use the tool for the whole run.")
 
 
+class Addressee(Input):
+    """Whom a page's message box named, so that the message answers no request that its writer did not see."""
+
+    request_id: Id | None = None
+    """With none, the message is for the team."""
+    edited: Text | None = None
+    """The request's text as it stood on the screen, if the user had rewritten it."""
+
+
 def send_message(
     user: User,
     conversation: Conversation,
@@ -66,8 +75,9 @@ def send_message(
     attachments: Sequence[AttachmentRef] = (),
     *,
     idempotency_key: str = "",
+    to: Addressee | None = None,
 ) -> Run:
-    """Start a run; or, if one is unfinished, answer what it waits for or steer it."""
+    """Start a run; or, if one is unfinished, answer what it waits for (without `to`, the oldest) or steer it."""
     sent = parse(_Sent, {"text": text, "idempotency_key": idempotency_key})
     message = UserMessage(text=sent.text, attachments=tuple(attachments))
     unfinished = access.runs(user).filter(conversation=conversation, status__in=UNFINISHED)
@@ -77,7 +87,11 @@ def send_message(
                 return earlier
             run = unfinished.first()
             if run is None or not run.stop_requested:
-                run = _deliver(recorder, run, message) if run else _begin(recorder, user, conversation, message)
+                waiting = _addressed(run, to)
+                if run:
+                    _deliver(recorder, run, message, waiting, to.edited if to else None)
+                else:
+                    run = _begin(recorder, user, conversation, message)
                 if idempotency_key:
                     remembered = {"key": idempotency_key, "message_digest": _digest(message)}
                     IdempotencyKey.objects.create(conversation=conversation, run=run, **remembered)
@@ -215,8 +229,20 @@ def title_for(message: UserMessage) -> str:
     return textwrap.wrap(words, _TITLE_LENGTH - 1, break_on_hyphens=False)[0].rstrip() + "…"
 
 
-def _deliver(recorder: Recorder, run: Run, message: UserMessage) -> Run:
-    waiting = list(run.requests.filter(state="open"))
+def _addressed(run: Run | None, to: Addressee | None) -> list[InputRequest]:
+    """The open requests that the message may answer."""
+    waiting = list(run.requests.filter(state="open")) if run else []
+    if to is None:
+        return waiting
+    named = [each for each in waiting if each.pk == to.request_id]
+    if to.request_id and not named:
+        raise Conflict("What this message answers is no longer waiting, so it was not sent.")
+    return named
+
+
+def _deliver(
+    recorder: Recorder, run: Run, message: UserMessage, waiting: Sequence[InputRequest], edited: str | None
+) -> None:
     requests = ((each, answer_from_chat(each.value.kind, message.text)) for each in waiting)
     request, answer = next((pair for pair in requests if pair[1]), (None, None))
     if request is None or answer is None or (message.attachments and not message.text.strip()):
@@ -229,13 +255,20 @@ def _deliver(recorder: Recorder, run: Run, message: UserMessage) -> Run:
             # As a message it would be the input of the whole workflow's next run.
             raise ValidationError({"text": "A message cannot approve this step. Use Approve on its card."})
         _steer(recorder, run, message)
-        return run
+        return
     if request.kind == "question":
         _require_content(message)
     if message.attachments:
         _steer(recorder, run, UserMessage(text="", attachments=message.attachments))
-    _answer(recorder, run, request, answer)
-    return run
+    _answer(recorder, run, request, answer if edited is None else _with_edit(answer, edited))
+
+
+def _with_edit(answer: Answer, edited: str) -> Answer:
+    if not edited.strip():
+        raise ValidationError({"text": "The edited text is empty. Write it, or cancel the edit."})
+    if answer.action == "approve":
+        return Answer(action="approve", plan=edited)
+    return Answer(action=answer.action, text=f"{answer.text}\n\nStart from my edited version:\n\n{edited}")
 
 
 def _steer(recorder: Recorder, run: Run, message: UserMessage) -> None:

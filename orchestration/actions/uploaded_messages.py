@@ -8,12 +8,14 @@ from orchestration.models import Conversation, Run, Team, User, Workflow
 
 from .attachments import attaching
 from .conversations import delete_conversation, start_conversation
-from .runs import send_message
+from .runs import Addressee, send_message
 
 
-def send_with_uploads(user: User, conversation: Conversation, text: str, uploads: Sequence[UploadedFile]) -> Run:
+def send_with_uploads(
+    user: User, conversation: Conversation, text: str, uploads: Sequence[UploadedFile], to: Addressee | None = None
+) -> Run:
     with attaching(user, conversation, uploads) as attached:
-        return send_message(user, conversation, text, attached)
+        return send_message(user, conversation, text, attached, to=to)
 
 
 def start_with_message(
