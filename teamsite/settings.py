@@ -59,6 +59,9 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
 ]
 
+# Not in a cookie, which is lost with the answer to the first of two clicks.
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
 TEMPLATES = [
     {

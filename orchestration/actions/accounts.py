@@ -4,7 +4,7 @@ import secrets
 
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.contrib.auth.password_validation import validate_password
-from django.contrib.auth.tokens import default_token_generator
+from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
 from django.db.models import Max, QuerySet
@@ -36,6 +36,11 @@ def revoke_token(user: User, pk: int) -> None:
         access.one(user.tokens.all(), pk).delete()
 
 
+def revoke_all_tokens(account: User) -> None:
+    with writing():
+        account.tokens.all().delete()
+
+
 def recheck_open_pages(user_id: int) -> None:
     """Have each of their sockets close unless it is still signed in."""
     tell_user(user_id, {"type": SESSIONS_CHANGED})
@@ -43,9 +48,10 @@ def recheck_open_pages(user_id: int) -> None:
 
 def still_signed_in(user: User, session_key: str) -> bool:
     """`user` is the account as it was when the session was last checked."""
+    unchanged = {"is_active": True, "password": user.password, "access_epoch": user.access_epoch}
     return (
         Session.objects.filter(pk=session_key, expire_date__gt=timezone.now()).exists()
-        and User.objects.filter(pk=user.pk, is_active=True, password=user.password).exists()
+        and User.objects.filter(pk=user.pk, **unchanged).exists()
     )
 
 
@@ -107,16 +113,36 @@ def set_up_admin(key: str, username: str, password: str) -> User:
     return admin
 
 
-def password_link_path(account: User) -> str:
-    """A link that lets its holder choose the account's password. It lapses on use, at a sign-in, or after a week."""
-    return reverse("accounts:choose_password", args=[account.pk, default_token_generator.make_token(account)])
+def _link_tokens(account: User, issuer: User | None) -> PasswordResetTokenGenerator:
+    tokens = PasswordResetTokenGenerator()
+    tokens.key_salt += account.epoch_salt + (f" by {issuer.pk}{issuer.epoch_salt}" if issuer else "")
+    return tokens
+
+
+def password_link_path(account: User, issuer: User | None = None) -> str:
+    """A link that lets its holder choose the account's password.
+
+    It lapses on use, at a sign-in, on deactivation, after a week, or when its issuer is no longer an admin.
+    """
+    key = _link_tokens(account, issuer).make_token(account) + (f"_{issuer.pk}" if issuer else "")
+    return reverse("accounts:choose_password", args=[account.pk, key])
 
 
 def account_for_link(pk: int, key: str) -> User:
     account = access.one(User.objects.filter(is_active=True), pk)
-    if not default_token_generator.check_token(account, key):
+    token, _, issuer_id = key.partition("_")
+    issuer = next((admin for admin in active_admins() if str(admin.pk) == issuer_id), None)
+    if not _link_tokens(account, issuer).check_token(account, token):
         raise Http404
     return account
+
+
+def reset_password(account: User, password: str) -> None:
+    """Whoever had the old password may have made tokens. Someone who was only invited had none."""
+    is_reset = not account.invited
+    set_password(account, password)
+    if is_reset:
+        revoke_all_tokens(account)
 
 
 def set_password(account: User, password: str) -> None:

@@ -7,10 +7,11 @@ from typing import Any
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.mail import send_mail
+from django.db.models import ProtectedError
 
 from orchestration import access
 from orchestration.engine.limits import MAX_SIMULTANEOUS_RUNS
-from orchestration.models import User
+from orchestration.models import Delivery, User
 from orchestration.models.runs import UNFINISHED
 from orchestration.runtime.database import writing
 
@@ -43,13 +44,28 @@ def email_invitation(admin: User, person: User, address: str) -> bool:
     if settings.OIDC_ISSUER:
         text += f"Sign in with {settings.OIDC_NAME}:\n{address}\n"
     else:
-        text += f"Choose a password within a week:\n{address}{accounts.password_link_path(person)}\n"
+        text += f"Choose a password within a week:\n{address}{accounts.password_link_path(person, admin)}\n"
     try:
         send_mail("You are invited to Teamsite", text, None, [person.email])
     except OSError as problem:
         log.warning("The invitation for user %s could not be emailed: %s", person.pk, problem)
         return False
     return True
+
+
+def withdraw_invitation(admin: User, pk: int) -> User:
+    """The account goes, with its links, and the name and the address are free again."""
+    with writing():
+        person = _locked(admin, pk)
+        in_use = Conflict(f"{person} has already used the account. Deactivate it instead.")
+        if not person.invited or person.tokens.exists():
+            raise in_use
+        try:
+            person.delete()
+        except ProtectedError:
+            raise in_use from None
+    log.info("User %s withdrew the invitation of user %s", admin.pk, pk)
+    return person
 
 
 def update(admin: User, pk: int, **changes: Any) -> User:
@@ -68,12 +84,15 @@ def update(admin: User, pk: int, **changes: Any) -> User:
 
 
 def deactivate(admin: User, pk: int) -> User:
-    """They lose access at once, and their runs stop. What they made stays."""
+    """Their sessions, links and unsent notifications end for good, and their runs stop. What they made stays."""
     with writing():
         person = _locked(admin, pk)
         _keep_an_admin(person)
         person.is_active = False
-        person.save(update_fields=["is_active"])
+        person.access_epoch += 1
+        person.save(update_fields=["is_active", "access_epoch"])
+        pending = Delivery.objects.filter(subscription__owner=person, state="pending")
+        pending.update(state="failed", error="The account was deactivated.", next_attempt_at=None, payload={})
     accounts.recheck_open_pages(person.pk)
     with writing():
         # Their workers then end them all by the next heartbeat, without each waiting its turn below.

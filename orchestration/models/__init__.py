@@ -18,6 +18,7 @@ from .notifications import Subscription as Subscription
 from .runs import IdempotencyKey as IdempotencyKey
 from .runs import Run as Run
 from .runs import Worker as Worker
+from .submissions import Submission as Submission
 from .teams import Membership as Membership
 from .teams import Team as Team
 from .tools import McpServer as McpServer

@@ -1,6 +1,8 @@
 import hashlib
+from collections.abc import Iterator
 
 from django.contrib.auth.models import AbstractUser
+from django.core.validators import RegexValidator
 from django.db import models
 from django.db.models.functions import Lower
 
@@ -10,6 +12,14 @@ from orchestration.engine.limits import MAX_SIMULTANEOUS_RUNS
 class User(AbstractUser):
     """An admin is a user with `is_staff`."""
 
+    username = models.CharField(
+        "Username",
+        max_length=150,
+        unique=True,
+        # Wider than Django's, since an invited person's name is their email address.
+        validators=[RegexValidator(r"^[\w.@+\-!#$%&'*/=?^`{|}~]+\Z", "Use letters and digits, or an email address.")],
+    )
+    access_epoch = models.PositiveIntegerField(default=0, help_text="Raising it ends every session and password link.")
     max_simultaneous_runs = models.PositiveIntegerField("Simultaneous runs", default=MAX_SIMULTANEOUS_RUNS)
     monthly_cost_cap = models.FloatField("Monthly spending cap", null=True, blank=True)
 
@@ -18,6 +28,17 @@ class User(AbstractUser):
             models.UniqueConstraint(Lower("username"), name="one_user_per_name_in_any_case"),
             models.UniqueConstraint(Lower("email"), condition=~models.Q(email=""), name="one_user_per_email"),
         )
+
+    def get_session_auth_hash(self) -> str:
+        return super().get_session_auth_hash() + self.epoch_salt
+
+    def get_session_auth_fallback_hash(self) -> Iterator[str]:
+        return (each + self.epoch_salt for each in super().get_session_auth_fallback_hash())
+
+    @property
+    def epoch_salt(self) -> str:
+        """Empty at first, so that sessions and links from before there were epochs still hold."""
+        return f":{self.access_epoch}" if self.access_epoch else ""
 
     @property
     def invited(self) -> bool:

@@ -105,7 +105,7 @@ def _record(delivery: Delivery) -> None:
     changed = {name: getattr(delivery, name) for name in ("state", "attempts", "error", "next_attempt_at", "payload")}
     over = Delivery.objects.filter(subscription_id=delivery.subscription_id).exclude(state="pending")
     with writing():
-        Delivery.objects.filter(pk=delivery.pk).update(**changed)
+        Delivery.objects.filter(pk=delivery.pk, state="pending").update(**changed)
         over.filter(pk__in=list(over.values_list("pk", flat=True)[KEPT_DELIVERIES:])).delete()
 
 

@@ -1,6 +1,7 @@
 """The design system's template tags."""
 
 import re
+import secrets
 from functools import cache
 
 from django import template
@@ -26,6 +27,12 @@ def icon(name: str, extra_class: str = "") -> SafeString:
     shapes = "".join(re.findall(r"<(?!svg|/|!)[^>]+>", source))
     classes = f"icon {extra_class}".strip()
     return format_html('<svg class="{}" viewBox="0 0 24 24" aria-hidden="true">{}</svg>', classes, mark_safe(shapes))
+
+
+@register.simple_tag
+def submission_key() -> SafeString:
+    """For a form whose view is `idempotent`."""
+    return format_html('<input type="hidden" name="submission_key" value="{}">', secrets.token_urlsafe(16))
 
 
 @register.filter

@@ -1,7 +1,10 @@
 // Behaviour that any page gets by writing data attributes.
+import "./server.js";
 import { socket } from "./socket.js";
 
-const TOAST_SECONDS = 5;
+export { toast } from "./toasts.js";
+
+const MENU_MARGIN = 8;
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 
 /** Listens on the document, so that it also holds for elements that arrive later. */
@@ -11,28 +14,6 @@ export function on(type, selector, handle) {
     if (element) handle(element, event);
   });
 }
-
-function expire(note) {
-  if (!["error", "warning"].includes(note.dataset.level)) setTimeout(() => note.remove(), TOAST_SECONDS * 1000);
-}
-
-export function toast(text, level = "success") {
-  const note = document.getElementById("toast-template").content.firstElementChild.cloneNode(true);
-  note.dataset.level = level;
-  note.firstElementChild.textContent = text;
-  for (const shown of all(".toast")) if (shown.firstElementChild.textContent === text) shown.remove();
-  document.getElementById("toasts").append(note);
-  expire(note);
-}
-
-all(".toast").forEach(expire);
-on("click", "[data-dismiss]", (button) => button.closest(".toast").remove());
-document.addEventListener("toast", ({ detail }) => toast(detail.text, detail.level));
-document.addEventListener("htmx:sendError", () => toast("The server can’t be reached. Try again in a moment.", "error"));
-document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
-  const explained = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
-  toast(explained ? xhr.responseText : `That didn’t work (error ${xhr.status}). Reload and try again.`, "error");
-});
 
 export function confirmed(question, label = "Delete") {
   const dialog = document.getElementById("confirm");
@@ -70,6 +51,13 @@ document.addEventListener("click", ({ target }) => {
   const chosen = target.closest(".menu-items :is(a, button):not([data-set-theme])");
   for (const menu of all(".menu[open]")) if (chosen || !menu.contains(target)) menu.open = false;
 });
+function keepInWindow(items) {
+  items.style.translate = "";
+  const { left, right } = items.getBoundingClientRect();
+  const overRight = Math.max(0, right + MENU_MARGIN - document.documentElement.clientWidth);
+  items.style.translate = `${Math.max(MENU_MARGIN - left, -overRight)}px`;
+}
+document.addEventListener("toggle", () => all(".menu[open] > .menu-items").forEach(keepInWindow), true);
 on("focusout", ".menu[open]", (menu, { relatedTarget }) => {
   // Safari gives a clicked button no focus, and passes it to an ancestor instead.
   if (relatedTarget && !menu.contains(relatedTarget) && !relatedTarget.contains(menu)) menu.open = false;

@@ -3,6 +3,7 @@ import { on, toast } from "./app.js";
 import { composer } from "./composer.js";
 import { applyPatch, mergeEarlier } from "./patches.js";
 import "./requests.js";
+import { request } from "./server.js";
 import { socket } from "./socket.js";
 
 const NEAR_THE_END_PX = 48;
@@ -88,9 +89,10 @@ function revealEvent(seq) {
 
 on("click", "[data-earlier]", async (button) => {
   button.disabled = true;
-  const response = await fetch(button.dataset.earlier).catch(() => null);
+  const response = await request(button.dataset.earlier);
   button.disabled = false;
-  if (!response?.ok || response.redirected) return toast("Earlier messages could not be loaded. Try again.", "error");
+  if (!response) return;
+  if (!response.ok) return toast("Earlier messages could not be loaded. Try again.", "error");
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const fromEnd = scroller.scrollHeight - scroller.scrollTop;
   const transcript = document.getElementById("transcript");

@@ -9,9 +9,6 @@ on("click", "[data-task]", (button) => {
   box.value = button.dataset.task;
   box.focus();
 });
-// A second click would pay for everything twice.
-on("submit", "#setup", (form) => (form.querySelector(".btn-primary").disabled = true));
-addEventListener("pageshow", () => document.querySelector("#setup .btn-primary")?.removeAttribute("disabled"));
 
 function tick(clock) {
   clock.startedAt ??= performance.now() - clock.dataset.seconds * 1000;
@@ -28,12 +25,6 @@ function keepUpToDate() {
   on("htmx:afterRequest", "[hx-post]", () => (changed = true));
   // The next check makes up for one that could not reach the server.
   document.body.addEventListener("htmx:sendError", (event) => event.target.id === "progress" && event.stopPropagation());
-  // Once signed out, the answer is the sign-in page.
-  on("htmx:beforeSwap", "#progress", (_, { detail }) => {
-    if (new URL(detail.xhr.responseURL).pathname.startsWith(location.pathname)) return;
-    detail.shouldSwap = false;
-    location.reload();
-  });
   setInterval(() => {
     if (document.hidden) return;
     document.querySelectorAll("[data-seconds]").forEach(tick);

@@ -1,14 +1,16 @@
 // The message box. What was typed leaves it only once the server has accepted it.
 import { on } from "./app.js";
+import { explain, newKey, request } from "./server.js";
 import { socket } from "./socket.js";
 
 const LONGEST_OVER_SOCKET = 100_000;
-const UNREACHABLE = "The server can’t be reached. Your message is still here: send it again in a moment.";
+const UNANSWERED = "The server can’t be reached, or you are signed out. Your message is still here: send it again in a moment.";
 const UNCONFIRMED = "The connection dropped. If your message does not appear above, send it again.";
 
 export const composer = document.getElementById("composer");
 const box = composer?.elements.text;
 let files = [];
+let unconfirmed = null;
 
 const complain = (text) => (composer.querySelector(".errorlist").textContent = text);
 
@@ -56,17 +58,29 @@ function sendOverSocket(text) {
   }).finally(() => done.abort());
 }
 
+/** The same until the message is accepted, even after a reload, so that sending it again starts nothing twice. */
+function keyFor(text, attached) {
+  const message = JSON.stringify([composer.action, text, attached.map(({ name, size }) => [name, size])]);
+  withDrafts((key) => (unconfirmed ??= JSON.parse(localStorage.getItem(`${key}:sent`))));
+  if (unconfirmed?.message !== message) unconfirmed = { message, key: newKey() };
+  withDrafts((key) => localStorage.setItem(`${key}:sent`, JSON.stringify(unconfirmed)));
+  return unconfirmed.key;
+}
+
+function forgetKey() {
+  unconfirmed = null;
+  withDrafts((key) => localStorage.removeItem(`${key}:sent`));
+}
+
 async function post(text, attached) {
   const body = new FormData();
-  body.set("csrfmiddlewaretoken", composer.elements.csrfmiddlewaretoken.value);
   body.set("text", text);
   for (const file of attached) body.append("files", file);
-  const response = await fetch(composer.action, { method: "POST", body }).catch(() => null);
-  if (!response) return { refused: UNREACHABLE };
-  if (response.redirected) return { refused: "You are signed out. Reload the page to sign in; your message is kept." };
+  const headers = { "Idempotency-Key": keyFor(text, attached) };
+  const response = await request(composer.action, { method: "POST", body, headers, quiet: true });
+  if (!response) return { refused: UNANSWERED };
   if (response.ok) return { accepted: true, location: response.headers.get("Location") };
-  const explained = response.headers.get("Content-Type")?.startsWith("text/plain");
-  return { refused: explained ? await response.text() : `The message was not accepted (error ${response.status}).` };
+  return { refused: explain(response.status, response.headers.get("Content-Type"), await response.text()) };
 }
 
 async function submit(event) {
@@ -80,6 +94,7 @@ async function submit(event) {
   composer.ariaBusy = String(Boolean(answer.location));
   complain(answer.refused ?? "");
   if (answer.refused) return;
+  forgetKey();
   if (box.value.startsWith(text)) box.value = box.value.slice(text.length);
   files = files.filter((file) => !attached.includes(file));
   showFiles();

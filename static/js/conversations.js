@@ -1,4 +1,5 @@
 // Keeps the list at the side current. It asks again when something may have changed, and while another chat works.
+import { request } from "./server.js";
 import { socket } from "./socket.js";
 
 const WHILE_WORKING_MS = 3000;
@@ -25,8 +26,8 @@ function replace(fresh) {
 async function refresh() {
   if (socket.connected() && !document.hidden) {
     const turn = ++latest;
-    const response = await fetch(`${list.dataset.refresh}&count=${list.querySelectorAll("a").length}`).catch(() => null);
-    const html = response?.ok && !response.redirected && (await response.text().catch(() => ""));
+    const response = await request(`${list.dataset.refresh}&count=${list.querySelectorAll("a").length}`, { quiet: true });
+    const html = response?.ok && (await response.text().catch(() => ""));
     const fresh = html && new DOMParser().parseFromString(html, "text/html").body;
     if (fresh && turn === latest && gist(fresh) !== gist(list)) replace(fresh);
   }

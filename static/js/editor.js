@@ -1,7 +1,6 @@
 // A `form[data-editor]` is posted by htmx, so that no failure takes the page, and what was typed, away.
-import { on, toast } from "./app.js";
+import { on } from "./app.js";
 
-const SIGNED_OUT = "You have been signed out, so nothing was saved. Sign in from another tab, then save again here.";
 export const editor = () => document.querySelector("form[data-editor]");
 const contents = () => new URLSearchParams(new FormData(editor())).toString();
 
@@ -23,23 +22,8 @@ window.addEventListener("pageshow", ({ persisted }) => {
   if (persisted && leaving) location.reload();
 });
 
-on("htmx:configRequest", "form[data-editor]", (form, { detail }) => {
-  // Signing in again, in another tab, replaces the token.
-  const token = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1];
-  if (token) detail.parameters.csrfmiddlewaretoken = token;
-});
-
-// Before htmx reads the answer, so that it follows no redirect but that of a save.
-document.addEventListener("htmx:beforeOnLoad", (event) => {
-  if (event.target !== editor()) return;
-  const { xhr } = event.detail;
-  const destination = xhr.getResponseHeader("HX-Redirect") ?? xhr.responseURL;
-  if (new URL(destination, location.href).searchParams.has("next")) {
-    event.preventDefault();
-    toast(SIGNED_OUT, "error");
-  } else {
-    leaving = xhr.getResponseHeader("HX-Redirect") !== null;
-  }
+document.addEventListener("htmx:beforeOnLoad", ({ target, detail }) => {
+  if (target === editor()) leaving = detail.xhr.getResponseHeader("HX-Redirect") !== null;
 });
 
 on("htmx:afterSettle", "form[data-editor]", (form) => {

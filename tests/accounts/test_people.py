@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 from django.core.exceptions import ValidationError
+from django.core.management import call_command
 from django.test import Client
 from django.utils import timezone
 
@@ -97,3 +98,73 @@ def test_the_list_takes_no_query_for_each_person(client, admin, django_assert_ma
     client.force_login(admin)
     with django_assert_max_num_queries(8):
         assert "$1.25" in client.get("/people/").text
+
+
+PASSWORD = "correct horse battery"
+
+
+def choose_password(link):
+    return Client().post(link, {"password": PASSWORD, "again": PASSWORD})
+
+
+def test_reactivating_brings_back_no_session_link_or_unsent_notification(client, admin, user):
+    client.force_login(user)
+    invited = people.invite(admin, "cy", "", False)
+    links = [accounts.password_link_path(each, admin) for each in (user, invited)]
+    delivery = user.subscriptions.create(kind="webhook").deliveries.create(title="Done", payload={"text": "Private"})
+    for person in (user, invited):
+        people.deactivate(admin, person.pk)
+        people.reactivate(admin, person.pk)
+
+    assert client.get("/account/").status_code == 302
+    assert [client.get(link).status_code for link in links] == [404, 404]
+    delivery.refresh_from_db()
+    assert (delivery.state, delivery.next_attempt_at, delivery.payload) == ("failed", None, {})
+    user.refresh_from_db()
+    assert choose_password(accounts.password_link_path(user, admin)).status_code == 302
+
+
+def test_a_link_ends_when_its_issuer_is_no_longer_an_admin(client, admin, user):
+    link = accounts.password_link_path(admin, people.update(admin, user.pk, is_staff=True))
+    assert client.get(link).status_code == 200
+    people.update(admin, user.pk, is_staff=False)
+    assert client.get(link).status_code == client.get(link.rpartition("_")[0]).status_code == 404
+
+
+def test_an_invitation_can_be_withdrawn_until_it_is_used(client, admin):
+    client.force_login(admin)
+    cy, di = (people.invite(admin, name, "", False) for name in ("cy", "di"))
+    link = accounts.password_link_path(cy, admin)
+    choose_password(accounts.password_link_path(di, admin))
+    assert "Withdrew" in client.post(f"/people/{cy.pk}/withdraw/", follow=True).text
+    assert "Deactivate it instead" in client.post(f"/people/{di.pk}/withdraw/", follow=True).text
+    people.invite(admin, "cy", "", False)
+    assert Client().get(link).status_code == 404
+
+
+def test_an_address_with_an_apostrophe_is_invited_and_signs_in(client, admin):
+    client.force_login(admin)
+    client.post("/people/invite/", {"email": "o'brien@example.com"})
+    choose_password(accounts.password_link_path(User.objects.get(username="o'brien@example.com")))
+    assert Client().post("/sign-in", {"login": "O'Brien@example.com", "password": PASSWORD}).status_code == 302
+
+
+def test_a_reset_link_revokes_tokens_and_lifts_the_lock_but_a_first_password_revokes_nothing(client, user):
+    token = accounts.create_token(user, "Laptop")
+    choose_password(accounts.password_link_path(user))
+    assert user_for_token(token) == user
+    for _ in range(5):
+        client.post("/sign-in", {"login": "user", "password": "wrong"})
+    assert "Too many" in client.post("/sign-in", {"login": "user", "password": PASSWORD}).text
+
+    user.refresh_from_db()
+    choose_password(accounts.password_link_path(user))
+    assert user_for_token(token) is None
+    assert client.post("/sign-in", {"login": "user", "password": PASSWORD}).status_code == 302
+
+
+def test_a_reset_in_the_terminal_revokes_tokens(user, monkeypatch):
+    token = accounts.create_token(user, "Laptop")
+    monkeypatch.setattr("getpass.getpass", lambda prompt: PASSWORD)
+    call_command("changepassword", "user")
+    assert user_for_token(token) is None

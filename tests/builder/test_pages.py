@@ -1,5 +1,3 @@
-from html.parser import HTMLParser
-
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -8,40 +6,9 @@ from orchestration.actions.agents import delete_agent, save_agent
 from orchestration.actions.teams import save_team
 from orchestration.models import Agent, LLMConfiguration, Team
 from orchestration.web.teams.views import show_draft
+from tests.support.forms import fields
 
 from .crew import agents, names, seats, team_of
-
-
-class EditorForm(HTMLParser):
-    """The fields that a browser would post from the page's editor."""
-
-    def __init__(self, response):
-        super().__init__()
-        self.fields, self.inside, self.current = {}, False, None
-        self.feed(response.text)
-
-    def handle_starttag(self, tag, attrs):
-        attrs = dict(attrs)
-        if tag == "form":
-            self.inside = attrs.get("id") == "editor"
-        elif self.inside and tag in ("select", "textarea") and "name" in attrs:
-            self.current = self.fields[attrs["name"]] = [""]
-        elif self.inside and tag == "option" and "selected" in attrs:
-            self.current[0] = attrs["value"]
-        elif self.inside and tag == "input" and ("checked" in attrs or attrs.get("type") not in ("radio", "checkbox")):
-            self.fields.setdefault(attrs["name"], []).append(attrs.get("value", "on" if "checked" in attrs else ""))
-
-    def handle_endtag(self, tag):
-        self.inside &= tag != "form"
-
-    def handle_data(self, data):
-        if self.inside and self.get_starttag_text().startswith("<textarea") and self.current == [""]:
-            self.current[0] = data.removeprefix("\n").replace("\r\n", "\n").replace("\n", "\r\n")
-            self.current = None
-
-
-def fields(response):
-    return EditorForm(response).fields
 
 
 @pytest.fixture

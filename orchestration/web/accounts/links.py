@@ -10,6 +10,7 @@ from django.views.decorators.cache import never_cache
 from orchestration.actions import accounts
 
 from .forms import PasswordForm, SetupForm
+from .sign_in import lift_lock
 
 
 def _lapsed(request: HttpRequest, reason: str) -> HttpResponse:
@@ -40,11 +41,12 @@ def choose_password(request: HttpRequest, pk: int, key: str) -> HttpResponse:
     try:
         account = accounts.account_for_link(pk, key)
     except Http404:
-        return _lapsed(request, "It has been used, or is more than a week old. Sign in, or ask an admin for a new one.")
+        return _lapsed(request, "It was used or withdrawn, or is a week old. Sign in, or ask an admin for a new one.")
     form = PasswordForm(request.POST or None)
     if form.is_valid():
         try:
-            accounts.set_password(account, form.cleaned_data["password"])
+            accounts.reset_password(account, form.cleaned_data["password"])
+            lift_lock(request, account)
             login(request, account)
             return redirect("/")
         except ValidationError as problem:

@@ -15,6 +15,7 @@ from orchestration import access
 from orchestration.actions import accounts, people
 from orchestration.actions.errors import Conflict
 from orchestration.runtime.spending import spent_this_month
+from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import page_of, search_words
 from orchestration.web.requests import SignedInRequest
 
@@ -31,6 +32,7 @@ def everyone(request: SignedInRequest) -> HttpResponse:
     return render(request, "accounts/people.html", {"page": page, "rows": rows, "search": search})
 
 
+@idempotent
 def invite(request: SignedInRequest) -> HttpResponse:
     access.require_admin(request.user)
     form = InviteForm(request.POST or None)
@@ -62,8 +64,18 @@ def person(request: SignedInRequest, pk: int) -> HttpResponse:
         else:
             messages.success(request, f"Saved {saved}.")
             return redirect("/" if saved == request.user and not saved.is_staff else "accounts:people")
-    link = site_address(request) + accounts.password_link_path(account)
+    link = site_address(request) + accounts.password_link_path(account, request.user)
     return render(request, "accounts/person.html", {"form": form, "person": account, "link": link})
+
+
+@require_POST
+def withdraw(request: SignedInRequest, pk: int) -> HttpResponse:
+    try:
+        messages.success(request, f"Withdrew the invitation of {people.withdraw_invitation(request.user, pk)}.")
+    except Conflict as conflict:
+        messages.error(request, str(conflict))
+        return redirect("accounts:person", pk)
+    return redirect("accounts:people")
 
 
 @require_POST

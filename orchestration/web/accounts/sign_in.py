@@ -4,6 +4,7 @@ from typing import Any
 
 from allauth.account import views
 from allauth.account.adapter import DefaultAccountAdapter
+from allauth.core import ratelimit
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -11,6 +12,7 @@ from django.urls import path
 from django.views.decorators.csp import csp_override
 
 from orchestration.actions import accounts
+from orchestration.models import User
 
 from .forms import SignInForm
 
@@ -41,6 +43,12 @@ class AccountAdapter(DefaultAccountAdapter):
 
 def refuse(request: HttpRequest, reason: str) -> HttpResponse:
     return render(request, "accounts/refused.html", {"title": "You cannot sign in", "reason": reason}, status=403)
+
+
+def lift_lock(request: HttpRequest, account: User) -> None:
+    """Forget the failed attempts, which allauth counts under each name that was typed."""
+    for name in filter(None, (account.username, account.email)):
+        ratelimit.clear(request, action="login_failed", key=f"login:{name.lower()}")
 
 
 class SignIn(views.LoginView):

@@ -12,6 +12,7 @@ urlpatterns = [
     path("people/", people.everyone, name="people"),
     path("people/invite/", people.invite, name="invite"),
     path("people/<int:pk>/", people.person, name="person"),
+    path("people/<int:pk>/withdraw/", people.withdraw, name="withdraw"),
     path("people/<int:pk>/deactivate/", people.deactivate, name="deactivate"),
     path("people/<int:pk>/reactivate/", people.reactivate, name="reactivate"),
 ]

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 
 from orchestration.actions import accounts
 from orchestration.runtime.spending import spent_this_month
+from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import page_of
 from orchestration.web.requests import SignedInRequest
 
@@ -40,6 +41,7 @@ def profile(request: SignedInRequest) -> HttpResponse:
 
 
 @never_cache
+@idempotent
 def tokens(request: SignedInRequest) -> HttpResponse:
     form, token = TokenForm(request.POST or None), ""
     if form.is_valid():

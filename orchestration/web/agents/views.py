@@ -12,6 +12,7 @@ from orchestration.actions.errors import Conflict
 from orchestration.adapters.providers.copilot_extra import INSTALL_HINT, copilot_installed
 from orchestration.models import Agent
 from orchestration.queries.agents import find_agents, team_counts
+from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import REFUSED, delete_or_explain, go_to, open_copy, page_of, search_words
 from orchestration.web.requests import SignedInRequest
 
@@ -30,6 +31,7 @@ def agent_list(request: SignedInRequest) -> HttpResponse:
 
 
 @never_cache
+@idempotent
 def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
     agent = None if pk is None else access.one(access.agents(request.user), pk)
     if request.method != "POST":
@@ -62,6 +64,7 @@ def _show(request: SignedInRequest, form: AgentForm, agent: Agent | None, confli
 
 
 @require_POST
+@idempotent
 def duplicate(request: SignedInRequest, pk: int) -> HttpResponse:
     return open_copy(request, agents.duplicate_agent(request.user, access.one(access.agents(request.user), pk)))
 

@@ -14,6 +14,7 @@ from orchestration.actions import conversations, runs
 from orchestration.actions.uploaded_messages import send_with_uploads, start_with_message
 from orchestration.models import Conversation, Run
 from orchestration.web.forms import unix_lines
+from orchestration.web.idempotency import idempotent
 from orchestration.web.requests import SignedInRequest
 
 from .refusals import action_view
@@ -32,6 +33,7 @@ def _typed(request: SignedInRequest, name: str) -> str:
     return unix_lines(request.POST.get(name, ""))
 
 
+@idempotent
 @action_view
 def start(request: SignedInRequest) -> HttpResponse:
     subject = chosen_subject(request)
@@ -41,6 +43,7 @@ def start(request: SignedInRequest) -> HttpResponse:
     return HttpResponse(status=201, headers={"Location": conversation.get_absolute_url()})
 
 
+@idempotent
 @action_view
 def send(request: SignedInRequest, pk: int) -> None:
     send_with_uploads(request.user, _conversation(request, pk), _typed(request, "text"), request.FILES.getlist("files"))

@@ -13,6 +13,8 @@ from orchestration.actions.errors import Conflict
 from orchestration.models import Team
 from orchestration.queries.conversations import likely_subject
 from orchestration.web.chat.views import number
+from orchestration.web.idempotency import idempotent
+from orchestration.web.pages import go_to
 from orchestration.web.requests import SignedInRequest
 
 from .forms import ComparisonForm
@@ -39,6 +41,7 @@ def _page(request: SignedInRequest, form: ComparisonForm) -> HttpResponse:
 
 
 @require_http_methods(["GET", "POST"])
+@idempotent
 def new(request: SignedInRequest) -> HttpResponse:
     team = _chosen_team(request)
     if team is None:
@@ -47,7 +50,7 @@ def new(request: SignedInRequest) -> HttpResponse:
         return _page(request, ComparisonForm(request.user, team, text=request.GET.get("text", "")))
     form = ComparisonForm(request.user, team, request.POST)
     try:
-        return redirect(comparisons.start_comparison(request.user, form.comparison_data()))
+        return go_to(request, comparisons.start_comparison(request.user, form.comparison_data()).get_absolute_url())
     except ValidationError as error:
         form.show(error)
     except Conflict as conflict:

@@ -17,6 +17,7 @@ from orchestration.actions.environment_model import fields_from_environment
 from orchestration.actions.errors import Conflict
 from orchestration.models import LLMConfiguration
 from orchestration.queries.configurations import rehearsing_agents
+from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import REFUSED, go_to, page_of
 from orchestration.web.requests import SignedInRequest
 
@@ -49,6 +50,7 @@ def configuration_list(request: SignedInRequest) -> HttpResponse:
 
 
 @sensitive_post_parameters()
+@idempotent
 def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
     stored = _for_admin(request, pk)
     if stored and stored.simulated:
@@ -85,6 +87,7 @@ def _show(request: SignedInRequest, template: str, context: Mapping[str, object]
 
 
 @sensitive_post_parameters()
+@idempotent
 def welcome(request: SignedInRequest) -> HttpResponse:
     if request.method == "GET" and not request.user.is_staff:
         return render(
@@ -126,6 +129,7 @@ def check(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
+@idempotent
 def rehearse(request: SignedInRequest) -> HttpResponse:
     configurations.use_rehearsal(request.user)
     messages.info(request, "Rehearsal is ready. Its replies are simulated.")

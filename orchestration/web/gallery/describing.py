@@ -4,12 +4,14 @@ from django.shortcuts import render
 
 from orchestration.actions.drafting import draft_team, drafting_models
 from orchestration.queries.agents import usual_configuration
+from orchestration.web.idempotency import idempotent
 from orchestration.web.requests import SignedInRequest
 from orchestration.web.teams.views import show_draft
 
 from .forms import DescribeForm
 
 
+@idempotent
 def describe(request: SignedInRequest) -> HttpResponse:
     usual = usual_configuration(request.user)
     data = request.POST if request.method == "POST" else None

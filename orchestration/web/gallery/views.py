@@ -14,6 +14,7 @@ from orchestration.downloads import download
 from orchestration.gallery import templates
 from orchestration.models import Team
 from orchestration.queries.call_range import call_range
+from orchestration.web.idempotency import idempotent
 from orchestration.web.requests import SignedInRequest
 
 from .forms import ImportForm
@@ -48,6 +49,7 @@ def preview(request: SignedInRequest, slug: str) -> HttpResponse:
 
 
 @require_POST
+@idempotent
 def use(request: SignedInRequest, slug: str) -> HttpResponse:
     template = _template(slug)
     if not access.configurations(request.user).exists():
@@ -61,6 +63,7 @@ def use(request: SignedInRequest, slug: str) -> HttpResponse:
     return redirect(reverse("chat:new", query={"team": team.pk}))
 
 
+@idempotent
 def import_team(request: SignedInRequest) -> HttpResponse:
     form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
     if form.is_valid():

@@ -19,6 +19,7 @@ from orchestration.queries.branches import branches_of
 from orchestration.web.chat.transcript import embedded_transcript
 from orchestration.web.chat.views import number
 from orchestration.web.forms import CarryingForm, unix_lines
+from orchestration.web.idempotency import idempotent
 from orchestration.web.requests import SignedInRequest
 
 
@@ -52,6 +53,7 @@ class ForkForm(CarryingForm):
 
 
 @require_http_methods(["GET", "POST"])
+@idempotent
 def fork(request: SignedInRequest, pk: int) -> HttpResponse:
     run = access.one(access.runs(request.user), pk)
     point = get_object_or_404(run.events, seq=number(request, "after_seq") or 0)

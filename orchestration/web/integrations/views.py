@@ -12,6 +12,7 @@ from orchestration.actions import callers
 from orchestration.actions import notifications as actions
 from orchestration.models import Delivery
 from orchestration.web.accounts.views import site_address
+from orchestration.web.idempotency import idempotent
 from orchestration.web.requests import SignedInRequest
 
 from .forms import SubscriptionForm
@@ -41,6 +42,7 @@ def _publish(request: SignedInRequest, subject: callers.Subject) -> HttpResponse
 
 
 @never_cache
+@idempotent
 def notifications(request: SignedInRequest) -> HttpResponse:
     user, secret = request.user, None
     forms = {kind: SubscriptionForm(prefix=kind, initial={"kind": kind}) for kind in ("webhook", "email")}

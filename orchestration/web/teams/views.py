@@ -16,6 +16,7 @@ from orchestration.queries.agents import find_agents
 from orchestration.queries.team_changes import settings_in_words
 from orchestration.queries.teams import find_teams, team_cards
 from orchestration.queries.tools import available_tools
+from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import REFUSED, delete_or_explain, go_to, open_copy, page_of, search_words
 from orchestration.web.requests import SignedInRequest
 
@@ -35,6 +36,7 @@ def team_list(request: SignedInRequest) -> HttpResponse:
     return render(request, "teams/list.html", {"page": page, "cards": team_cards(page), "words": words})
 
 
+@idempotent
 def new(request: SignedInRequest) -> HttpResponse:
     if request.method == "POST":
         return _save(request, Editor.posted(request.user, None, request.POST))
@@ -47,6 +49,7 @@ def show_draft(request: SignedInRequest, draft: Mapping[str, Any]) -> HttpRespon
 
 
 @never_cache
+@idempotent
 def edit(request: SignedInRequest, pk: int) -> HttpResponse:
     if request.method == "POST":
         team = access.editable(request.user, access.teams(request.user), pk)
@@ -112,6 +115,7 @@ def agent_row(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
+@idempotent
 def duplicate(request: SignedInRequest, pk: int) -> HttpResponse:
     return open_copy(request, team_drafts.duplicate_team(request.user, access.one(access.teams(request.user), pk)))
 

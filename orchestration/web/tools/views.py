@@ -14,6 +14,7 @@ from orchestration import access
 from orchestration.actions import tools
 from orchestration.models import McpServer, SearchService
 from orchestration.queries.tools import agents_using, builtin_tools
+from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import go_to, page_of
 from orchestration.web.requests import SignedInRequest
 
@@ -45,6 +46,7 @@ def _connected(server: McpServer) -> str:
     return f"“{server}” offers {len(server.tools)} tool{pluralize(server.tools)}. Pick from them in an agent's form."
 
 
+@idempotent
 def edit_server(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
     servers = access.mcp_servers(request.user)
     server = None if pk is None else access.one(servers, pk)

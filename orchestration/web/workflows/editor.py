@@ -20,6 +20,7 @@ from orchestration.engine.limits import MAX_WORKFLOW_NODES
 from orchestration.models import Team, User, Workflow, WorkflowNode
 from orchestration.web.diagrams.drawing import Drawing
 from orchestration.web.diagrams.workflows import ICONS, draw_workflow
+from orchestration.web.idempotency import idempotent
 from orchestration.web.requests import SignedInRequest
 
 from .forms import WorkflowForm, describe
@@ -37,6 +38,7 @@ LOST = "Its {kind} is no longer shared. Choose another."
 OVERWRITE = "Save again to replace that version with yours, or open it in a new tab to compare."
 
 
+@idempotent
 def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
     workflow = None if pk is None else access.one(access.workflows(request.user), pk)
     if request.method == "POST":

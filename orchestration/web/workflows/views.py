@@ -12,6 +12,7 @@ from orchestration.downloads import download
 from orchestration.models import WorkflowNode
 from orchestration.web.diagrams.workflows import ICONS
 from orchestration.web.gallery.forms import ImportForm
+from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import page_of
 from orchestration.web.requests import SignedInRequest
 
@@ -29,6 +30,7 @@ def list_workflows(request: SignedInRequest) -> HttpResponse:
 
 
 @require_POST
+@idempotent
 def duplicate(request: SignedInRequest, pk: int) -> HttpResponse:
     workflow = access.one(access.workflows(request.user), pk)
     try:
@@ -57,6 +59,7 @@ def export(request: SignedInRequest, pk: int) -> HttpResponse:
         return redirect(workflow)
 
 
+@idempotent
 def import_workflow(request: SignedInRequest) -> HttpResponse:
     form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
     form.fields["file"].label = "Workflow file"

@@ -1,0 +1,16 @@
+import getpass
+from typing import Any
+
+from django.contrib.auth.management.commands import changepassword
+
+from orchestration.actions import accounts
+from orchestration.models import User
+
+
+class Command(changepassword.Command):
+    help = "Ask for someone's new password, and revoke their API tokens."
+
+    def handle(self, *args: Any, **options: Any) -> str:
+        outcome = super().handle(*args, **options)
+        accounts.revoke_all_tokens(User.objects.get(username=options["username"] or getpass.getuser()))
+        return f"{outcome}. Their API tokens are revoked."
