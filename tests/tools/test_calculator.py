@@ -17,7 +17,18 @@ from orchestration.engine.errors import ToolError
         ("0.1 + 0.2 - 0.3", "0"),
         ("1 + 2^3^2", "513"),
         ("2**100", "1267650600228229401496703205376"),
-        ("1 / 3", "0.333333333333333"),
+        ("1 / 3", "0.333333333333333 (rounded)"),
+        ("99999999999999.99+0.02", "100000000000000.01"),
+        ("0.12345678901234567890123 * 10", "1.2345678901234567890123"),
+        ("99999999999999.99 + sqrt(0.0004)", "100000000000000.01"),
+        ("10^20 / 3", "33333333333333333333.333333 (rounded)"),
+        ("sqrt(2) + 10^30 - 10^30", "1.41421356237310 (rounded)"),
+        ("round(pi * 10^20)", "314159265358979323846"),
+        ("floor(log(1000, 10))", "3"),
+        ("sin(pi) + cbrt(-8) + 0^0.5 + ln(e)", "-1"),
+        ("1e-400 * 2", "2e-400"),
+        ("(1 + 0.05 / 365)^3650", "1.64866481376547 (rounded)"),
+        ("max(1,2,3)", "3"),
         ("6 × 7 − 4 ÷ 2", "40"),
         ("round(2.675, 2)", "2.68"),
         ("round(-2.5)", "-3"),
@@ -39,7 +50,15 @@ def test_arithmetic(expression, result):
         ("1 / 0", "divides by zero"),
         ("9^9^9", "too large"),
         ("10^999 * 10^999", "too large"),
-        ("1e999", "too large"),
+        ("1e999999999", "too large"),
+        ("1e-999999999", "too close to zero"),
+        ("exp(-5000)", "too close to zero"),
+        ("0.1^600 * 0.1^600", "too close to zero"),
+        ("tan(pi / 2)", "too large"),
+        ("ln(0)", "not defined"),
+        ("sum(1,5, 2,5)", "decimal point"),
+        ("5 # 3", "cannot work out"),
+        ("200 * 15 % - 10", "15% is 0.15"),
         ("round(1, 10^9)", "too large"),
         ("factorial(10^9)", "up to"),
         ("sqrt(-1)", "not defined"),
@@ -79,7 +98,7 @@ def test_dividing_and_multiplying_back_loses_nothing(expression, divisor):
 @given(st.lists(st.sampled_from([*"0129.+-*/%^(),e\0", "round(", "comb(", "log(", "max(", "999", "[", "]"])))
 def test_any_input_gives_a_short_number_or_a_refusal(pieces):
     with suppress(ToolError):
-        assert len(evaluate("".join(pieces))) <= 1002
+        assert len(evaluate("".join(pieces))) <= 1100
 
 
 async def test_wrong_arguments_are_named():

@@ -4,86 +4,88 @@ import ast
 import math
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from decimal import InvalidOperation
 from fractions import Fraction
+from itertools import pairwise
 from typing import Any
 
 from pydantic import Field
 
 from orchestration.engine.errors import ToolError
 
+from . import numbers
 from .builtin import Arguments, Builtin
 
 MAX_EXPRESSION_CHARACTERS = 2_000
-MAX_DIGITS = 1_000
-_MAX_BITS = math.ceil(MAX_DIGITS * math.log2(10))
-_TOO_LARGE = f"A number in it is too large: exact numbers may have {MAX_DIGITS:,} digits, and decimals reach 1e308."
-
-Number = Fraction | float
-"""Fractions keep decimal arithmetic exact, so that 0.1 + 0.2 is 0.3."""
 
 
-def _bits(number: Fraction) -> int:
-    return max(number.numerator.bit_length(), number.denominator.bit_length())
-
-
-def _power(base: Number, exponent: Number) -> Number:
-    if not (isinstance(base, Fraction) and isinstance(exponent, Fraction) and exponent.denominator == 1):
-        return math.pow(base, exponent)
-    return base**exponent if abs(exponent) * (_bits(base) - 1) <= _MAX_BITS else math.pow(base, exponent)
-
-
-def _whole(number: Number) -> int:
+def _whole(number: Fraction) -> int:
     if number != int(number):
         raise ValueError
     return int(number)
 
 
 def _counting(function: Callable[..., int]) -> Callable[..., int]:
-    def bounded(*numbers: Number) -> int:
-        if any(number > _MAX_BITS for number in numbers):
-            raise ToolError(f"{function.__name__} takes numbers up to {_MAX_BITS:,}.")
-        return function(*map(_whole, numbers))
+    def bounded(*values: Fraction) -> int:
+        if any(value > numbers.MAX_BITS for value in values):
+            raise ToolError(f"{function.__name__} takes numbers up to {numbers.MAX_BITS:,}.")
+        return function(*map(_whole, values))
 
     return bounded
 
 
-def _round(number: Number, places: Number = 0) -> Fraction:
+def _round(number: Fraction, places: Fraction = Fraction(0)) -> Fraction:
     """Halves go away from zero, as on paper and in spreadsheets."""
-    scale = Fraction(_power(Fraction(10), Fraction(_whole(places))))
-    return math.floor(abs(Fraction(number)) * scale + Fraction(1, 2)) / scale * (-1 if number < 0 else 1)
+    scale = numbers.power(Fraction(10), Fraction(_whole(places)))
+    return math.floor(abs(number) * scale + Fraction(1, 2)) / scale * (-1 if number < 0 else 1)
+
+
+def _cube_root(number: Fraction) -> Fraction:
+    return numbers.irrational("cbrt")(abs(number)) * (-1 if number < 0 else 1)
+
+
+def _logarithm(number: Fraction, base: Fraction | None = None) -> Fraction:
+    ln = numbers.irrational("ln")
+    return ln(number) if base is None else ln(number) / ln(base)
 
 
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
+    ast.Mult: lambda left, right: numbers.in_range(left * right),
+    ast.Div: lambda left, right: numbers.in_range(left / right),
     ast.FloorDiv: operator.floordiv,
     ast.Mod: operator.mod,
-    ast.Pow: _power,
+    ast.Pow: numbers.power,
     ast.UAdd: operator.pos,
     ast.USub: operator.neg,
 }
-_FROM_MATH = "sqrt cbrt exp log log2 log10 sin cos tan asin acos atan atan2 hypot degrees radians floor ceil"
+_IRRATIONAL = "sqrt ln sin cos tan asin acos atan atan2 degrees radians"
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(math, name) for name in _FROM_MATH.split()},
-    "ln": math.log,
-    "pow": _power,
+    **{name: numbers.irrational(name) for name in _IRRATIONAL.split()},
+    "cbrt": _cube_root,
+    "hypot": lambda *sides: numbers.irrational("sqrt")(sum(side**2 for side in sides)),
+    "exp": numbers.exp,
+    "log": _logarithm,
+    "log2": lambda number: _logarithm(number, Fraction(2)),
+    "log10": lambda number: _logarithm(number, Fraction(10)),
+    "pow": numbers.power,
     "abs": abs,
     "round": _round,
-    "min": lambda *numbers: min(numbers),
-    "max": lambda *numbers: max(numbers),
-    "sum": lambda *numbers: sum(numbers),
-    "mean": lambda *numbers: sum(numbers) / len(numbers),
-    "gcd": lambda *numbers: math.gcd(*map(_whole, numbers)),
+    "floor": math.floor,
+    "ceil": math.ceil,
+    "min": lambda *values: min(values),
+    "max": lambda *values: max(values),
+    "sum": lambda *values: sum(values),
+    "mean": lambda *values: sum(values) / len(values),
+    "gcd": lambda *values: math.gcd(*map(_whole, values)),
     "factorial": _counting(math.factorial),
     "comb": _counting(math.comb),
 }
-_CONSTANTS = {"pi": math.pi, "e": math.e}
-_SYMBOLS = str.maketrans({"^": "**", "×": "*", "÷": "/", "−": "-", "π": "pi", "\n": " "})
+_SYMBOLS = str.maketrans({"^": "**", "×": "*", "÷": "/", "−": "-", "π": "pi", "\n": " ", "\r": " "})
 # “200 * 15% + 10” would otherwise be the remainder of 3000 divided by +10.
-_PERCENTAGE = re.compile(r"[\d)]%\s*[-+]|%\s*([+*/),]|of\b|$)")
+_PERCENTAGE = re.compile(r"[\d)]%\s*[-+]|%\s*([+*/),]|-\s|of\b|$)")
 _GROUPED = re.compile(r"(?<![\d.])[1-9]\d{0,2}(?:,\d{3})+(?!\d)")
 _NO_SEPARATORS = (
     "Write numbers with a decimal point and no thousands separators, as in 1234.5, and put a space after each comma "
@@ -92,36 +94,36 @@ _NO_SEPARATORS = (
 _SYNTAX = f"Use numbers, + - * / // % ^, parentheses, pi, e and these functions: {', '.join(_FUNCTIONS)}."
 
 
-def _bounded(number: Number | int) -> Number:
-    if isinstance(number, float):
-        if not math.isfinite(number):
-            raise OverflowError
-        return number
-    exact = Fraction(number)
-    return exact if _bits(exact) <= _MAX_BITS else float(exact)
+def _value(node: ast.expr, source: bytes) -> Fraction:
+    return numbers.settled(_step(node, source))
 
 
-def _value(node: ast.expr) -> Number:
+def _step(node: ast.expr, source: bytes) -> Fraction | int:
     match node:
-        case ast.Constant(value=int() | float() as number) if not isinstance(number, bool):
-            return _bounded(Fraction(str(_bounded(number))))
-        case ast.Name(id=name) if name in _CONSTANTS:
-            return _CONSTANTS[name]
+        case ast.Constant(value=int() as number) if not isinstance(number, bool):
+            return number
+        case ast.Constant(value=float()):
+            # From its text, since the parser's float has already lost digits.
+            return numbers.read(source[node.col_offset : node.end_col_offset].decode())
+        case ast.Name(id="pi" | "e" as name):
+            return numbers.irrational(name)()
         case ast.UnaryOp(op=sign, operand=operand) if type(sign) in _OPERATORS:
-            return _OPERATORS[type(sign)](_value(operand))
+            return _OPERATORS[type(sign)](_value(operand, source))
         case ast.BinOp(left=left, op=sign, right=right) if type(sign) in _OPERATORS:
-            return _bounded(_OPERATORS[type(sign)](_value(left), _value(right)))
+            return _OPERATORS[type(sign)](_value(left, source), _value(right, source))
         case ast.Call(func=ast.Name(id=name), args=[ast.List(elts=given)] | given, keywords=[]) if name in _FUNCTIONS:
-            return _bounded(_FUNCTIONS[name](*map(_value, given)))
+            _refuse_decimal_commas(given, source)
+            return _FUNCTIONS[name](*(_value(each, source) for each in given))
         case ast.Tuple():
             raise ToolError(_NO_SEPARATORS)
     raise ToolError(f"It cannot work out “{ast.unparse(node)}”. {_SYNTAX}")
 
 
-def _written(number: Number) -> str:
-    if isinstance(number, Fraction) and number.denominator == 1:
-        return str(number.numerator)
-    return f"{float(number):.15g}"
+def _refuse_decimal_commas(arguments: Sequence[ast.expr], source: bytes) -> None:
+    """In sum(1,5, 2,5), the commas with no space after them are likely to be inside the numbers."""
+    gaps = [source[(left.end_col_offset or 1) - 1 : right.col_offset + 1] for left, right in pairwise(arguments)]
+    if any(re.fullmatch(rb"\d,\d", gap) for gap in gaps) and any(b" " in gap for gap in gaps):
+        raise ToolError(_NO_SEPARATORS)
 
 
 def _without_separators(expression: str) -> str:
@@ -139,14 +141,16 @@ def evaluate(expression: str) -> str:
     expression = _without_separators(expression.translate(_SYMBOLS).strip())
     if _PERCENTAGE.search(expression):
         raise ToolError("% gives the remainder of a division. Write a percentage as a decimal: 15% is 0.15.")
+    if "#" in expression:
+        raise ToolError(f"It cannot work out “#”. {_SYNTAX}")
     try:
-        return _written(_value(ast.parse(expression, mode="eval").body))
+        return numbers.written(_value(ast.parse(expression, mode="eval").body, expression.encode()))
     except SyntaxError:
         raise ToolError(f"That is not an arithmetic expression. {_SYNTAX}") from None
     except ZeroDivisionError:
         raise ToolError("It divides by zero.") from None
-    except OverflowError:
-        raise ToolError(_TOO_LARGE) from None
+    except InvalidOperation:
+        raise ToolError("An exponent in it is too large.") from None
     except ValueError, TypeError:
         raise ToolError("A function or power in it is not defined for the numbers given.") from None
     except RecursionError, MemoryError:
