@@ -2,10 +2,11 @@
 
 import csv
 import io
-import re
 
 from django.db.models import QuerySet
+from django.utils.text import Truncator
 
+from orchestration.adapters.spreadsheets import without_formulas
 from orchestration.models import Comparison
 
 from .comparisons import Result, results_of
@@ -17,14 +18,12 @@ COLUMNS = (
 )
 TASK_CHARACTERS = 1000
 _READ_AS_UTF_8 = "\ufeff"
-# Where a spreadsheet's separator is the semicolon, one in the text starts a new cell.
-_FORMULA_START = re.compile(r"(^|;)(?=[ \"]*[=+\-@＝＋－＠])")
 
 
 def results_csv(comparisons: QuerySet[Comparison]) -> str:
     """A row for each ended run that is not sealed. What is unknown is left empty."""
     about = {
-        each.pk: (each.pk, each.created_at.isoformat(timespec="seconds"), spreadsheet_text(each.text[:TASK_CHARACTERS]))
+        each.pk: (each.pk, each.created_at.isoformat(timespec="seconds"), Truncator(each.text).chars(TASK_CHARACTERS))
         for each in comparisons
     }
     file = io.StringIO()
@@ -32,19 +31,14 @@ def results_csv(comparisons: QuerySet[Comparison]) -> str:
     writer.writerow(COLUMNS)
     for result in results_of(counted_trials(comparisons.filter(pk__lte=max(about, default=0)))):
         writer.writerow((*about[result.trial.repeat.comparison_id], *_cells(result)))
-    return _READ_AS_UTF_8 + file.getvalue()
-
-
-def spreadsheet_text(text: str) -> str:
-    """On one line, with an apostrophe before anything that a spreadsheet could take for a formula."""
-    return _FORMULA_START.sub(r"\1'", " ".join(text.split()))
+    return _READ_AS_UTF_8 + without_formulas(file.getvalue())
 
 
 def _cells(result: Result) -> tuple[object, ...]:
     trial, run = result.trial, result.trial.run
-    entry = (trial.repeat.number, spreadsheet_text(trial.entry.label), trial.entry.simulated)
+    entry = (trial.repeat.number, trial.entry.label, trial.entry.simulated)
     outcome = (run.status, run.stop_reason, trial.repeat.vote, trial.won)
     cost = f"{run.cost:.6f}" if run.usage.cost_known else None
     spent = (f"{result.seconds:.2f}", run.model_calls, known_tokens(run.usage), cost)
-    shortfalls = spreadsheet_text(" ".join(shortfall["text"] for shortfall in run.shortfalls))
+    shortfalls = " ".join(shortfall["text"] for shortfall in run.shortfalls)
     return (*entry, *outcome, *spent, run.ok, shortfalls)

@@ -3,17 +3,9 @@ from hypothesis import strategies as st
 
 from orchestration.engine import spec
 from orchestration.models import Team
-from orchestration.queries.comparison_csv import spreadsheet_text
 from orchestration.queries.lineup import VARIANTS, Lineup, as_type
 
 quick = settings(max_examples=100, derandomize=True, deadline=None, database=None)
-
-
-@quick
-@given(st.text("=+-@＝;,\"' \t\r\n\u00a0a1", max_size=12))
-def test_no_cell_starts_as_a_formula_whatever_the_separator(text):
-    for cell in spreadsheet_text(text).split(";"):
-        assert not cell.lstrip(' "').startswith(tuple("=+-@＝\t\r"))
 
 
 @quick

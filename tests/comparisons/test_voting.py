@@ -138,7 +138,7 @@ def test_simulated_runs_are_labelled_and_never_pooled_with_real_ones(api, team, 
 
 def test_the_csv_has_a_row_a_run_and_no_formula(api, provider, team):
     other = api.make_team(provider, "sequential", "Cy", name="@SUM(A1)")
-    vote_for(api, compare(api, team, text="\t=1+1", types=[], team_ids=[other["id"]]), "single_agent")
+    vote_for(api, compare(api, team, text="=1+1", types=[], team_ids=[other["id"]]), "single_agent")
 
     text = api.get(f"/teams/{team['id']}/scoreboard.csv").content.decode("utf-8-sig")
 

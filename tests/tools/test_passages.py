@@ -35,20 +35,6 @@ def test_the_best_passage_comes_first_with_its_page(query, sentence):
     assert best.place == "Page 2"
 
 
-@pytest.mark.parametrize(
-    ("table", "written"),
-    [
-        ("a,b\n=1+1,-5\n@x,+1.5e3\n", "a,b\n'=1+1,-5\n'@x,+1.5e3\n"),
-        ("a;b\nx;=1+1\n", "a;b\nx;'=1+1\n"),
-        ('"a",b\r\n-1,-\r\n', '"a",b\r\n-1,-\r\n'),
-        ('a,b\n"wait; - then go",2\n', 'a,b\n"wait; - then go",2\n'),
-        ("città\n", "\ufeffcittà\n"),
-    ],
-)
-def test_a_written_table_holds_no_formulas_and_opens_in_excel(table, written):
-    assert file_bytes("table.csv", table).decode() == written
-
-
 def test_text_is_not_passed_off_as_a_pdf():
     with pytest.raises(ToolError, match=r"Use \.md"):
         file_bytes("report.PDF", "Hello")

@@ -1,9 +1,6 @@
 """Reading and searching stored files, and checking a file that a member writes."""
 
 import asyncio
-import csv
-import io
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -15,13 +12,13 @@ from orchestration.engine.context.passages import Passage, best_matches, page_of
 from orchestration.engine.errors import ToolError
 
 from ..documents import reader
+from ..spreadsheets import delimiter_of, without_formulas
 from .builtin import Arguments, Builtin
 
 MAX_PASSAGES = 6
 MAX_WRITTEN_CHARACTERS = 2_000_000
 
 _NOT_TEXT = {".pdf", ".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx", ".png", ".jpg", ".jpeg", ".gif", ".zip"}
-_FORMULA = re.compile(r"\s*(?:=|[+@-](?![\d\s.,%$€£()-]*(?:[eE][+-]?\d+)?$))")
 
 
 class Part(Arguments):
@@ -75,9 +72,8 @@ class StoredFile:
 
 
 def _named(files: Sequence[StoredFile], name: str) -> StoredFile:
-    """The newest file of that name, since a second upload is most often a correction."""
     wanted = name.strip(" \"'“”")
-    exact = (file for file in reversed(files) if file.name == wanted)
+    exact = (file for file in reversed(files) if file.name in (name, wanted))
     loose = (file for file in reversed(files) if wanted.casefold() in (file.name.casefold(), _stem(file)))
     if found := next(chain(exact, loose), None):
         return found
@@ -131,26 +127,13 @@ async def search_files(files: Sequence[StoredFile], arguments: Keywords) -> str:
     return "\n".join([f"Nothing matches. Try other words. {_listing(readable)}", *gaps])
 
 
-def _without_formulas(table: str) -> str:
-    """A spreadsheet would run a cell such as =HYPERLINK(...), whichever delimiter its locale splits on."""
-    for delimiter in ",;\t":
-        rows = list(csv.reader(io.StringIO(table, newline=""), delimiter=delimiter))
-        if any(_FORMULA.match(cell) for row in rows for cell in row if len(row) > 1 or delimiter == ","):
-            rewritten = io.StringIO()
-            safe = ([f"'{cell}" if _FORMULA.match(cell) else cell for cell in row] for row in rows)
-            csv.writer(rewritten, delimiter=delimiter, lineterminator="\n").writerows(safe)
-            table = rewritten.getvalue()
-    return table
-
-
 def file_bytes(name: str, content: str) -> bytes:
     suffix = PurePath(name).suffix.lower()
     if suffix in _NOT_TEXT:
         raise ToolError(f"Only text can be written, and a {suffix} file is not text. Use .md, .html, .csv or .txt.")
     if suffix not in (".csv", ".tsv"):
         return content.encode(errors="replace")
-    try:
-        # Excel takes a file for UTF-8 only when it starts with a byte order mark.
-        return _without_formulas(content).encode("utf-8" if content.isascii() else "utf-8-sig", errors="replace")
-    except csv.Error as error:
-        raise ToolError(f"That is not a valid table: {error}.") from None
+    table = content.removeprefix("\ufeff")
+    table = without_formulas(table, "\t" if suffix == ".tsv" else delimiter_of(table))
+    # Excel takes a file for UTF-8 only when it starts with a byte order mark.
+    return table.encode("utf-8" if content.isascii() else "utf-8-sig", errors="replace")
