@@ -1,16 +1,16 @@
 """Calls to MCP servers, over connections that are kept open between calls."""
 
 import asyncio
-import re
 from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from orchestration.engine.errors import ToolError
 
+from .mcp_secrets import secrets_in
 lazy from .mcp_connection import Connection
 
-_SECRET_NAME = re.compile("key|token|secret|pass|auth|cookie|credential", re.IGNORECASE)
+_SHORTEST_SECRET = 6
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,10 @@ class Endpoint:
 
     def redacted(self, text: str, *, only_keys: bool = False) -> str:
         """`only_keys` spares settings such as a folder or a time zone, which a result may well mention."""
-        for name, value in self.secrets:
-            secret = value.removeprefix("Bearer ")
-            if len(secret) >= 6 and (not only_keys or _SECRET_NAME.search(name)):
+        hidden = {secret for name, value in self.secrets for secret in secrets_in(name, value)}
+        hidden |= set() if only_keys else {value for _, value in self.secrets}
+        for secret in sorted(hidden, key=len, reverse=True):
+            if len(secret) >= _SHORTEST_SECRET:
                 text = text.replace(secret, "[hidden]")
         return text
 

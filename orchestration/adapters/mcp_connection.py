@@ -88,7 +88,7 @@ class Connection:
             return SessionLost("The MCP server keeps losing its session. The call did not run.")
         if broken:
             return ToolError("The MCP server stopped answering. The call may or may not have taken effect.")
-        return ToolError(f"The MCP server refused the call: {self._endpoint.redacted(error.message)}")
+        return ToolError(f"The MCP server refused the call: {self._endpoint.redacted(error.message, only_keys=True)}")
 
     @asynccontextmanager
     async def _client(self) -> AsyncIterator[Client]:

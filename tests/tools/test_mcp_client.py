@@ -131,3 +131,28 @@ async def test_an_address_that_is_no_mcp_server_says_what_to_check(website, page
     with pytest.raises(Unreachable) as failure:
         await list_tools(Endpoint("http", website.put("/", **page)))
     assert advice in failure.value.for_admins
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "shown"),
+    [
+        ("GIT_AUTHOR_NAME", "Docs Team", "Docs Team"),
+        ("GIT_AUTHOR", "Docs Team", "Docs Team"),
+        ("KEYBOARD", "dvorak", "dvorak"),
+        ("COMPASS_PROJECT", "northern", "northern"),
+        ("MAX_TOKENS", "100000", "100000"),
+        ("SSH_KEY_PATH", "/srv/keys/deploy", "/srv/keys/deploy"),
+        ("Authorization", "Basic c2VjcmV0", "[hidden]"),
+        ("X-Api-Key", "abc123def", "[hidden]"),
+        ("PGPASSWORD", "abc123def", "[hidden]"),
+        ("GITHUB_PAT", "abc123def", "[hidden]"),
+        ("clientSecret2", "abc123def", "[hidden]"),
+        ("CHAT_WEBHOOK_URL", "https://chat.example/abc123def", "[hidden]"),
+        ("DATABASE_URL", "postgres://app:abc123def@db/shop", "postgres://app:[hidden]@db/shop"),
+        ("API_URL", "https://api.example/?apikey=abc123def&v=1", "https://api.example/?apikey=[hidden]&v=1"),
+        ("CONNECTION", "Server=shop.example;Pwd=abc123def", "Server=shop.example;Pwd=[hidden]"),
+        ("HEADERS", '{"Authorization": "Bearer abc123def"}', '{"Authorization": "Bearer [hidden]"}'),
+    ],
+)
+def test_a_result_shows_settings_and_hides_secrets(name, value, shown):
+    assert Endpoint("stdio", "server", ((name, value),)).redacted(value, only_keys=True) == shown
