@@ -14,9 +14,11 @@ from orchestration.adapters import mcp_client
 from orchestration.adapters.public_http import Refused, check_url
 from orchestration.adapters.tools.search import BRAVE_URL
 from orchestration.engine.errors import ToolError
-from orchestration.models import McpServer, SearchService, User
+from orchestration.models import McpServer, Membership, SearchService, Team, User
 from orchestration.queries.tools import agents_using, endpoint_of, service_of
 from orchestration.runtime.database import writing
+
+from .versions import record_versions
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
 
@@ -50,10 +52,16 @@ def delete_server(user: User, server: McpServer) -> None:
     """Agents lose its tools, so that a later server of the same name inherits no permission."""
     access.require_admin(user)
     with writing():
-        for agent in agents_using(server):
+        agents = agents_using(server)
+        # Teams are locked before agents, as in saving either.
+        teams = Team.objects.filter(pk__in=Membership.objects.filter(agent__in=agents).values("team"))
+        team_ids = list(teams.select_for_update().order_by("pk").values_list("pk", flat=True))
+        for agent in agents.select_for_update().order_by("pk"):
             agent.tools = [name for name in agent.tools if not name.startswith(server.prefix)]
             agent.asks_first = {name: asks for name, asks in agent.asks_first.items() if name in agent.tools}
-            agent.save(update_fields=["tools", "asks_first"])
+            agent.revision += 1
+            agent.save()
+        record_versions(team_ids, f"The MCP server “{server}” was deleted, and its tools with it")
         server.delete()
 
 

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from orchestration.models import TeamVersion
 from tests.support.provider import calls, hands_off
 
 from .chat import Chat
@@ -30,7 +31,17 @@ def test_an_agent_uses_one_tool_of_the_real_time_server_until_that_is_deleted(si
     assert chat.send()["status"] == "completed"
     assert provider.requests[0].tools == ["calculator", "time__convert_time"]
     assert "T21:00:00+09:00" in provider.requests[1].last
+    opened = site.api.get(f"/agents/{chat.agents[0]}").json()
     site.api.delete(f"/mcp-servers/{server['id']}")
+    with site.database():
+        after, before = TeamVersion.objects.filter(team=chat.team)
+    assert after.summary == "The MCP server “Time” was deleted, and its tools with it"
+    tools = [each.content["members"][0]["agent"]["tools"] for each in (before, after)]
+    assert tools == [
+        opened["tools"],
+        ["calculator"],
+    ]
+    assert site.api.patch(f"/agents/{opened['id']}", json={"revision": opened["revision"]}).status_code == 409
     agent = site.api.get(f"/agents/{chat.agents[0]}").json()
     assert (agent["tools"], agent["asks_first"]) == (["calculator"], {})
 
