@@ -1,10 +1,11 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from pathlib import PurePath
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.files.uploadedfile import UploadedFile
+from django.db.models import QuerySet
 
 from orchestration import access
 from orchestration.adapters.documents import reader
@@ -12,6 +13,8 @@ from orchestration.engine.limits import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS
 from orchestration.engine.people import AttachmentRef
 from orchestration.models import Agent, Attachment, Conversation, Team, User
 from orchestration.models.attachments import delete_unheld
+from orchestration.queries.files import distinct_name
+from orchestration.queries.team_check import name_key
 from orchestration.runtime.database import writing
 
 
@@ -25,16 +28,6 @@ def _check_uploads(uploads: Sequence[UploadedFile]) -> None:
 def _check_count(field: str, count: int) -> None:
     if count > MAX_ATTACHMENTS:
         raise ValidationError({field: f"That makes {count} files, and the limit is {MAX_ATTACHMENTS}. Leave some out."})
-
-
-def _distinct(name: str, taken: set[str]) -> str:
-    """Tools know a file by its name, and every pasted screenshot is image.png."""
-    path, number = PurePath(name), 1
-    while name.casefold() in taken:
-        number += 1
-        name = f"{path.stem} ({number}){path.suffix}"
-    taken.add(name.casefold())
-    return name
 
 
 @contextmanager
@@ -52,7 +45,7 @@ def _stored(uploads: Sequence[UploadedFile], names: Sequence[str]) -> Iterator[l
 
 
 def _names(uploads: Sequence[UploadedFile], taken: set[str]) -> list[str]:
-    return [_distinct(Attachment.tidy_name(upload.name or ""), taken) for upload in uploads]
+    return [distinct_name(Attachment.tidy_name(upload.name or ""), taken) for upload in uploads]
 
 
 @contextmanager
@@ -63,7 +56,7 @@ def attaching(user: User, conversation: Conversation, uploads: Sequence[Uploaded
         return
     conversation = access.one(access.conversations(user), conversation.pk)
     _check_uploads(uploads)
-    taken = {name.casefold() for name in conversation.files.values_list("name", flat=True)}
+    taken = {name_key(name) for name in conversation.files.values_list("name", flat=True)}
     with _stored(uploads, _names(uploads, taken)) as attachments:
         with writing():
             conversation.files.add(*Attachment.objects.bulk_create(attachments))
@@ -106,21 +99,30 @@ def copy_references(source: Agent | Team, copy: Agent | Team) -> None:
 
 
 def add_references(user: User, holder: Agent | Team, uploads: Sequence[UploadedFile]) -> list[Attachment]:
-    """A file replaces one of the same name. Each is read now, while there is someone to hear that it cannot be."""
+    """A file replaces its namesake, in any case. Each is read now, while someone can hear that it cannot be."""
     holder = _editable(user, holder)
     if not uploads:
         raise ValidationError({"files": "Choose at least one file."})
     _check_uploads(uploads)
     names = _names(uploads, set())
-    _check_count("files", holder.files.exclude(name__in=names).count() + len(names))
+    _replaced_by(names, holder)
     with _stored(uploads, names) as attachments:
         if problems := list(filter(None, reader.THREADS.map(_problem, attachments))):
             raise ValidationError({"files": problems})
         with writing():
-            replaced = list(holder.files.filter(name__in=names))
+            holder = _editable(user, holder, lock=True)
+            replaced = _replaced_by(names, holder)
             holder.files.add(*Attachment.objects.bulk_create(attachments))
             _release(holder, replaced)
     return attachments
+
+
+def _replaced_by(names: Sequence[str], holder: Agent | Team) -> list[Attachment]:
+    """Refuses names that would take the holder past its limit."""
+    held, keys = list(holder.files.all()), set(map(name_key, names))
+    replaced = [each for each in held if name_key(each.name) in keys]
+    _check_count("files", len(held) - len(replaced) + len(names))
+    return replaced
 
 
 def remove_reference(user: User, holder: Agent | Team, pk: int) -> None:
@@ -129,10 +131,9 @@ def remove_reference(user: User, holder: Agent | Team, pk: int) -> None:
         _release(holder, [access.one(holder.files.all(), pk)])
 
 
-def _editable(user: User, holder: Agent | Team) -> Agent | Team:
-    if isinstance(holder, Agent):
-        return access.editable(user, access.agents(user), holder.pk)
-    return access.editable(user, access.teams(user), holder.pk)
+def _editable(user: User, holder: Agent | Team, *, lock: bool = False) -> Agent | Team:
+    visible: QuerySet[Any] = access.agents(user) if isinstance(holder, Agent) else access.teams(user)
+    return access.editable(user, visible.select_for_update() if lock else visible, holder.pk)
 
 
 def _problem(attachment: Attachment) -> str:

@@ -2,10 +2,10 @@
 
 import asyncio
 import re
+from collections.abc import Sequence
 from pathlib import PurePath
 
 from django.conf import settings
-from django.db.models import Q, QuerySet
 
 from orchestration import access
 from orchestration.adapters.documents import reader
@@ -15,6 +15,8 @@ from orchestration.engine.people import AttachmentRef
 from orchestration.engine.ports import Attached
 from orchestration.engine.spec import Member
 from orchestration.models import Attachment, Conversation, Run
+from orchestration.queries.files import distinct_name
+from orchestration.queries.team_check import name_key
 
 from .database import in_database, writing
 
@@ -58,21 +60,34 @@ def _note_long_attachment(conversation: Conversation) -> None:
     conversation.has_long_attachments = True
 
 
-def reference_files(run: Run, member: Member) -> QuerySet[Attachment]:
-    """The run's spec says whose files they are. Whether its owner may still open them is decided now."""
-    held = Q(pk__in=[])
-    for kind, pk in (holder.split(":") for holder in member.file_holders):
-        held |= Q(pk__in=Attachment.objects.filter(**{f"{kind}s": pk}).values("pk"))
-    return access.reference_files(run.owner).filter(held)
-
-
 def reference_names(run: Run, member: Member) -> list[str]:
-    return list(reference_files(run, member).values_list("name", flat=True))
+    return [file.name for file in _reference_files(run, member, _conversation_files(run))]
 
 
 def files_for(run: Run, member: Member) -> list[StoredFile]:
-    found = {*Attachment.objects.filter(conversations=run.conversation_id), *reference_files(run, member)}
-    return [StoredFile(each.name, each.path) for each in sorted(found, key=lambda each: each.pk)]
+    own = _conversation_files(run)
+    return [*_reference_files(run, member, own), *own]
+
+
+def _conversation_files(run: Run) -> list[StoredFile]:
+    """Of a file that a member wrote more than once, only the last. What the user attached keeps its name."""
+    files = Attachment.objects.filter(conversations=run.conversation_id)
+    current = {(name_key(each.name), each.written_by or each.pk): each for each in files}
+    taken: set[str] = set()
+    return [
+        StoredFile(distinct_name(each.name, taken, each.written_by), each.path)
+        for each in sorted(current.values(), key=lambda each: bool(each.written_by))
+    ]
+
+
+def _reference_files(run: Run, member: Member, beside: Sequence[StoredFile]) -> list[StoredFile]:
+    """The run's spec says whose files they are. Whether its owner may still open them is decided now."""
+    holders = [holder.split(":") for holder in member.file_holders]
+    allowed = access.reference_files(run.owner)
+    kinds = {each: kind for kind, pk in holders for each in allowed.filter(**{f"{kind}s": pk})}
+    taken = {name_key(file.name) for file in beside}
+    in_order = sorted(kinds, key=lambda each: each.pk)
+    return [StoredFile(distinct_name(each.name, taken, kinds[each]), each.path) for each in in_order]
 
 
 async def write_file(run: Run, member: Member, arguments: NewFile) -> str:

@@ -59,6 +59,26 @@ def test_a_teams_reference_files_reach_every_member_and_an_agents_only_that_agen
     assert "ten days" in bens and "receipt" not in bens
 
 
+def test_each_name_has_one_current_file_and_every_file_can_be_read(site, provider):
+    chat = Chat(site, provider, ["write_file"], asks_first={"write_file": False})
+    upload(site.api, f"/teams/{chat.team}/files", {"Policé.md": b"Refunds took ten days."})
+    upload(site.api, f"/teams/{chat.team}/files", {"police\u0301.md": b"Refunds take five days.", "faq.md": b"Team's"})
+    upload(site.api, f"/agents/{chat.agents[0]}/files", {"faq.md": b"Agent's"})
+    chat.attach({"FAQ.md": b"User's"})
+    for content in ("Refunds, a draft", "Ana's"):
+        chat.result_of(calls("write_file", name="faq.md", content=content))
+
+    found = chat.result_of(calls("search_attachments", query="refunds"))
+    assert ("five days" in found, "ten days" in found, "draft" in found) == (True, False, False)
+    names = [line.removeprefix("- ") for line in chat.result_of(calls("read_attachment")).splitlines()[2:]]
+    assert {name: chat.result_of(calls("read_attachment", name=name)) for name in names} == {
+        "faq (team).md": "Team's",
+        "faq (agent).md": "Agent's",
+        "faq (Ana).md": "Ana's",
+        "FAQ.md": "User's",
+    }
+
+
 def test_a_teams_reference_files_work_inside_a_workflow(site, provider):
     chat = Chat(site, provider)
     upload(site.api, f"/teams/{chat.team}/files", {"policy.md": b"Refunds take ten days."})
