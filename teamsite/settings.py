@@ -96,7 +96,7 @@ else:
 
 _email_url = environment.url_with_scheme("TEAMSITE_EMAIL_URL", "smtp", "smtp+tls", "smtp+ssl", "consolemail")
 EMAIL_ENABLED = bool(_email_url)
-MAILERS = {"default": environment.mailer(_email_url)} if _email_url else {}
+MAILERS = {"default": environment.mailer(_email_url or "smtp://localhost")}
 DEFAULT_FROM_EMAIL = env.str("TEAMSITE_EMAIL_FROM", "") or f"Teamsite <teamsite@{PUBLIC_HOST}>"
 
 if OIDC_ISSUER:

@@ -18,7 +18,7 @@ def test_single_sign_on_admits_only_invited_people_with_a_verified_address(new_s
     def identity_provider(path, body):
         if path == "/token":
             identity = {"iss": issuer, "aud": "teamsite", "exp": time.time() + 600, **claims}
-            return {"access_token": "access", "id_token": jwt.encode(identity, "k" * 32)}
+            return {"access_token": "access", "id_token": jwt.encode(identity, jwt.Key.load("k" * 32, "HS256"))}
         if path == "/userinfo":
             return claims
         endpoints = {f"{name}_endpoint": f"{issuer}/{name}" for name in ("authorization", "token", "userinfo")}

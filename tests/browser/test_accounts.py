@@ -28,14 +28,14 @@ def test_a_newcomer_follows_the_printed_link_then_signs_out_and_in(new_site, ope
     page.goto(re.search(r"http\S+/setup/\w+", site.server.output)[0])
     page.get_by_label("Username").fill("robin")
     choose_password(page, "Create account")
-    page.get_by_label("Settings for robin").click()
+    page.get_by_text("Settings for robin").click()
     page.get_by_role("button", name="Sign out").click()
 
     page.get_by_label("Username or email").fill("robin")
     check_accessibility(page)
     page.get_by_label("Password").fill(PASSWORD)
     page.keyboard.press("Enter")
-    expect(page.get_by_label("Settings for robin")).to_be_visible()
+    expect(page.get_by_text("Settings for robin")).to_be_visible()
 
 
 def test_an_admin_invites_caps_and_deactivates_someone(site, page, open_page):
@@ -49,7 +49,7 @@ def test_an_admin_invites_caps_and_deactivates_someone(site, page, open_page):
     guest = open_page(site)
     guest.goto(page.locator("[data-copy-source]").inner_text())
     choose_password(guest, "Save and sign in")
-    expect(guest.get_by_label(f"Settings for {name}")).to_be_visible()
+    expect(guest.get_by_text(f"Settings for {name}")).to_be_visible()
 
     their_page = page.url
     check_accessibility(page)

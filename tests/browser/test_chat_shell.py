@@ -17,7 +17,7 @@ def test_on_a_phone_the_menu_opens_and_a_chosen_theme_lasts(site, provider, open
     page = open_page(site, site.user, viewport={"width": 390, "height": 800})
     page.goto("/")
     click(page, "Menu")
-    page.get_by_label("Settings for").click()
+    page.locator(".account summary").click()
     click(page, "Dark")
     assert 'data-theme="dark"' in page.request.get("/").text()
     page.keyboard.press("Escape")

@@ -19,7 +19,7 @@ def add_teams(site, provider):
 
 
 def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
+    page.get_by_role("button", name=name, exact=not name.startswith("Add ")).click()
 
 
 def field(page, label):

@@ -67,7 +67,7 @@ def test_deep_nesting_is_refused(text):
 
 BROKEN = [
     ("", "empty"),
-    ('{\n"name": "A",\n}', "Line 3, column 1"),
+    ('{\n"name": "A",\n}', "Line 2, column 12"),
     ('{"name": "A", "name": "B"}', "“name” is given twice"),
     ("name: A\nname: B", "Line 2, column 1: “name” is given twice"),
     ("name: A\n\tmembers: []", "Line 2"),
