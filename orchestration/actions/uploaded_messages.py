@@ -12,10 +12,15 @@ from .runs import Addressee, send_message
 
 
 def send_with_uploads(
-    user: User, conversation: Conversation, text: str, uploads: Sequence[UploadedFile], to: Addressee | None = None
+    user: User,
+    conversation: Conversation,
+    text: str,
+    uploads: Sequence[UploadedFile],
+    to: Addressee | None = None,
+    idempotency_key: str = "",
 ) -> Run:
     with attaching(user, conversation, uploads) as attached:
-        return send_message(user, conversation, text, attached, to=to)
+        return send_message(user, conversation, text, attached, to=to, idempotency_key=idempotency_key)
 
 
 def start_with_message(

@@ -10,6 +10,8 @@ const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 /** Listens on the document, so that it also holds for elements that arrive later. */
 export function on(type, selector, handle) {
   document.addEventListener(type, (event) => {
+    // These keys are an input method's. Safari ends the composition before the Enter that confirms it, and marks it 229.
+    if (type === "keydown" && (event.isComposing || event.keyCode === 229)) return;
     const element = event.target.closest?.(selector);
     if (element) handle(element, event);
   });
@@ -100,11 +102,11 @@ on("click", "[data-copy]", async (button) => {
 });
 
 on("keydown", "[data-enter-submits]", (box, event) => {
-  // On a touch keyboard Enter is the only way to start a new line, and in an input method it picks a candidate.
+  // On a touch keyboard Enter is the only way to start a new line.
   const plainEnter = !event.shiftKey && !matchMedia("(pointer: coarse)").matches;
-  if (event.key !== "Enter" || event.isComposing || !(plainEnter || event.ctrlKey || event.metaKey)) return;
+  if (event.key !== "Enter" || !(plainEnter || event.ctrlKey || event.metaKey)) return;
   event.preventDefault();
-  box.form.querySelector("button:not([type=button])").click();
+  if (!event.repeat) box.form.querySelector("button:not([type=button])").click();
 });
 
 function showTheme(theme) {

@@ -1,7 +1,8 @@
 // The conversation page: applies live frames, and follows the stream unless the reader has scrolled up.
+import { showAddressee } from "./addressee.js";
 import { on, toast } from "./app.js";
 import { composer } from "./composer.js";
-import { applyPatch, mergeEarlier } from "./patches.js";
+import { applyPatch, forgetDrafts, mergeEarlier } from "./patches.js";
 import "./requests.js";
 import { request } from "./server.js";
 import { socket } from "./socket.js";
@@ -32,8 +33,7 @@ function noticeScrolling() {
 function showRunState() {
   const controls = document.getElementById("run-controls");
   if (!controls) return;
-  const box = composer.elements.text;
-  box.placeholder = controls.dataset.prompt || box.dataset.placeholder;
+  showAddressee();
   const announcer = document.getElementById("announcer");
   if (announcer.textContent !== controls.dataset.verdict) announcer.textContent = controls.dataset.verdict;
   for (const [kind, states] of Object.entries(JSON.parse(controls.dataset.states))) {
@@ -63,8 +63,7 @@ function goLive() {
   socket.addEventListener("open", () => {
     reconnecting.hidden = true;
     chat.dataset.connected = "";
-    // The server sends every draft again from its start.
-    for (const draft of chat.querySelectorAll("[data-draft]")) draft.replaceChildren();
+    forgetDrafts(chat);
   });
   socket.addEventListener("close", () => {
     reconnecting.hidden = false;

@@ -1,16 +1,20 @@
 // The message box. What was typed leaves it only once the server has accepted it.
+import { addressee, writtenOnCard } from "./addressee.js";
 import { on } from "./app.js";
 import { explain, newKey, request } from "./server.js";
 import { socket } from "./socket.js";
 
 const LONGEST_OVER_SOCKET = 100_000;
 const UNANSWERED = "The server can’t be reached, or you are signed out. Your message is still here: send it again in a moment.";
-const UNCONFIRMED = "The connection dropped. If your message does not appear above, send it again.";
+const UNSENT_ON_CARD = "You have also written on the card above. Send that there, or clear it first.";
+const LONGEST_POST_MS = 15_000;
+const DOUBLE_PRESS_MS = 700;
 
 export const composer = document.getElementById("composer");
 const box = composer?.elements.text;
 let files = [];
 let unconfirmed = null;
+let answeredAt = -Infinity;
 
 const complain = (text) => (composer.querySelector(".errorlist").textContent = text);
 
@@ -49,18 +53,19 @@ function addFiles(added) {
   showFiles();
 }
 
-function sendOverSocket(text) {
+/** Null if the connection drops first. */
+function sendOverSocket(message) {
   const done = new AbortController();
-  socket.send({ type: "send", text });
+  socket.ask({ type: "send", ...message });
   return new Promise((resolve) => {
     socket.addEventListener("frame", ({ detail }) => (detail.accepted || detail.refused) && resolve(detail), done);
-    socket.addEventListener("close", () => resolve({ refused: UNCONFIRMED }), done);
+    socket.addEventListener("close", () => resolve(null), done);
   }).finally(() => done.abort());
 }
 
 /** The same until the message is accepted, even after a reload, so that sending it again starts nothing twice. */
-function keyFor(text, attached) {
-  const message = JSON.stringify([composer.action, text, attached.map(({ name, size }) => [name, size])]);
+function keyFor(fields, attached) {
+  const message = JSON.stringify([composer.action, fields, attached.map(({ name, size }) => [name, size])]);
   withDrafts((key) => (unconfirmed ??= JSON.parse(localStorage.getItem(`${key}:sent`))));
   if (unconfirmed?.message !== message) unconfirmed = { message, key: newKey() };
   withDrafts((key) => localStorage.setItem(`${key}:sent`, JSON.stringify(unconfirmed)));
@@ -72,12 +77,19 @@ function forgetKey() {
   withDrafts((key) => localStorage.removeItem(`${key}:sent`));
 }
 
-async function post(text, attached) {
+async function deliver(fields, attached) {
+  const key = keyFor(fields, attached);
+  const quick = "live" in composer.dataset && !attached.length && JSON.stringify(fields).length < LONGEST_OVER_SOCKET;
+  const answer = quick && socket.connected() && (await sendOverSocket({ ...fields, idempotency_key: key }));
+  const signal = quick ? AbortSignal.timeout(LONGEST_POST_MS) : null;
+  return answer || post(fields, attached, { headers: { "Idempotency-Key": key }, signal });
+}
+
+async function post(fields, attached, options) {
   const body = new FormData();
-  body.set("text", text);
+  for (const [name, value] of Object.entries(fields)) if (value !== undefined) body.set(name, value);
   for (const file of attached) body.append("files", file);
-  const headers = { "Idempotency-Key": keyFor(text, attached) };
-  const response = await request(composer.action, { method: "POST", body, headers, quiet: true });
+  const response = await request(composer.action, { method: "POST", body, quiet: true, ...options });
   if (!response) return { refused: UNANSWERED };
   if (response.ok) return { accepted: true, location: response.headers.get("Location") };
   return { refused: explain(response.status, response.headers.get("Content-Type"), await response.text()) };
@@ -86,11 +98,14 @@ async function post(text, attached) {
 async function submit(event) {
   event.preventDefault();
   const [text, attached] = [box.value, [...files]];
-  const emptyMeansYes = composer.querySelector("[data-answers=plan_review], [data-answers=pause]");
+  const [to, { edited, words }] = [addressee(), writtenOnCard()];
+  // The second press of a double one would answer the next request, unread.
+  const emptyMeansYes = to.takes_empty && event.timeStamp - answeredAt > DOUBLE_PRESS_MS;
   if (composer.ariaBusy === "true" || !(text.trim() || attached.length || emptyMeansYes)) return;
+  if (words) return complain(UNSENT_ON_CARD);
   composer.ariaBusy = "true";
-  const plain = "live" in composer.dataset && socket.connected() && !attached.length && text.length < LONGEST_OVER_SOCKET;
-  const answer = await (plain ? sendOverSocket(text) : post(text, attached));
+  if (to.id) answeredAt = event.timeStamp;
+  const answer = await deliver({ text, request_id: to.id, edited }, attached);
   composer.ariaBusy = String(Boolean(answer.location));
   complain(answer.refused ?? "");
   if (answer.refused) return;

@@ -1,10 +1,10 @@
 // Keeps several transcripts on one page live, each over its conversation's socket.
-import { applyPatch } from "./patches.js";
+import { applyPatch, forgetDrafts } from "./patches.js";
 import "./requests.js";
+import { LiveSocket } from "./socket.js";
 
 const NEAR_THE_END_PX = 48;
 const PADDING_PX = 16;
-const LONGEST_DELAY_MS = 10000;
 
 function show(lane, { patches, seq }) {
   const following = lane.scrollHeight - lane.scrollTop - lane.clientHeight < NEAR_THE_END_PX;
@@ -26,25 +26,19 @@ function scrollToTheNews(lane) {
   lane.scrollTop = start ? start.offsetTop - PADDING_PX : lane.scrollHeight;
 }
 
-function connect(lane, failures = 0) {
-  const address = new URL(`/ws/conversations/${lane.dataset.follows}/?embedded=1&after=${lane.dataset.seq}`, location);
-  const socket = new WebSocket(address.href.replace(/^http/, "ws"));
-  socket.onopen = () => {
-    failures = 0;
+function connect(lane) {
+  const socket = new LiveSocket();
+  socket.query = () => `?embedded=1&after=${lane.dataset.seq}`;
+  socket.addEventListener("open", () => {
     lane.dataset.connected = "";
-    // The server sends every draft again from its start.
-    for (const draft of lane.querySelectorAll("[data-draft]")) draft.replaceChildren();
-  };
-  socket.onmessage = ({ data }) => {
-    const frame = JSON.parse(data);
-    if (frame.confirm) socket.send(JSON.stringify({ type: "confirm", sent: frame.confirm }));
+    forgetDrafts(lane);
+  });
+  socket.addEventListener("frame", ({ detail: frame }) => {
     if (frame.reload) location.reload();
     if (frame.patches) show(lane, frame);
-  };
-  socket.onclose = () => {
-    delete lane.dataset.connected;
-    setTimeout(() => connect(lane, failures + 1), Math.min(500 * 2 ** failures, LONGEST_DELAY_MS));
-  };
+  });
+  socket.addEventListener("close", () => delete lane.dataset.connected);
+  socket.connect(`/ws/conversations/${lane.dataset.follows}/`);
 }
 
 for (const lane of document.querySelectorAll("[data-follows]")) {

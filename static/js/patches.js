@@ -39,7 +39,7 @@ function redraw(old, fresh) {
   const split = slot ? nodes.indexOf(slotOf(fresh)) : nodes.length;
   old.prepend(...nodes.slice(0, split));
   old.append(...nodes.slice(split + 1));
-  if (focusInside) (old.querySelector("summary, button") ?? old.closest("[tabindex]"))?.focus({ preventScroll: true });
+  if (focusInside) (old.querySelector("summary, button:not(.request *)") ?? old.closest("[tabindex]"))?.focus({ preventScroll: true });
 }
 
 function put(patch) {
@@ -73,6 +73,11 @@ export function applyPatch(patch) {
   if (patch.draft) draftsNamed(patch.draft).forEach((draft) => write(draft, patch));
   else if (patch.put) put(patch);
   else document.getElementById(patch.remove)?.remove();
+}
+
+/** On connecting, the server sends every draft again from its start. */
+export function forgetDrafts(root) {
+  for (const draft of root.querySelectorAll("[data-draft]")) draft.replaceChildren();
 }
 
 /** Adds an earlier page. A block that spans both pages keeps its earlier place and its later state. */

@@ -1,42 +1,90 @@
-// The page's one websocket. htmx keeps it connected; its frames are JSON, handed on as "frame" events.
+// A websocket that stays connected. Its frames are JSON, handed on as "frame" events.
 
 const LONGEST_DELAY_MS = 5000;
-const RETRIED_BY_HTMX = [1006, 1011, 1012, 1013];
 const FAILURES_BEFORE_CHECK = 3;
+const QUIET_MS = 10_000;
+const PATIENCE_MS = 6000;
+const MOST_PATIENCE_MS = 60_000;
 
-const holder = document.getElementById("socket");
-let open = null;
-let failures = 0;
+export class LiveSocket extends EventTarget {
+  /** Asked at each attempt, since the place to resume from moves on. */
+  query = () => "";
+  #path;
+  #socket = null;
+  #listening;
+  #timer;
+  #awaited = false;
+  #failures = 0;
+  #patience = PATIENCE_MS;
 
-export const socket = Object.assign(new EventTarget(), {
-  query: () => "",
-  connected: () => open !== null,
-  send(frame) {
-    open?.send(JSON.stringify(frame));
-  },
-});
+  connect(path = this.#path) {
+    this.#path = path;
+    this.#socket = new WebSocket(new URL(path + this.query(), location).href.replace(/^http/, "ws"));
+    this.#listening = new AbortController();
+    this.#socket.addEventListener("open", () => this.#opened(), this.#listening);
+    this.#socket.addEventListener("message", ({ data }) => this.#heard(JSON.parse(data)), this.#listening);
+    this.#socket.addEventListener("close", () => this.#reconnect(), this.#listening);
+    this.#awaitAnswer();
+  }
 
-const emit = (type, detail) => socket.dispatchEvent(new CustomEvent(type, { detail }));
+  connected() {
+    return this.#socket?.readyState === WebSocket.OPEN;
+  }
 
-htmx.config.wsReconnectDelay = (attempt) => Math.min(250 * 2 ** attempt, LONGEST_DELAY_MS) * (0.5 + Math.random() / 2);
-htmx.createWebSocket = (url) => new WebSocket(url + socket.query());
+  /** For a frame that the server answers. */
+  ask(frame) {
+    this.#socket.send(JSON.stringify(frame));
+    if (!this.#awaited) this.#awaitAnswer();
+  }
 
-holder?.addEventListener("htmx:wsOpen", ({ detail }) => {
-  open = detail.socketWrapper;
-  failures = 0;
-  emit("open");
-});
+  #opened() {
+    this.#failures = 0;
+    this.#pingWhenQuiet();
+    this.#emit("open");
+  }
 
-holder?.addEventListener("htmx:wsClose", ({ detail }) => {
-  open = null;
-  emit("close");
-  if (++failures === FAILURES_BEFORE_CHECK) emit("refused");
-  if (!RETRIED_BY_HTMX.includes(detail.event.code)) setTimeout(detail.socketWrapper.reconnect, 1000);
-});
+  #heard(frame) {
+    this.#pingWhenQuiet();
+    if (frame.pong) this.#patience = PATIENCE_MS;
+    if (frame.confirm) this.#socket.send(JSON.stringify({ type: "confirm", sent: frame.confirm }));
+    this.#emit("frame", frame);
+  }
 
-holder?.addEventListener("htmx:wsBeforeMessage", (event) => {
-  event.preventDefault();
-  const frame = JSON.parse(event.detail.message);
-  if (frame.confirm) socket.send({ type: "confirm", sent: frame.confirm });
-  emit("frame", frame);
-});
+  /** A connection whose traffic is dropped on the way never closes by itself. */
+  #pingWhenQuiet() {
+    this.#awaited = false;
+    this.#after(QUIET_MS, () => this.ask({ type: "ping" }));
+  }
+
+  #awaitAnswer() {
+    this.#awaited = true;
+    this.#after(this.#patience, () => {
+      // A large frame on a slow line is silence too, and has to get through in the end.
+      this.#patience = Math.min(this.#patience * 2, MOST_PATIENCE_MS);
+      this.#reconnect();
+    });
+  }
+
+  #reconnect() {
+    this.#listening.abort();
+    this.#socket.close();
+    const delay = Math.min(250 * 2 ** this.#failures, LONGEST_DELAY_MS) * (0.5 + Math.random() / 2);
+    this.#after(delay, () => this.connect());
+    this.#emit("close");
+    if (++this.#failures === FAILURES_BEFORE_CHECK) this.#emit("refused");
+  }
+
+  #after(delay, act) {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(act, delay);
+  }
+
+  #emit(type, detail) {
+    this.dispatchEvent(new CustomEvent(type, { detail }));
+  }
+}
+
+/** The page's own. It connects once every script has had the chance to listen. */
+export const socket = new LiveSocket();
+const path = document.querySelector("[data-socket]")?.dataset.socket;
+if (path) document.addEventListener("DOMContentLoaded", () => socket.connect(path));

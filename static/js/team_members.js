@@ -148,7 +148,7 @@ on("change", "[data-tools] input", (box) => {
 
 // Enter would otherwise save a half-built team.
 on("keydown", "#editor input", (input, event) => {
-  if (event.key !== "Enter" || event.isComposing) return;
+  if (event.key !== "Enter") return;
   event.preventDefault();
   if (input.matches(".member-title")) field(input.closest(".member"), "role").focus();
 });

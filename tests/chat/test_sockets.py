@@ -41,6 +41,8 @@ def test_bad_frames_are_refused_and_the_socket_carries_on(site, provider):
             for frame in ("nonsense", "[]", '{"type": "send", "text": 3}', '{"type": "send", "text": " "}'):
                 await socket.send_str(frame)
                 await read_until(socket, '"refused"')
+            await socket.send_json({"type": "ping"})
+            await read_until(socket, '"pong"')
             await socket.send_json({"type": "send", "text": "Hello"})
             return await read_until(socket, COMPLETED)
 

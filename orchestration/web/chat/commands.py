@@ -17,6 +17,7 @@ from orchestration.web.forms import unix_lines
 from orchestration.web.idempotency import idempotent
 from orchestration.web.requests import SignedInRequest
 
+from .addressees import named_in
 from .refusals import action_view
 from .views import chosen_subject
 
@@ -46,7 +47,11 @@ def start(request: SignedInRequest) -> HttpResponse:
 @idempotent
 @action_view
 def send(request: SignedInRequest, pk: int) -> None:
-    send_with_uploads(request.user, _conversation(request, pk), _typed(request, "text"), request.FILES.getlist("files"))
+    conversation, uploads = _conversation(request, pk), request.FILES.getlist("files")
+    to = named_in({name: _typed(request, name) for name in request.POST})
+    # A message without files may have gone over the socket first, under the same key.
+    key = "" if uploads else request.headers.get("Idempotency-Key", "")
+    send_with_uploads(request.user, conversation, _typed(request, "text"), uploads, to, key)
 
 
 @action_view

@@ -21,6 +21,7 @@ from orchestration.runtime.database import UNREACHABLE, in_database, in_database
 from orchestration.runtime.following import Batch, Delta, follow
 from orchestration.runtime.publishing import Message, listening, user_group
 
+from .addressees import named_in
 from .fold import needs_its_run
 from .refusals import REFUSALS, reason
 from .snapshot import Snapshot, runs_by_id, take_snapshot
@@ -75,6 +76,15 @@ class InboxConsumer(AsyncWebsocketConsumer):
             return await self.close()
         await self.accept()
         return self.keep_running(self._count_waiting())
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        frame = None
+        with suppress(ValueError, RecursionError):
+            frame = json.loads(text_data or "")
+        await (self.send_frame({"pong": True}) if frame == {"type": "ping"} else self.receive_frame(frame))
+
+    async def receive_frame(self, frame: Any) -> None:
+        """Only a conversation's page has anything to say."""
 
     def keep_running(self, work: Coroutine[None, None, None]) -> None:
         async def close_on_fault() -> None:
@@ -133,13 +143,10 @@ class ConversationConsumer(InboxConsumer):
             return await self.send_frame({"reload": True})
         return self.keep_running(self._stream())
 
-    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
-        frame = None
-        with suppress(ValueError, RecursionError):
-            frame = json.loads(text_data or "")
+    async def receive_frame(self, frame: Any) -> None:
         match frame:
-            case {"type": "send", "text": str(text)}:
-                await self.send_frame(await self._send_message(text))
+            case {"type": "send", "text": str()}:
+                await self.send_frame(await self._send_message(frame))
             case {"type": "confirm", "sent": int(sent)}:
                 self._confirmed = min(sent, self._sent)
                 self._caught_up.set()
@@ -153,28 +160,30 @@ class ConversationConsumer(InboxConsumer):
         conversation = self._conversation()
         return take_snapshot(conversation) if conversation else None
 
-    async def _send_message(self, text: str) -> Frame:
+    async def _send_message(self, frame: Frame) -> Frame:
         try:
-            if not self._transcript.busy and (answer := await in_database_last(self._deliver_if_idle, text)):
+            if not self._transcript.busy and (answer := await in_database_last(self._deliver_if_idle, frame)):
                 return answer
             # It may wait for a run to stop, which needs the shared database thread to be free.
-            return await database_sync_to_async(self._deliver, thread_sensitive=False)(text)
+            return await database_sync_to_async(self._deliver, thread_sensitive=False)(frame)
         except REFUSALS as refusal:
             return {"refused": reason(refusal)}
         except Http404:
             return {"refused": "This conversation was deleted."}
 
-    def _deliver_if_idle(self, text: str) -> Frame | None:
+    def _deliver_if_idle(self, frame: Frame) -> Frame | None:
         conversation = self._conversation()
         nothing_missed = conversation and conversation.last_seq == self._transcript.seq
-        return self._deliver(text, conversation) if nothing_missed and not self._transcript.busy else None
+        return self._deliver(frame, conversation) if nothing_missed and not self._transcript.busy else None
 
-    def _deliver(self, text: str, conversation: Conversation | None = None) -> Frame:
+    def _deliver(self, frame: Frame, conversation: Conversation | None = None) -> Frame:
         session = self.scope["session"]
         if not session.exists(session.session_key):
             return {"refused": "You are signed out. Reload the page to sign in; your message is kept."}
         conversation = conversation or access.one(access.conversations(self.user), self._pk)
-        return {"accepted": send_message(self.user, conversation, text).pk}
+        key = frame.get("idempotency_key", "")
+        run = send_message(self.user, conversation, frame["text"], to=named_in(frame), idempotency_key=key)
+        return {"accepted": run.pk}
 
     async def _stream(self) -> None:
         transcript = self._transcript

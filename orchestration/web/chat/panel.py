@@ -8,18 +8,13 @@ from orchestration.engine.spec import Team
 from orchestration.engine.usage import Usage
 from orchestration.models import Event
 
+from .addressees import choices
 from .cast import Speaker
 from .fold import RunFold
 from .outline import Block, Outline
 from .snapshot import Caller, Snapshot
 
 MOST_CALLS_LISTED = 30
-PROMPTS = {
-    "plan_review": "Ask for changes, or send “ok” to approve",
-    "question": "Type your answer",
-    "pause": "Add guidance, or send nothing to continue",
-}
-STEERING_PROMPT = "Steer the team before its next turn"
 
 
 @dataclass
@@ -87,13 +82,10 @@ class Panel:
         }
         return [speaker.name for speaker in run.cast.speakers if speaker.name not in used]
 
-    def answerable(self) -> str:
-        """The kind of the request that a chat message would answer."""
-        kinds = (request.context["kind"] for request in self._fold.requests.values())
-        return next((kind for kind in kinds if kind in PROMPTS), "")
-
-    def prompt(self) -> str:
-        return PROMPTS.get(self.answerable(), STEERING_PROMPT) if self._fold.run.unfinished else ""
+    def addressees(self) -> str:
+        """For the message box."""
+        asked = (request.context["asked"] for request in self._fold.requests.values() if request.context["open"])
+        return json.dumps(choices(asked, at_work=self._fold.run.unfinished))
 
     def states(self) -> str:
         """For the diagram."""
