@@ -18,7 +18,7 @@ from orchestration.engine.context.sizes import request_tokens
 from orchestration.engine.drafts import Silent
 from orchestration.engine.errors import CallFailed, ModelError, RunError
 from orchestration.engine.messages import Reply, Request
-from orchestration.engine.ports import Listener, Model
+from orchestration.engine.ports import CallListener, Model
 from orchestration.engine.reading import Unreadable, storable
 from orchestration.engine.spec import Member
 from orchestration.engine.usage import Tokens
@@ -134,7 +134,7 @@ def _counted_call(user: User, model: Model, request: Request, attempt: int) -> R
             )
 
 
-async def _reply(model: Model, request: Request, listener: Listener) -> Reply:
+async def _reply(model: Model, request: Request, listener: CallListener) -> Reply:
     try:
         async with asyncio.timeout(DEADLINE_SECONDS):
             return await model.complete(request, listener)

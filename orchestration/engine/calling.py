@@ -287,6 +287,9 @@ class _Meter:
     def restart(self) -> None:
         self._listener.restart()
 
+    def leave_line(self) -> None:
+        self.started_at = time.time()
+
     def _count(self, piece: str) -> None:
         if self.first_token_after is None:
             self.first_token_after = time.time() - self.started_at

@@ -14,6 +14,9 @@ class Silent:
     def restart(self) -> None:
         pass
 
+    def leave_line(self) -> None:
+        pass
+
 
 class DraftText:
     """One growing text in the page."""

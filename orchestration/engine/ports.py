@@ -25,6 +25,11 @@ class Listener(Protocol):
         """Forget everything heard so far, as when the text turns out to have been reasoning."""
 
 
+class CallListener(Listener, Protocol):
+    def leave_line(self) -> None:
+        """The wait behind the model's other calls is over. A model that has no such wait need not say so."""
+
+
 class Model(Protocol):
     @property
     def name(self) -> str:
@@ -45,7 +50,7 @@ class Model(Protocol):
     async def learn_context(self, tokens: int) -> None:
         """Keep the size that a refusal showed."""
 
-    async def complete(self, request: Request, listener: Listener) -> Reply:
+    async def complete(self, request: Request, listener: CallListener) -> Reply:
         """Make one attempt, or raise `ModelError`. Cancelling it closes the provider's stream."""
 
     def cost(self, tokens: Tokens) -> float | None:

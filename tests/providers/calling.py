@@ -31,6 +31,9 @@ class Heard:
     def restart(self):
         self.said = self.thought = ""
 
+    def leave_line(self):
+        pass
+
 
 def model_at(provider, /, kind=RemoteModel, files_dir=None, **fields):
     return kind(Endpoint(**fields_for(provider) | fields), files_dir=files_dir)

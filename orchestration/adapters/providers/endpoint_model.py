@@ -1,12 +1,14 @@
 import asyncio
 from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from orchestration.adapters.prices import Price
 from orchestration.engine.errors import ModelError
 from orchestration.engine.messages import Reply, Request
-from orchestration.engine.ports import Listener
+from orchestration.engine.ports import CallListener, Listener
 from orchestration.engine.usage import Tokens
 
 from . import discovery, transport
@@ -55,9 +57,9 @@ class EndpointModel(ABC):
             return 0
         return self.price.of(tokens) if self.price else None
 
-    async def complete(self, request: Request, listener: Listener) -> Reply:
+    async def complete(self, request: Request, listener: CallListener) -> Reply:
         try:
-            async with transport.place_in_line(self.endpoint), asyncio.timeout(self.endpoint.deadline):
+            async with self._place(listener), asyncio.timeout(self.endpoint.deadline):
                 return await self.attempt(request, listener)
         except Rejection as rejection:
             raise rejection.explain(self.endpoint) from None
@@ -68,6 +70,15 @@ class EndpointModel(ABC):
         except TimeoutError:
             cause = f"The reply was not complete after {self.endpoint.deadline:g} seconds."
             raise ModelError("passing", cause, "Retry, or raise the Deadline in the LLM configuration.") from None
+
+    @asynccontextmanager
+    async def _place(self, listener: CallListener) -> AsyncIterator[None]:
+        async with AsyncExitStack() as held:
+            try:
+                await held.enter_async_context(transport.place_in_line(self.endpoint))
+            finally:
+                listener.leave_line()
+            yield
 
     @abstractmethod
     async def attempt(self, request: Request, listener: Listener) -> Reply: ...
