@@ -88,7 +88,7 @@ def vote(user: User, comparison: Comparison, data: Mapping[str, Any]) -> None:
             raise Conflict("These answers have already had their vote.")
         if not state.takes_a_vote:
             raise Conflict("A vote needs every run to have ended, and at least two of them with an answer.")
-        letters = sorted(trial.letter for trial in state.answered)
+        letters = sorted(result.trial.letter for result in state.answered)
         if wanted.answer is not None and wanted.answer not in letters:
             raise ValidationError({"answer": f"Choose one of {', '.join(letters)}, or null for no clear winner."})
         repeat.trials.filter(letter__in=letters).update(won=False)
@@ -130,7 +130,9 @@ def _start_repeat(
     trials = []
     for letter, (entry, contender, team) in zip(letters, starters, strict=True):
         title = _title(comparison, SEALED_LABEL if repeat.sealed else entry.label)
-        conversation = conversations.start_conversation(user, contender.team, title=title, listed=False)
+        conversation = conversations.start_conversation(
+            user, contender.team, title=title, listed=False, keeps_lineup=True
+        )
         lane = f"comparison:{comparison.pk}"
         run = runs.start_run(user, conversation, comparison.text, team, lane=lane, lane_width=width)
         trials.append(Trial(repeat=repeat, entry=entry, run=run, letter=letter))

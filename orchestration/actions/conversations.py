@@ -2,7 +2,8 @@ from collections.abc import Sequence
 
 from orchestration import access
 from orchestration.engine.transcript import Entry, stored_entries
-from orchestration.models import Conversation, Team, User, Workflow
+from orchestration.models import Conversation, Team, Trial, User, Workflow
+from orchestration.queries.comparisons import results_of
 from orchestration.runtime.database import writing
 from orchestration.runtime.recording import inbox_changed
 
@@ -15,10 +16,16 @@ class ConversationChange(Input):
 
 
 def start_conversation(
-    user: User, subject: Team | Workflow, *, title: str = "", listed: bool = True, prelude: Sequence[Entry] = ()
+    user: User,
+    subject: Team | Workflow,
+    *,
+    title: str = "",
+    listed: bool = True,
+    keeps_lineup: bool = False,
+    prelude: Sequence[Entry] = (),
 ) -> Conversation:
     """`subject` must have come through `access`."""
-    conversation = Conversation(owner=user, title=title, listed=listed)
+    conversation = Conversation(owner=user, title=title, listed=listed, keeps_lineup=keeps_lineup)
     conversation.prelude = stored_entries(prelude)
     if isinstance(subject, Team):
         conversation.team = subject
@@ -40,5 +47,7 @@ def delete_conversation(user: User, conversation: Conversation) -> None:
     for run in access.runs(user).filter(conversation=conversation, status="running"):
         stop(user, run)
     with locked(user, conversation.pk, conversation.owner_id):
+        for result in results_of(Trial.objects.filter(run__conversation=conversation)):
+            Trial.objects.filter(pk=result.trial.pk).update(figures=result.figures())
         access.conversations(user).filter(pk=conversation.pk).delete()
         inbox_changed(user.pk)

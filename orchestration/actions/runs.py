@@ -210,7 +210,7 @@ def _begin(
     **fields: Any,
 ) -> Run:
     _require_content(message)
-    subject = team or usable_spec(user, conversation)
+    subject = team or _next_spec(user, conversation)
     check_spending(user, subject.members)
     stored_spec = subject.model_dump(mode="json")
     if not conversation.title:
@@ -219,6 +219,15 @@ def _begin(
     run = Run(conversation=conversation, owner=user, stored_spec=stored_spec, **fields)
     run.message = message.model_dump(mode="json")
     return lifecycle.start(recorder, run)
+
+
+def _next_spec(user: User, conversation: Conversation) -> spec.Team | workflow_spec.Workflow:
+    current = usable_spec(user, conversation)
+    first = conversation.runs.order_by("pk").first() if conversation.keeps_lineup else None
+    # Its limits were its share of a comparison's.
+    return (
+        first.spec.model_copy(update=current.model_dump(include=set(spec.Budgeted.model_fields))) if first else current
+    )
 
 
 def title_for(message: UserMessage) -> str:

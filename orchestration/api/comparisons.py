@@ -48,7 +48,7 @@ class EntryOut(Schema):
 
 
 class TrialOut(Schema):
-    """While its repeat is sealed, all but `entry_id` and `status` is null."""
+    """While its repeat is sealed, all but `entry_id` and `status` is null. The ids are null once deleted."""
 
     entry_id: int
     status: str
@@ -128,7 +128,7 @@ def _of_team(request: ApiRequest, team_id: int) -> QuerySet[Comparison]:
 
 
 def _trial(result: Result, sealed: bool) -> dict[str, Any]:
-    trial, run = result.trial, result.trial.run
+    trial, run = result.trial, result.run
     shown = {"entry_id": trial.entry_id, "status": run.status}
     if sealed:
         return shown

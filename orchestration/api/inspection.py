@@ -140,7 +140,7 @@ def read_shares(request: ApiRequest, run_id: int) -> dict[str, Any]:
     run = access.one(access.runs(request.auth), run_id)
     shares = timeline.shares(run)
     unused = [share.name for share in shares if not share.used]
-    return {"working_seconds": timeline.working_seconds([run])[run.pk], "shares": shares, "never_used": unused}
+    return {"working_seconds": timeline.working_seconds([run.pk])[run.pk], "shares": shares, "never_used": unused}
 
 
 @router.get("/usage", response=ReportOut)

@@ -51,3 +51,8 @@ def shortfall_key(step_key: str) -> str:
 
 def recorded_shortfalls(steps: Mapping[str, Any]) -> tuple[Shortfall, ...]:
     return tuple(Shortfall(**steps[key]) for key in sorted(steps) if key.endswith(_SUFFIX))
+
+
+def is_told_by(shortfalls: Sequence[Mapping[str, str]], notice: str) -> bool:
+    """A warning given on the way need not stand beside the shortfall that it became."""
+    return any(shortfall["text"].startswith(notice) for shortfall in shortfalls)

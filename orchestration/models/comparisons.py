@@ -59,7 +59,8 @@ class Repeat(models.Model):
 class Trial(models.Model):
     repeat = models.ForeignKey(Repeat, models.CASCADE, related_name="trials")
     entry = models.ForeignKey(ComparisonEntry, models.CASCADE, related_name="trials")
-    run = models.OneToOneField(Run, models.CASCADE, related_name="trial")
+    run = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="trial")
+    figures = models.JSONField(default=dict, help_text="What its run came to, once that is deleted.")
     letter = models.CharField(max_length=1, help_text="What the ballot calls its answer. Drawn anew for each repeat.")
     won = models.BooleanField(null=True, help_text="Empty until its repeat has had a vote.")
 

@@ -20,6 +20,13 @@ class Conversation(Timestamped):
     prelude = models.JSONField(default=list, editable=False, help_text="History that a caller brought with it.")
     branched_from = models.ForeignKey("self", models.SET_NULL, null=True, editable=False, related_name="branches")
     branched_at_seq = models.PositiveIntegerField(null=True, editable=False)
+    original_id = models.PositiveBigIntegerField(
+        null=True, editable=False, db_index=True, help_text="The first of a branch's family, which may be deleted."
+    )
+    branch_number = models.PositiveIntegerField(default=0, editable=False, help_text="In its family; 0 if no branch.")
+    keeps_lineup = models.BooleanField(
+        default=False, editable=False, help_text="Whoever took the first message takes the rest, as in a comparison."
+    )
 
     class Meta:
         indexes = (models.Index(fields=("owner", "-updated_at")),)

@@ -2,21 +2,10 @@
 
 from dataclasses import dataclass
 
-from django.db.models import OuterRef, Subquery
-from django.db.models.expressions import RawSQL
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from orchestration.engine import events
 from orchestration.models import Conversation, Event
-
-_FAMILY = f"""
-    WITH RECURSIVE ancestors(id, parent) AS (
-        SELECT id, branched_from_id FROM {Conversation._meta.db_table} WHERE id = %s
-        UNION SELECT c.id, c.branched_from_id FROM {Conversation._meta.db_table} c JOIN ancestors a ON c.id = a.parent
-    ), family(id) AS (
-        SELECT id FROM ancestors WHERE parent IS NULL
-        UNION SELECT c.id FROM {Conversation._meta.db_table} c JOIN family f ON c.branched_from_id = f.id
-    ) SELECT id FROM family
-"""
 
 
 @dataclass(frozen=True)
@@ -27,20 +16,26 @@ class Branch:
     """Where it leaves its parent, in words."""
 
 
+def family_of(conversation: Conversation) -> QuerySet[Conversation]:
+    """What is left of it, itself included, oldest first."""
+    original = conversation.original_id or conversation.pk
+    return Conversation.objects.filter(Q(pk=original) | Q(original_id=original)).order_by("pk")
+
+
 def branches_of(conversation: Conversation) -> list[Branch]:
-    """Its whole family, itself included, oldest first. Empty when it is alone."""
-    if conversation.branched_from_id is None and not conversation.branches.exists():
-        return []
+    """Empty for a conversation that is no branch and has none."""
     point = Event.objects.filter(conversation=OuterRef("pk"), seq=OuterRef("branched_at_seq")).values("data")
-    family = Conversation.objects.filter(pk__in=RawSQL(_FAMILY, [conversation.pk]), owner_id=conversation.owner_id)
-    rows = list(family.defer("prelude").annotate(point=Subquery(point)).order_by("pk"))
-    names = {row.pk: f"Branch {number}" if number else "Original" for number, row in enumerate(rows)}
-    return [Branch(row, names[row.pk], _origin(names.get(row.branched_from_id or 0), row.point)) for row in rows]
+    rows = list(family_of(conversation).defer("prelude").annotate(point=Subquery(point)))
+    if not any(row.branch_number for row in rows):
+        return []
+    names = {row.pk: f"Branch {row.branch_number}" if row.branch_number else "Original" for row in rows}
+    parents = {row.pk: names.get(row.branched_from_id or 0, "a deleted conversation") for row in rows}
+    return [
+        Branch(row, names[row.pk], _origin(parents[row.pk], row.point) if row.branch_number else "") for row in rows
+    ]
 
 
-def _origin(parent: str | None, point: dict[str, object] | None) -> str:
-    if parent is None:
-        return ""
+def _origin(parent: str, point: dict[str, object] | None) -> str:
     match point and events.parse_event(point):
         case events.UserMessageSent(text=text):
             return f"From {parent}, at your message “{text[:60]}{'…' * (len(text) > 60)}”"

@@ -35,7 +35,7 @@ def results_csv(comparisons: QuerySet[Comparison]) -> str:
 
 
 def _cells(result: Result) -> tuple[object, ...]:
-    trial, run = result.trial, result.trial.run
+    trial, run = result.trial, result.run
     entry = (trial.repeat.number, trial.entry.label, trial.entry.simulated)
     outcome = (run.status, run.stop_reason, trial.repeat.vote, trial.won)
     cost = f"{run.cost:.6f}" if run.usage.cost_known else None

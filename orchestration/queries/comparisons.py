@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from django.db.models import Count, Q, QuerySet, Sum
 
@@ -19,7 +20,19 @@ _BULKY = ("stored_spec", "message", "later_messages", "memory", "output")
 @dataclass(frozen=True)
 class Result:
     trial: Trial
+    run: Run
+    """If it was deleted, an unsaved one that has only its figures."""
     seconds: float
+
+    @property
+    def has_answer(self) -> bool:
+        return self.run.pk is not None and self.run.status == "completed"
+
+    def figures(self) -> dict[str, Any]:
+        """What outlasts the run."""
+        kept = {name: getattr(self.run, name) for name in ("status", "stop_reason", "shortfalls", *Usage.model_fields)}
+        cut_short = {"status": "stopped", "stop_reason": "user"} if self.run.unfinished else {}
+        return {"run": kept | cut_short, "seconds": self.seconds}
 
 
 @dataclass(frozen=True)
@@ -38,15 +51,15 @@ class RepeatState:
 
     @property
     def runs(self) -> list[Run]:
-        return [result.trial.run for result in self.results]
+        return [result.run for result in self.results]
 
     @property
     def finished(self) -> bool:
         return not any(run.unfinished for run in self.runs)
 
     @property
-    def answered(self) -> list[Trial]:
-        return [result.trial for result in self.results if result.trial.run.status == "completed"]
+    def answered(self) -> list[Result]:
+        return [result for result in self.results if result.has_answer]
 
     @property
     def takes_a_vote(self) -> bool:
@@ -60,9 +73,9 @@ class RepeatState:
         """The answers by their letters alone. Empty until all are in, since the order they arrive in would tell."""
         if not self.takes_a_vote:
             return []
-        trials = sorted(self.answered, key=lambda trial: trial.letter)
-        runs = Run.objects.only("output", "stored_spec").in_bulk([trial.run_id for trial in trials])
-        return [Answer(trial.letter, _unsigned(runs[trial.run_id]), bool(trial.run.ok)) for trial in trials]
+        results = sorted(self.answered, key=lambda result: result.trial.letter)
+        runs = Run.objects.only("output", "stored_spec").in_bulk([result.run.pk for result in results])
+        return [Answer(each.trial.letter, _unsigned(runs[each.run.pk]), bool(each.run.ok)) for each in results]
 
 
 @dataclass
@@ -100,8 +113,13 @@ class ComparisonState:
 
 def results_of(trials: QuerySet[Trial]) -> list[Result]:
     rows = list(trials.select_related("run", "entry", "repeat").defer(*(f"run__{name}" for name in _BULKY)))
-    seconds = working_seconds([trial.run for trial in rows])
-    return [Result(trial, seconds[trial.run_id]) for trial in rows]
+    seconds = working_seconds([trial.run_id for trial in rows if trial.run_id])
+    return [
+        Result(trial, trial.run, seconds[trial.run.pk])
+        if trial.run
+        else Result(trial, Run(**trial.figures["run"]), trial.figures["seconds"])
+        for trial in rows
+    ]
 
 
 def state_of(comparison: Comparison) -> ComparisonState:

@@ -22,7 +22,7 @@ def _listed(user: User) -> QuerySet[Conversation]:
 
 def recent_conversations(user: User, offset: int = 0, count: int = PAGE_SIZE) -> Recent:
     count = min(max(count, PAGE_SIZE), MOST_AT_ONCE)
-    items = list(_listed(user).only("title", "branched_from_id")[offset : offset + count + 1])
+    items = list(_listed(user).only("title", "branch_number")[offset : offset + count + 1])
     # By the greatest key, which the index alone answers; a filter on the status would read every run.
     last = Run.objects.filter(conversation__in=items).values("conversation").annotate(last=Max("pk")).values("last")
     runs = Run.objects.filter(pk__in=last).only("conversation", "status", "shortfalls")
@@ -44,6 +44,6 @@ def likely_subject(user: User) -> Team | Workflow | None:
 
 
 def inbox(user: User) -> QuerySet[InputRequest]:
-    """Each request has its `conversation_id` and that conversation's `title`."""
+    """Each request has its `conversation_id`, that conversation's `title` and, in a comparison, its `entry`."""
     about = {"conversation_id": F("run__conversation_id"), "title": F("run__conversation__title")}
-    return access.open_requests(user).annotate(**about)
+    return access.open_requests(user).annotate(**about, entry=F("run__trial__entry__label"))

@@ -90,14 +90,14 @@ def standings(results: Iterable[Result]) -> list[Standing]:
     found: dict[tuple[str, bool], Standing] = {}
     for result in results:
         trial, entry = result.trial, result.trial.entry
-        if trial.run.unfinished:
+        if result.run.unfinished:
             continue
         standing = found.setdefault((entry.key, entry.simulated), Standing(entry.key, entry.label, entry.simulated))
         standing.label = entry.label
         standing.runs += 1
-        if trial.run.status == "completed":
-            standing.completed.append((result.seconds, trial.run.usage))
-            standing.fell_short += not trial.run.ok
+        if result.run.status == "completed":
+            standing.completed.append((result.seconds, result.run.usage))
+            standing.fell_short += not result.run.ok
         if trial.won is not None:
             standing.votes += 1
             standing.wins += trial.won

@@ -6,15 +6,25 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.core.exceptions import ValidationError
-from django.db.models import Model, QuerySet
+from django.db.models import Model, Q, QuerySet, TextField
 from django.db.models.fields.json import KT
+from django.db.models.functions import Coalesce
 
 from orchestration import access
 from orchestration.models import Conversation, Event, User
 
 from .search_index import narrowed
 
-SEARCHED = ("user_message", "turn_completed", "output")
+# The index holds the same types and the same text, so a change to either needs a migration.
+SEARCHED = (
+    *("user_message", "turn_completed", "output"),
+    *("input_requested", "input_answered", "plan_created", "replanned"),
+)
+_SAID = Coalesce(
+    KT("data__answer__text"), KT("data__plan"), KT("data__prompt"), KT("data__text"), output_field=TextField()
+)
+# What the product says of its own accord.
+_NOT_SAID = Q(type="input_requested") & ~Q(data__kind="question")
 PAGE_SIZE = 30
 MAX_QUERY_CHARACTERS = 200
 MOST_TITLES = 10
@@ -99,29 +109,45 @@ def _holding[M: Model](rows: QuerySet[M], field: str, words: list[str]) -> Query
 
 
 def _events(conversations: QuerySet[Conversation], words: list[str], before: int | None) -> QuerySet[Event]:
-    events = narrowed(conversations, words).filter(type__in=SEARCHED)
+    events = narrowed(conversations, words).filter(type__in=SEARCHED).exclude(_NOT_SAID)
     if before:
         events = events.filter(pk__lt=before)
-    return _holding(events.alias(said=KT("data__text")), "said", words).order_by("-pk")
+    return _holding(events.alias(said=_SAID), "said", words).order_by("-pk")
 
 
 def _hits(events: list[Event], conversations: QuerySet[Conversation], marker: re.Pattern[str]) -> list[Hit]:
     by_id = conversations.only("title").in_bulk({event.conversation_id for event in events})
+    # A result repeats replies, and those say who wrote it.
+    with_replies = {event.run_id for event in events if event.type == "turn_completed"}
     hits: dict[tuple[int, str], Hit] = {}
     for event in events:
-        if conversation := by_id.get(event.conversation_id):
-            speaker = event.data.get("member") or ("Result" if event.type == "output" else "You")
-            hit = Hit(conversation, _pieces(_readable(event, marker), marker), event.created_at, event.seq, speaker)
-            # A result usually repeats the last turn; the earlier of the two says who wrote it.
+        repeats = event.type == "output" and event.run_id in with_replies
+        if not repeats and (conversation := by_id.get(event.conversation_id)):
+            pieces = _pieces(_readable(event, marker), marker)
+            hit = Hit(conversation, pieces, event.created_at, event.seq, _speaker(event))
             hits[event.run_id, hit.snippet] = hit
     return list(hits.values())
 
 
+def _speaker(event: Event) -> str:
+    match event.data:
+        case {"answer": {"automatic": True}}:
+            return "Automatic response"
+        case {"member": member} if event.data.get("cause") != "edit":
+            return member
+    return "Result" if event.type == "output" else "You"
+
+
+def _said(event: Event) -> str:
+    data = event.data
+    return data["answer"]["text"] if "answer" in data else data.get("plan") or data.get("prompt") or data["text"]
+
+
 def _readable(event: Event, marker: re.Pattern[str]) -> str:
     """A reply near its first match, without Markdown's marks unless they are what was searched for."""
-    text = event.data["text"]
+    text = _said(event)
     first = marker.search(text)
-    if event.type == "user_message" or not first:
+    if event.type in ("user_message", "input_answered") or not first:
         return text
     near = text[max(first.start() - _REACH, 0) : first.end() + _REACH]
     plain = _MARKS.sub(lambda mark: mark["code"] or mark["label"] or (" " if mark["gap"] else ""), near)

@@ -1,13 +1,12 @@
 """A run's calls in time, and who did how much of its work."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from itertools import chain
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.db.models.fields.json import KT
-from django.utils import timezone
 
 from orchestration.engine.usage import Usage
 from orchestration.models import Event, ModelCall, Run
@@ -15,6 +14,9 @@ from orchestration.models import Event, ModelCall, Run
 from .usage import summed, total_usage
 
 COORDINATOR = "Coordinator"
+
+Span = tuple[float, float]
+"""A start and an end, in seconds."""
 
 
 @dataclass
@@ -55,8 +57,7 @@ def shares(run: Run) -> list[Share]:
     return [*members.values(), coordinator] if coordinator.used else list(members.values())
 
 
-def most_at_once(spans: Iterable[tuple[float, float]]) -> int:
-    """Of spans given as start and end."""
+def most_at_once(spans: Iterable[Span]) -> int:
     most = now = 0
     for _, change in sorted(edge for start, end in spans for edge in ((start, 1), (end, -1))):
         now += change
@@ -64,21 +65,40 @@ def most_at_once(spans: Iterable[tuple[float, float]]) -> int:
     return most
 
 
-def working_seconds(runs: Collection[Run]) -> dict[int, float]:
-    """By run id: the time at work, without time spent in the queue or waiting for a person."""
-    seconds = {
-        run.pk: (run.ended_at - run.started_at).total_seconds()
-        for run in runs
-        if run.status == "completed" and run.epoch <= 1 and run.started_at and run.ended_at
-    }
-    interrupted = [run.pk for run in runs if run.pk not in seconds]
-    seconds |= dict.fromkeys(interrupted, 0.0)
-    changes = Event.objects.filter(run__in=interrupted, type="status_changed").order_by("pk")
-    since: dict[int, datetime] = {}
-    for run_id, status, at in changes.values_list("run_id", KT("data__status"), "created_at"):
-        seconds[run_id] += (at - since.pop(run_id, at)).total_seconds()
-        if status == "running":
-            since[run_id] = at
-    for run_id, at in since.items():
-        seconds[run_id] += (timezone.now() - at).total_seconds()
-    return seconds
+def working_seconds(run_ids: Collection[int]) -> dict[int, float]:
+    """By run: how long a model or a tool was at work for it. So no wait counts, and nor does work lost in a crash."""
+    spans: dict[int, list[Span]] = {pk: [] for pk in run_ids}
+    for run_id, span in chain(_model_spans(run_ids), _tool_spans(run_ids)):
+        spans[run_id].append(span)
+    return {pk: _covered(of_run) for pk, of_run in spans.items()}
+
+
+def _model_spans(run_ids: Collection[int]) -> Iterator[tuple[int, Span]]:
+    calls = ModelCall.objects.filter(run__in=run_ids).values_list("run_id", "started_at", "duration")
+    for run_id, started_at, duration in calls:
+        yield run_id, (started_at.timestamp(), started_at.timestamp() + duration)
+
+
+def _tool_spans(run_ids: Collection[int]) -> Iterator[tuple[int, Span]]:
+    """A call that waited for approval, or was cut off by a crash, begins when its run resumes."""
+    resumed = Q(type="status_changed", data__status="running")
+    rows = Event.objects.filter(resumed | Q(type__in=("tool_requested", "tool_completed")), run__in=run_ids)
+    running_since: dict[int, float] = {}
+    requested: dict[tuple[int, str], float] = {}
+    for run_id, kind, key, when in rows.order_by("pk").values_list("run_id", "type", KT("data__key"), "created_at"):
+        at = when.timestamp()
+        if kind == "status_changed":
+            running_since[run_id] = at
+        elif kind == "tool_requested":
+            requested[run_id, key] = at
+        elif run_id in running_since:
+            yield run_id, (max(requested.pop((run_id, key), at), running_since[run_id]), at)
+
+
+def _covered(spans: Iterable[Span]) -> float:
+    """Overlaps count once."""
+    total = reached = 0.0
+    for start, end in sorted(spans):
+        total += max(end - max(start, reached), 0)
+        reached = max(reached, end)
+    return total

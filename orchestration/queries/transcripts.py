@@ -7,6 +7,8 @@ from itertools import groupby
 from typing import Any, Literal
 
 from orchestration.engine import events
+from orchestration.engine.people import Answer
+from orchestration.engine.result import is_told_by
 from orchestration.models import Conversation, Event, Run
 
 Format = Literal["md", "json"]
@@ -58,7 +60,7 @@ def _blocks(conversation: Conversation) -> Iterator[str]:
     rows = conversation.events.filter(run_id__lte=max(runs, default=0)).exclude(type="model_called").order_by("seq")
     for run_id, of_run in groupby(rows.iterator(), lambda row: row.run_id):
         run = runs[run_id]
-        yield from _story(of_run)
+        yield from _story(of_run, run)
         # A completed run's shortfalls came with its result.
         if run.status != "completed":
             yield from _fell_short(run.shortfalls)
@@ -66,10 +68,12 @@ def _blocks(conversation: Conversation) -> Iterator[str]:
             yield f"*Files written: {', '.join(_plain(file['name']) for file in run.files)}*"
 
 
-def _story(rows: Iterable[Event]) -> Iterator[str]:
+def _story(rows: Iterable[Event], run: Run) -> Iterator[str]:
     last_turn = None
     for row in rows:
         event = row.value
+        if isinstance(event, events.Notice) and is_told_by(run.shortfalls, event.text):
+            continue
         if isinstance(event, events.Output) and event.text == last_turn:
             yield "*The reply above is the result.*"
         else:
@@ -89,8 +93,9 @@ def _said(event: events.Event) -> list[str]:
             mark = " (stopped)" if event.partial else " (edited)" if event.edited else ""
             return [f"### {_plain(event.member)}{mark}", fences_closed(event.text)]
         case events.PlanCreated() | events.Replanned():
+            cause = f" ({_cause(event)})" if isinstance(event, events.Replanned) else ""
             return [
-                f"### {_plain(event.member)}: plan {event.version}",
+                f"### {_plain(event.member)}: plan {event.version}{cause}",
                 fences_closed(event.facts),
                 fences_closed(event.plan),
             ]
@@ -112,10 +117,15 @@ def _happened(event: events.Event) -> list[str]:
             return [_aside(f"Round {event.round}, for {event.member}", event.instruction)]
         case events.InputRequested():
             return [_aside(f"{event.member or 'The team'} asked", event.prompt)]
+        case events.ProgressLedgerUpdated():
+            return [_assessment(event)]
+        case events.InputAnswered(kind="plan_review", answer=Answer(action="approve")):
+            pass  # An edit may come between this and the plan that is approved.
         case events.InputAnswered(answer=answer):
-            return [_aside(_ANSWERS[answer.action] + (" automatically" if answer.automatic else ""), answer.text)]
-        case events.PlanApproved(automatic=True):
-            return [_aside("The plan was approved automatically")]
+            how = " automatically" if answer.automatic else " with your edits" if answer.arguments is not None else ""
+            return [_aside(_ANSWERS[answer.action] + how, answer.text)]
+        case events.PlanApproved():
+            return [_aside(f"Plan {event.version} was approved" + (" automatically" if event.automatic else ""))]
         case events.NodeCompleted():
             return [_aside(f"Step {event.node}", event.choice or event.state)]
         case events.TurnFailed():
@@ -125,6 +135,21 @@ def _happened(event: events.Event) -> list[str]:
         case events.Notice():
             return [_aside("Notice", event.text)]
     return []
+
+
+def _cause(event: events.Replanned) -> str:
+    causes = {"reset": f"after reset {event.reset_count}", "revision": "revised as you asked", "edit": "edited by you"}
+    return causes[event.cause]
+
+
+def _assessment(event: events.ProgressLedgerUpdated) -> str:
+    ledger = event.ledger
+    if ledger.satisfied:
+        return _aside(f"Round {event.round} found the request satisfied", ledger.is_request_satisfied.reason)
+    if not ledger.stalled:
+        return ""
+    symptom = ledger.is_in_loop if ledger.is_in_loop.answer else ledger.is_progress_being_made
+    return _aside(f"Round {event.round} stalled (stall count {event.stall_count})", symptom.reason)
 
 
 def _fell_short(shortfalls: Iterable[dict[str, Any]]) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 from orchestration.engine import events, rewinding
 from orchestration.engine.people import UserMessage
 from orchestration.models import Attachment, Conversation, Event, Run, Step
+from orchestration.queries.branches import family_of
 
 from . import lifecycle
 from .recording import Recorder
@@ -39,6 +40,9 @@ def branch_from(run: Run, point: Event, changes: Changes) -> Run:
         prelude=source.prelude,
         branched_from=source,
         branched_at_seq=point.seq,
+        original_id=source.original_id or source.pk,
+        branch_number=_next_number(source),
+        keeps_lineup=source.keeps_lineup,
         last_seq=max([point.seq, *(row.seq for row in rows)]),
     )
     _copy_earlier_runs(run, branch)
@@ -66,6 +70,13 @@ def branch_from(run: Run, point: Event, changes: Changes) -> Run:
     _copy_events(rows, branch, {run.pk: new_run.pk})
     lifecycle.requeue(Recorder(branch.pk), new_run)
     return new_run
+
+
+def _next_number(source: Conversation) -> int:
+    numbers = family_of(source).values_list("branch_number", flat=True)
+    # Forks in one family take turns at its oldest member, or two would get the same number.
+    numbers.select_for_update(no_key=True).first()
+    return max(numbers) + 1
 
 
 def _kept(run: Run, point: Event) -> tuple[list[Event], list[Step]]:

@@ -14,6 +14,7 @@ from orchestration.engine.events import Notice
 from orchestration.engine.transcript import Entry
 from orchestration.engine.usage import Usage
 from orchestration.models import Conversation, Run, User, Worker
+from orchestration.queries.queueing import limit_reached
 
 from . import lifecycle, rows
 from .database import UNREACHABLE, writing
@@ -55,7 +56,7 @@ def claim(run_id: int, worker: str) -> Claim | None:
                 return None
             # Locked for one claim at a time for each person, or two could take the last place together.
             run.owner = rows.fetch(User, run.owner_id, lock=True)
-            if not _has_room(run) or _joins_another_suspect(run, worker):
+            if limit_reached(run) or _joins_another_suspect(run, worker):
                 return None
             run.conversation = rows.fetch(Conversation, conversation_id)
             lease = {"epoch": run.epoch + 1, "worker": worker, "check_after": Now() + LEASE}
@@ -65,13 +66,6 @@ def claim(run_id: int, worker: str) -> Claim | None:
         return None
     calls = [(call.key, call.usage) for call in run.calls.all()] if run.model_calls else []
     return Claim(run, recorder.seq, steps, calls, _history(run))
-
-
-def _has_room(run: Run) -> bool:
-    working = Run.objects.filter(owner_id=run.owner_id, status="running")
-    if working.count() >= run.owner.max_simultaneous_runs:
-        return False
-    return not run.lane or working.filter(lane=run.lane).count() < run.lane_width
 
 
 def _joins_another_suspect(run: Run, worker: str) -> bool:

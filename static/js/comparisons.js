@@ -10,13 +10,6 @@ on("click", "[data-task]", (button) => {
   box.focus();
 });
 
-function tick(clock) {
-  clock.startedAt ??= performance.now() - clock.dataset.seconds * 1000;
-  const seconds = (performance.now() - clock.startedAt) / 1000;
-  const rest = String(Math.floor(seconds % 60)).padStart(2, "0");
-  clock.textContent = seconds < 60 ? `${seconds.toFixed(1)} s` : `${Math.floor(seconds / 60)}m ${rest}s`;
-}
-
 /** The lanes in view say when they change. Other repeats and sealed runs have no socket, so it also asks now and then. */
 function keepUpToDate() {
   let changed = false;
@@ -27,7 +20,6 @@ function keepUpToDate() {
   document.body.addEventListener("htmx:sendError", (event) => event.target.id === "progress" && event.stopPropagation());
   setInterval(() => {
     if (document.hidden) return;
-    document.querySelectorAll("[data-seconds]").forEach(tick);
     const due = ++looks >= LOOKS_BETWEEN_CHECKS[document.getElementById("progress").dataset.status];
     if (!changed && !due) return;
     [changed, looks] = [false, 0];

@@ -2,6 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
+from orchestration.models import User
 from tests.browser.chatting import (
     assert_same_after_reload,
     box,
@@ -259,3 +260,20 @@ def test_a_message_is_shown_as_typed_unless_it_has_fenced_code(page, site, provi
     say(page, "Review <b>this</b>:\n```python\nreturn 1\n```")
     expect(page.locator(".bubble code .hl-keyword")).to_have_text("return")
     expect(page.locator(".bubble").last).to_contain_text("Review <b>this</b>:")
+
+
+def test_a_run_behind_simultaneous_runs_says_so(page, site, provider):
+    with site.database():
+        User.objects.filter(pk=site.user.pk).update(max_simultaneous_runs=1)
+    provider.script(says("First").held(gate := Gate()))
+    team = make_team(site, provider, names=["Ana"])
+    site.create(f"/conversations/{site.create('/conversations', team_id=team['id'])['id']}/messages", text="Go")
+    assert gate.reached.wait(20)
+    open_chat(page, site, team)
+    say(page, "Me too")
+
+    expect(page.locator(".ending")).to_contain_text("Simultaneous runs")
+    assert_same_after_reload(page)
+    gate.release()
+    expect_ending(page)
+    expect(page.locator(".ending")).not_to_contain_text("Simultaneous runs")

@@ -6,11 +6,14 @@ import pytest
 from django.utils.html import escape
 
 from orchestration.models import Conversation, Event, Run
+from orchestration.queries.search import search
+from orchestration.queries.transcripts import transcript
 from orchestration.web.chat.consumers import MOST_DRAWN_ON_THE_LOOP
-from orchestration.web.chat.snapshot import Snapshot, take_snapshot
+from orchestration.web.chat.snapshot import Snapshot, snapshot_around, take_snapshot
 from orchestration.web.chat.transcript import Transcript
 from tests.chat.stored import long_conversation
-from tests.support.provider import calls, fails, hands_off, ledger, opening, picks, says
+from tests.support.provider import calls, fails, hands_off, hangs, ledger, opening, picks, says
+from tests.support.services import wait_until
 
 
 def patched(page, patches):
@@ -31,7 +34,7 @@ def tree(page, parents=("transcript", "panel", "controls")):
 def assert_every_way_agrees(run):
     conversation = Conversation.objects.get(pk=run["conversation_id"])
     fresh = patched({}, Transcript(take_snapshot(conversation)).outline.patches())
-    live, page = Transcript(Snapshot(conversation.pk, 0)), {}
+    live, page = Transcript(Snapshot(conversation.pk, 0, seconds=take_snapshot(conversation).seconds)), {}
     for event in conversation.events.order_by("seq"):
         if not live.knows(event.run_id):
             live.begin(Run.objects.get(pk=event.run_id))
@@ -104,7 +107,9 @@ def test_shortfalls_stand_outside_the_folded_work(api, provider, team_type):
     provider.on("opening", opening("Ben"))
     provider.on("progress_ledger", ledger(done=True))
     run = api.ask(api.make_team(provider, team_type, "Ana", "Ben"))
-    in_view = assert_every_way_agrees(run).rpartition("</details>")[2]
+    html = assert_every_way_agrees(run)
+    in_view = html.rpartition("</details>")[2]
+    assert html.count("was cut off") == len(run["shortfalls"])
     assert run["shortfalls"] and all(escape(shortfall["text"]) in in_view for shortfall in run["shortfalls"])
     assert ">Fell short<" in in_view and "Finished" not in in_view
 
@@ -146,3 +151,52 @@ def test_drawing_a_long_result_again_is_heavy_however_small_the_event(admin):
     caught_up = Transcript(take_snapshot(conversation), drawn_until=conversation.last_seq)
     only_the_status_is_new = Transcript(take_snapshot(conversation), drawn_until=conversation.last_seq - 1)
     assert caught_up.weight < MOST_DRAWN_ON_THE_LOOP < only_the_status_is_new.weight
+
+
+def test_a_reloaded_panel_lists_every_round_and_the_export_tells_what_became_of_the_plans(api, provider):
+    provider.on("opening", opening("Ben"))
+    provider.on("progress_ledger", *[ledger("Ben")] * 29, ledger("Ben", stalled=True), ledger(done=True))
+    team = api.make_team(provider, "magentic", "Lea", "Ben", enable_plan_review=True, max_stall_count=0)
+    run = api.respond(api.respond(api.ask(team), "approve", plan="- My way."), "approve")
+    conversation = Conversation.objects.get(pk=run["conversation_id"])
+
+    reloaded = Transcript(take_snapshot(conversation))
+    rounds = [event["round"] for event in api.events(run, "progress_ledger_updated")]
+    assert re.findall(r"Round (\d+)<", reloaded.panel.root.inner_html()) == [str(number) for number in rounds]
+    assert len(rounds) > 30 and "Round 1<" not in reloaded.html()
+    assert re.findall(r"plan \d.*|Plan \d.*|Round \d+ stalled|> Approved", transcript(conversation, "md")) == [
+        *("plan 1", "plan 2 (edited by you)", "Plan 2 was approved"),
+        *("Round 30 stalled", "plan 3 (after reset 1)", "Plan 3 was approved"),
+    ]
+
+
+def marked_by(api, words):
+    """The markup from the anchor of the one hit on."""
+    [hit] = search(api.user, words).messages
+    html = Transcript(snapshot_around(Conversation.objects.get(pk=hit.conversation.pk), hit.seq)).html()
+    return hit.speaker, re.search(rf'id="e{hit.seq}">(.*?)</div>', html, re.DOTALL)[1]
+
+
+def test_whatever_was_said_is_found_and_marked_where_it_stands(api, provider):
+    provider.on("opening", opening("Ben", plan="- Count herons."))
+    provider.on("progress_ledger", ledger("Ben"), ledger(done=True))
+    provider.on("You are Ben", calls("ask_user", question="Which **otter**?"), hangs(after="Half a walrus"), "Whole")
+    ben = {"name": "Ben", "system_message": "You are Ben.", "tools": ["ask_user"]}
+    team = api.make_team(provider, "magentic", "Lea", ben, enable_plan_review=True, pause_between_turns=True)
+    run = api.respond(api.ask(team), "revise", text="Add a narwhal")
+    run = api.respond(run, "approve", plan="- Feed the puffins.")
+    with api.following(api.create(f"/runs/{run['id']}/respond", **answering(run, "The grey seal"))) as heard:
+        wait_until(lambda: "walrus" in heard.text, "the reply to begin")
+    api.create(f"/runs/{run['id']}/stop")
+    run = api.respond(api.settled(api.create(f"/runs/{run['id']}/retry")), "continue", text="Mind the gannets")
+
+    speakers = {"herons": "Lea", "narwhal": "You", "puffins": "You", "otter": "Ben", "seal": "You", "walrus": "Ben"}
+    for words, speaker in (speakers | {"gannets": "You"}).items():
+        who, marked = marked_by(api, words)
+        assert (who, words in marked) == (speaker, True), words
+    assert "<strong>otter</strong>" in assert_every_way_agrees(run)
+    assert not search(api.user, "for you to review").messages
+
+
+def answering(run, text):
+    return {"request_id": run["waiting_for"]["id"], "action": "reply", "text": text}

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.browser.chatting import make_team
 from tests.support.provider import hangs
 from tests.support.services import wait_until
@@ -16,6 +18,9 @@ def test_a_comparison_goes_on_after_the_server_is_killed(private_site, provider)
     wait_until(lambda: site.api.get(f"/comparisons/{comparison['id']}").json()["status"] == "completed", "its end")
     runs = site.api.get("/runs").json()["items"]
     assert [run["status"] for run in runs] == ["completed"] * 4
+    for entry in site.api.get(f"/comparisons/{comparison['id']}").json()["repeats"][0]["runs"]:
+        calls = site.api.get(f"/runs/{entry['run_id']}/calls").json()["items"]
+        assert entry["seconds"] == pytest.approx(sum(call["duration"] for call in calls), abs=1e-3)
 
 
 def test_a_comparison_on_a_cluster_outlives_its_workers(cluster, provider):

@@ -83,3 +83,18 @@ def test_a_branch_made_days_later_shows_its_own_duration(api, provider, client):
     page = client.get(f"/conversations/{branch['conversation_id']}/").text
 
     assert re.search(r">\d+\.\d s<", page)
+
+
+def test_branches_keep_their_names_when_others_are_deleted(api, provider):
+    run = api.ask(api.make_team(provider, "sequential", "Ana"))
+    first, second = (api.settled(api.create(f"/runs/{run['id']}/fork", after_seq=1, text=text)) for text in "AB")
+
+    def family():
+        branches = api.get(f"/conversations/{second['conversation_id']}/branches").json()["items"]
+        return [(branch["name"], branch["origin"].partition(",")[0]) for branch in branches]
+
+    api.delete(f"/conversations/{run['conversation_id']}")
+    assert family() == [("Branch 1", "From a deleted conversation"), ("Branch 2", "From a deleted conversation")]
+    api.delete(f"/conversations/{first['conversation_id']}")
+    api.settled(api.create(f"/runs/{second['id']}/fork", after_seq=1))
+    assert family() == [("Branch 2", "From a deleted conversation"), ("Branch 3", "From Branch 2")]

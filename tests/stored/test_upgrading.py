@@ -96,3 +96,17 @@ def test_what_the_first_release_left_undone_becomes_shortfalls(new_site, provide
     api.post("/runs/3/respond", json={"request_id": 2, "action": "approve"}).raise_for_status()
     resumed = api.get("/runs/3", params={"wait": 60}).json()
     assert (resumed["status"], resumed["shortfalls"]) == ("completed", [{"kind": "cut_off", "text": cut_off["text"]}])
+
+
+def test_the_first_releases_branches_get_lasting_names_and_its_plans_can_be_searched(new_site, provider):
+    site = new_site(TEAMSITE_SECRET_KEY=SECRET_KEY)
+    install(site, "0.1.0", provider)
+    with closing(sqlite3.connect(site.data_dir / "teamsite.sqlite3")) as database, database:
+        database.execute(
+            "UPDATE orchestration_conversation SET branched_from_id = id - 1, branched_at_seq = 1 WHERE id > 1"
+        )
+    api = site.serve().client("/api/v1", headers={"Authorization": f"Bearer {TOKEN}"})
+
+    assert [hit["conversation_id"] for hit in api.get("/search?q=Book the ferry").json()["items"]] == [2]
+    api.delete("/conversations/1").raise_for_status()
+    assert [each["name"] for each in api.get("/conversations/3/branches").json()["items"]] == ["Branch 1", "Branch 2"]

@@ -17,6 +17,7 @@ from orchestration import access
 from orchestration.actions.accounts import SESSIONS_CHANGED, still_signed_in
 from orchestration.actions.runs import send_message
 from orchestration.models import Conversation
+from orchestration.queries.timeline import working_seconds
 from orchestration.runtime.database import UNREACHABLE, in_database, in_database_last
 from orchestration.runtime.following import Batch, Delta, follow
 from orchestration.runtime.publishing import Message, listening, user_group
@@ -24,7 +25,7 @@ from orchestration.runtime.publishing import Message, listening, user_group
 from .addressees import named_in
 from .fold import needs_its_run
 from .refusals import REFUSALS, reason
-from .snapshot import Snapshot, runs_by_id, take_snapshot
+from .snapshot import Snapshot, held_back_by, runs_by_id, take_snapshot
 from .transcript import Transcript
 
 logger = logging.getLogger(__name__)
@@ -195,6 +196,10 @@ class ConversationConsumer(InboxConsumer):
 
     async def _take_in(self, batch: Batch) -> None:
         transcript = self._transcript
+        if not batch and transcript.queued:
+            # No event says why a run does not start, since that lies with other runs.
+            for run in (await in_database(runs_by_id, {transcript.queued})).values():
+                transcript.hold_back(await in_database(held_back_by, run))
         for item in batch:
             if isinstance(item, Delta):
                 transcript.write(item)
@@ -204,6 +209,8 @@ class ConversationConsumer(InboxConsumer):
                 if not runs:
                     return
                 transcript.take_in(runs[item.run_id])
+            if item.data.get("status") == "completed":
+                transcript.snapshot.seconds |= await in_database(working_seconds, [item.run_id])
             transcript.apply(item)
 
     async def _draw(self) -> None:

@@ -4,6 +4,7 @@ from typing import Any
 
 from orchestration.engine import events
 from orchestration.engine.ports import DraftField
+from orchestration.engine.result import is_told_by
 from orchestration.models import Event
 
 from .drafts import Draft
@@ -26,13 +27,13 @@ class RunFold:
         self.requests: dict[str, Block] = {}
         """Those not yet answered or withdrawn."""
         self.nodes: dict[str, Block] = {}
-        self._opening = False
+        self._ended = False
+        self._notices: list[Block] = []
         self._drafts: dict[str, dict[DraftField, Draft]] = {}
 
     def apply(self, row: Event) -> None:
         match event := row.value:
             case events.UserMessageSent(steering=False):
-                self._opening = True
                 self.outline.update(self.run.message, event=event, seq=row.seq)
             case events.UserMessageSent():
                 self.run.put(str(row.seq), "blocks/message", self.run.work, event=event, seq=row.seq)
@@ -57,15 +58,15 @@ class RunFold:
             case events.PlanningStarted():
                 self.ledgers.start_plan(event)
             case events.PlanCreated() | events.Replanned():
-                self.ledgers.finish_plan(event)
+                self.ledgers.finish_plan(event, row.seq)
             case events.PlanApproved():
                 self.ledgers.approve_plan(event)
             case events.ProgressLedgerUpdated():
-                self.ledgers.assess(event)
+                self.ledgers.assess(event, in_transcript=row.seq >= self._snapshot.start)
             case events.InputRequested():
                 self._ask(event, row.seq)
             case events.InputAnswered():
-                self._answer(event)
+                self._answer(event, row.seq)
             case events.ModelCalled():
                 self._charge(event, row.seq)
             case events.NodeStarted():
@@ -95,20 +96,18 @@ class RunFold:
 
     def _change_status(self, event: events.StatusChanged, row: Event) -> None:
         run = self.run
-        if self._opening:
-            # Not the message's own time: a branch copies that from the run that it came from.
-            run.opened_at, self._opening = row.created_at, False
         if self._is_news(row.seq):
             run.set_status(event)
-        if event.status in ("completed", "stopped", "failed"):
+        if ends := event.status in ("completed", "stopped", "failed"):
             self._interrupt()
-            took = run.opened_at and (row.created_at - run.opened_at).total_seconds()
-            self.outline.update(run.ending, took=took, explained=event.error == "\n".join(self.turns.failed.values()))
+            explained = event.error == "\n".join(self.turns.failed.values())
+            self.outline.update(run.ending, took=self._snapshot.seconds.get(run.pk), explained=explained)
+        # After an ending, a change of status is a retry, which voids the result.
+        if ends or self._ended:
             self._redraw_outcome()
-        elif "took" in run.ending.context:
-            self._reopen()
+        self._ended = ends
         self.outline.update(run.section)
-        self.outline.update(run.ending)
+        self.outline.update(run.ending, held_back_by=None)
 
     def _interrupt(self) -> None:
         self.turns.interrupt()
@@ -118,23 +117,23 @@ class RunFold:
         self.requests.clear()
         self._drafts.clear()
 
-    def _reopen(self) -> None:
-        """A retry: the result is void, and the time since the message no longer says how long the work took."""
-        self.run.opened_at = None
-        del self.run.ending.context["took"]
-        self._redraw_outcome()
-
     def _redraw_outcome(self) -> None:
         run, failures = self.run, self.turns.failures.values()
         parts = run.result.context.get("parts", ())
         for block in (run.work, run.result, run.shortfall_list, run.files, *parts, *failures):
             self.outline.update(block)
+        for notice in self._notices:
+            told_below = not run.unfinished and is_told_by(run.shortfalls, notice.context["event"].text)
+            if told_below != notice.context.get("told_below", False):
+                self.outline.update(notice, told_below=told_below)
 
     def _note(
         self, event: events.SpeakerSelected | events.HandedOver | events.RequestSent | events.Notice, seq: int
     ) -> None:
         parent = isinstance(event, events.Notice) and self.run.turn_around(event)
-        self.run.put(str(seq), "blocks/note", parent or self.run.place(event), event=event)
+        note = self.run.put(str(seq), "blocks/note", parent or self.run.place(event), event=event)
+        if isinstance(event, events.Notice):
+            self._notices.append(note)
 
     def _request(self, event: events.InputRequested | events.InputAnswered, **details: Any) -> Block:
         parent = self.run.turn_around(event) if event.kind in ("tool_approval", "question") else None
@@ -142,11 +141,11 @@ class RunFold:
 
     def _ask(self, event: events.InputRequested, seq: int) -> None:
         is_open = self._is_news(seq) or event.request_id in self._snapshot.open_requests
-        about = {"asked": event, "kind": event.kind, "node": event.node}
+        about = {"asked": event, "asked_at": seq, "kind": event.kind, "node": event.node}
         self.requests[event.key] = self._request(event, **about, open=is_open, answer=None)
 
-    def _answer(self, event: events.InputAnswered) -> None:
-        self._request(event, kind=event.kind, answer=event.answer, open=False)
+    def _answer(self, event: events.InputAnswered, seq: int) -> None:
+        self._request(event, kind=event.kind, answer=event.answer, answered_at=seq, open=False)
         self.requests.pop(event.key, None)
 
     def _charge(self, event: events.ModelCalled, seq: int) -> None:

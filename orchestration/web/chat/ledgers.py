@@ -21,12 +21,12 @@ class Ledgers:
         self.writing[event.key] = event
         self._plan(event, event.version, key=event.key, writing=True)
 
-    def finish_plan(self, event: events.PlanCreated | events.Replanned) -> None:
+    def finish_plan(self, event: events.PlanCreated | events.Replanned, seq: int) -> None:
         self._stop_writing(event.node)
         if isinstance(event, events.PlanCreated):
             self._next_rounds[event.node] = 1
         cause = CAUSES[event.cause] if isinstance(event, events.Replanned) else ""
-        self._plan(event, event.version, facts=event.facts, plan=event.plan, cause=cause, writing=False)
+        self._plan(event, event.version, facts=event.facts, plan=event.plan, cause=cause, seq=seq, writing=False)
         if isinstance(event, events.Replanned) and event.cause == "reset":
             self._meters(event, resets=event.reset_count, stalls=0)
 
@@ -34,10 +34,12 @@ class Ledgers:
         if self.run.get(f"plan:{event.node}:{event.version}"):
             self._plan(event, event.version, approval="Approved automatically" if event.automatic else "Approved")
 
-    def assess(self, event: events.ProgressLedgerUpdated) -> None:
+    def assess(self, event: events.ProgressLedgerUpdated, *, in_transcript: bool) -> None:
+        """The panel lists every round, even those before the part of the transcript that is drawn."""
         name = f"round:{event.node}:{event.round}"
         self._next_rounds[event.node] = event.round + 1
-        self.run.put(name, "blocks/round", self.run.place(event), event=event)
+        if in_transcript:
+            self.run.put(name, "blocks/round", self.run.place(event), event=event)
         if meters := self._meters(event, rounds=event.round, stalls=event.stall_count, resets=event.reset_count):
             shelf = self._shelf(meters, event, "Progress ledger")
             self.run.put(f"panel-{name}", "blocks/round", shelf, event=event)
@@ -60,7 +62,9 @@ class Ledgers:
         self.run.put(f"plan:{event.node}:{version}", "blocks/plan", self.run.place(event), version=version, **details)
         if meters := self._meters(event):
             shelf = self._shelf(meters, event, "Task ledger")
-            self.run.put(f"panel-plan:{event.node}:{version}", "blocks/plan", shelf, version=version, **details)
+            self.run.put(
+                f"panel-plan:{event.node}:{version}", "blocks/plan", shelf, version=version, **details | {"seq": None}
+            )
             self._open_newest(shelf)
 
     def _open_newest(self, shelf: Block) -> None:

@@ -1,6 +1,5 @@
 """One run's part of the transcript: the message, the work, the result and how it ended."""
 
-from datetime import datetime
 from typing import Any
 
 from orchestration.engine import events
@@ -16,8 +15,6 @@ class RunView:
     def __init__(self, outline: Outline, parent: Block, run: Run, cast: Cast, *, latest: bool, anchors: bool) -> None:
         self.outline, self.run, self.cast, self.anchors = outline, run, cast, anchors
         self.pk, self.usage, self.latest = run.pk, run.usage, latest
-        self.opened_at: datetime | None = None
-        """When it was queued, provided that the run is drawn from its beginning."""
         self.section = outline.put(f"r{run.pk}", "blocks/run", parent, run=self)
         self.message = self.put("message", "blocks/message", self.section)
         self.work = self.put("work", "blocks/work", self.section)
@@ -95,4 +92,8 @@ class RunView:
         source = self.result.context.get("source")
         if source is None or not self.shows_result:
             return False
-        return list(self.work.children.values()) == [source] and not (source.children or source.context["reasoning"])
+        return _shown_in(self.work) == [source] and not (_shown_in(source) or source.context["reasoning"])
+
+
+def _shown_in(block: Block) -> list[Block]:
+    return [child for child in block.children.values() if not child.context.get("told_below")]

@@ -9,20 +9,24 @@ from django.db.models import Q, QuerySet, Sum
 
 from orchestration.engine.usage import Usage
 from orchestration.models import Conversation, Event, InputRequest, ModelCall, Run
+from orchestration.queries.queueing import Limit, limit_reached
+from orchestration.queries.timeline import working_seconds
 
 WINDOW = 160
 SMALLEST_WINDOW = 8
 MOST_CHARACTERS = 150_000
 # How many events back to look for the start of a turn or a tool call that ends within the window.
 OPENER_REACH = 2000
-MOST_LANDMARKS = 250
 ATTEMPTS = 3
 
 Caller = tuple[str, str]
 """A name, and whether it acted as member, lead or coordinator."""
 
 _OPENERS = ("turn_started", "tool_requested", "input_requested")
-_LANDMARKS = ("planning_started", "plan_created", "replanned", "plan_approved", "node_started", "node_completed")
+_LANDMARKS = (
+    *("planning_started", "plan_created", "replanned", "plan_approved", "progress_ledger_updated"),
+    *("node_started", "node_completed"),
+)
 _SUMS = {f"total_{name}": Sum(name) for name in Usage.model_fields}
 
 
@@ -41,6 +45,10 @@ class Snapshot:
     usage: Usage = field(default_factory=Usage)
     usage_by_caller: dict[Caller, Usage] = field(default_factory=dict)
     """In the last run."""
+    seconds: dict[int, float] = field(default_factory=dict)
+    """Each completed run's time at work."""
+    held_back_by: Limit | None = None
+    """If the last run is queued."""
 
     @property
     def is_newest(self) -> bool:
@@ -67,6 +75,10 @@ def runs_by_id(ids: set[int]) -> dict[int, Run]:
     return Run.objects.defer("message", "later_messages", "memory", "output").in_bulk(ids)
 
 
+def held_back_by(run: Run) -> Limit | None:
+    return limit_reached(run) if run.status == "queued" else None
+
+
 def _read(conversation_id: int, seq: int, end: int) -> Snapshot:
     snapshot = Snapshot(conversation_id, seq, end=end)
     stored = Event.objects.filter(conversation_id=conversation_id).order_by("seq")
@@ -77,6 +89,8 @@ def _read(conversation_id: int, seq: int, end: int) -> Snapshot:
     snapshot.runs = runs_by_id({row.run_id for row in rows})
     requests = _open_requests(snapshot.runs)
     snapshot.open_requests = set(requests)
+    snapshot.seconds = working_seconds([pk for pk, run in snapshot.runs.items() if run.status == "completed"])
+    snapshot.held_back_by = held_back_by(snapshot.runs[rows[-1].run_id])
     if snapshot.is_newest:
         _add_totals(snapshot, rows[-1].run_id)
     snapshot.events = _lead_in(stored, rows, snapshot, set(requests.values())) + rows
@@ -118,7 +132,7 @@ def _lead_in(stored: QuerySet[Event], rows: list[Event], snapshot: Snapshot, ope
         wanted |= Q(type__in=_LANDMARKS)
     elif open_keys <= opened:
         earlier = earlier.filter(seq__gte=first.seq - OPENER_REACH)
-    return list(earlier.filter(wanted, run_id=first.run_id).reverse()[:MOST_LANDMARKS])[::-1]
+    return list(earlier.filter(wanted, run_id=first.run_id))
 
 
 def _has_landmarks(run: Run) -> bool:

@@ -3,6 +3,7 @@
 from django.utils.safestring import SafeString
 
 from orchestration.models import Conversation, Event, Run
+from orchestration.queries.queueing import Limit
 from orchestration.runtime.following import Delta
 
 from .cast import Cast
@@ -28,10 +29,21 @@ class Transcript:
             self.apply(row)
             if row.seq <= drawn_until:
                 self.outline.mark_drawn()
+        if snapshot.held_back_by:
+            self.hold_back(snapshot.held_back_by)
 
     @property
     def busy(self) -> bool:
         return self.current is not None and self.current.run.unfinished
+
+    @property
+    def queued(self) -> int | None:
+        """The id of the run that has yet to start."""
+        return self.current.run.pk if self.current and self.current.run.status == "queued" else None
+
+    def hold_back(self, limit: Limit | None) -> None:
+        assert self.current
+        self.outline.update(self.current.run.ending, held_back_by=limit)
 
     def continues_from(self, seq: int) -> bool:
         """Whether patches can bring a page that was drawn at that event up to date."""

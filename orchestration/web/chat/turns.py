@@ -28,6 +28,9 @@ class Turns:
             name = f"group:{event.node}:{event.group}"
             parent = self.run.get(name) or self.run.put(name, "blocks/group", parent)
         turn = self._turn(event.key, event, parent)
+        if text := turn.context["text"]:
+            # Search still finds it, so it stays within reach.
+            self.run.put(str(turn.context["seq"]), "blocks/attempt", turn, text=text, seq=turn.context["seq"])
         turn.context.setdefault("usage", Usage() if whole else None)
         self.working[event.key] = self.outline.update(
             turn, state="working", to=event.to, final=event.final, text="", reasoning="", **_NOT_THE_RESULT

@@ -15,6 +15,7 @@ from orchestration.models import Comparison, Conversation
 from orchestration.queries import scoreboard as scores
 from orchestration.queries.comparison_csv import results_csv
 from orchestration.queries.comparisons import ComparisonState, RepeatState, change_stamp, state_of, summaries
+from orchestration.queries.conversations import inbox
 from orchestration.web.chat.refusals import action_view
 from orchestration.web.chat.transcript import embedded_transcript
 from orchestration.web.chat.views import number
@@ -55,7 +56,7 @@ def _progress(request: SignedInRequest, comparison: Comparison, stamp: str) -> d
         "state": state,
         "shown": shown,
         "stamp": stamp,
-        "requests": access.open_requests(request.user).filter(run__in=waiting),
+        "requests": inbox(request.user).filter(run__in=waiting),
         "next_to_vote": next((each for each in state.repeats if each.takes_a_vote and each is not shown), None),
         "standings": scores.standings(state.unsealed_results) if len(state.repeats) > 1 else [],
         "owns_team": comparison.team is not None and comparison.team.owner_id == request.user.pk,
@@ -69,10 +70,9 @@ def detail(request: SignedInRequest, pk: int) -> HttpResponse:
     context = _progress(request, comparison, change_stamp(comparison))
     shown: RepeatState = context["shown"]
     if not shown.repeat.sealed:
-        chats = Conversation.objects.defer("prelude").in_bulk([run.conversation_id for run in shown.runs])
-        context["lanes"] = [
-            (result, embedded_transcript(chats[result.trial.run.conversation_id])) for result in shown.results
-        ]
+        chats = Conversation.objects.defer("prelude").in_bulk([run.conversation_id for run in shown.runs if run.pk])
+        transcripts = {pk: embedded_transcript(chat) for pk, chat in chats.items()}
+        context["lanes"] = [(result, transcripts.get(result.run.conversation_id)) for result in shown.results]
     return render(request, "comparisons/detail.html", context)
 
 

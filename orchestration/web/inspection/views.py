@@ -37,7 +37,7 @@ def run(request: SignedInRequest, pk: int) -> HttpResponse:
         "kind": dict(Team.TYPES)[found.spec.team_type] if found.spec.kind == "team" else "Workflow",
         "page": page,
         "waterfall": waterfall(found, [Call(*row) for row in page], began.timestamp()),
-        "seconds": timeline.working_seconds([found])[found.pk],
+        "seconds": timeline.working_seconds([found.pk])[found.pk],
         "portions": _portions(timeline.shares(found), by_cost),
         "by_cost": by_cost,
         "simulated": found.spec.simulated,
