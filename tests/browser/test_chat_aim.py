@@ -108,7 +108,7 @@ def test_the_box_says_whom_it_answers_and_keeps_to_them(page, site, provider):
     box(page).fill("Porto")
     card_of("Ana").get_by_role("textbox").fill("Faro")
     card_of("Ana").get_by_role("textbox").press("Enter")
-    expect(to.locator(":checked")).to_contain_text("No longer waiting: Ana")
+    expect(to.locator(":checked")).to_contain_text("No longer waiting: Ana’s question: Which city,")
     box(page).press("Enter")
     expect(page.get_by_text("so it was not sent")).to_be_visible()
     card_of("Ben").get_by_role("textbox").clear()

@@ -1,16 +1,19 @@
 """Whom a message from the box can be for, and what the box then says."""
 
 from collections.abc import Iterable, Mapping
+from html import unescape
 from typing import Any, TypedDict
 
+from django.utils.html import strip_tags
 from django.utils.text import Truncator
 
 from orchestration.actions.inputs import parse
 from orchestration.actions.runs import Addressee
 from orchestration.engine.events import InputRequested
 from orchestration.engine.people import answer_from_chat
+from orchestration.web import markdown
 
-_QUESTION_SHOWN = 80
+_GIST_LENGTH = 80
 
 
 class Choice(TypedDict):
@@ -31,15 +34,25 @@ def choices(requests: Iterable[InputRequested], *, at_work: bool) -> list[Choice
 def _choice(request: InputRequested) -> Choice:
     silence = answer_from_chat(request.kind, "")
     takes_empty = silence is not None and silence.action != "reply"
-    about = Truncator(" ".join(request.prompt[: _QUESTION_SHOWN * 4].split())).chars(_QUESTION_SHOWN)
+    changes = "Ask for changes, or send “ok” to approve" if takes_empty else "Ask for changes"
     match request.kind:
         case "question":
-            label, prompt = f"{request.member}’s question: {about}", f"Type your answer to {request.member}"
+            label, prompt = f"{request.member}’s question: {_gist(request)}", f"Type your answer to {request.member}"
         case "pause":
-            label, prompt = about, "Add guidance, or send nothing to continue"
+            label, prompt = (
+                f"The pause before {request.member or 'the next turn'}",
+                "Add guidance, or send nothing to continue",
+            )
+        case "plan_review":
+            label, prompt = f"{request.member}’s plan", changes
         case _:
-            label, prompt = about, "Ask for changes, or send “ok” to approve" if takes_empty else "Ask for changes"
+            label, prompt = f"The approval: {_gist(request)}", changes
     return Choice(id=str(request.request_id), label=label, prompt=prompt, takes_empty=takes_empty)
+
+
+def _gist(request: InputRequested) -> str:
+    words = unescape(strip_tags(markdown.render(request.prompt[: _GIST_LENGTH * 4])))
+    return Truncator(" ".join(words.split())).chars(_GIST_LENGTH)
 
 
 def named_in(message: Mapping[str, Any]) -> Addressee | None:
