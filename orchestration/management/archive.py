@@ -1,11 +1,11 @@
 """A backup is one zip file laid out like the data folder: the database, the secret key and `files/`."""
 
-import os
 import shutil
 import sqlite3
 import zipfile
 import zlib
-from contextlib import closing, suppress
+from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,9 +14,13 @@ from django.core.management import CommandError
 from django.db import connection
 from django.utils import timezone
 
+from orchestration.models import Run
 from teamsite.environment import DATABASE_FILE, KEY_FILE
 
+from .archive_files import copy_files, in_words, listed_in, missing_from
+
 FILES = "files"
+_ATTEMPTS = 20
 
 
 def database_path() -> Path:
@@ -32,28 +36,45 @@ def timestamp() -> str:
     return f"{timezone.now():%Y-%m-%d-%H%M%S}"
 
 
-def write_backup(target: Path) -> None:
+def write_backup(target: Path, *, allow_missing: bool) -> list[str]:
+    """Returns the names of the files that were lost before it began."""
     # Beside the target, so that the finished file appears there in one step.
     with TemporaryDirectory(dir=target.parent, prefix=".teamsite-") as folder:
-        snapshot, draft = Path(folder, DATABASE_FILE), Path(folder, "backup.zip")
+        copy, draft = Path(folder), Path(folder, "backup.zip")
+        files = _take_snapshot(copy)
+        missing = _check_files(copy, allow_missing)
+        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
+            archive.write(copy / DATABASE_FILE, DATABASE_FILE)
+            archive.writestr(KEY_FILE, "\n".join(map(str, [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS])))
+            for path in (path for key in files for path in (copy / FILES / key).iterdir()):
+                archive.write(path, path.relative_to(copy))
+                path.unlink()
+        draft.chmod(0o600)
+        draft.replace(target)
+    return missing
+
+
+def _take_snapshot(folder: Path) -> set[str]:
+    """Of the database and its files. A further attempt copies only the files that are new, so it is quick."""
+    snapshot = folder / DATABASE_FILE
+    for _ in range(_ATTEMPTS):
+        snapshot.unlink(missing_ok=True)
         with closing(sqlite3.connect(database_path(), timeout=30)) as database:
             # One read transaction: consistent, and writers carry on meanwhile.
             database.execute("VACUUM INTO ?", [str(snapshot)])
-        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
-            archive.write(snapshot, DATABASE_FILE)
-            archive.writestr(KEY_FILE, "\n".join(map(str, [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS])))
-            _add_files(archive)
-        draft.chmod(0o600)
-        draft.replace(target)
+        if copy_files(keys := set(listed_in(snapshot)), folder / FILES, database_path()):
+            return keys
+    raise CommandError("Files were deleted faster than they could be copied. Try again, or stop Teamsite first.")
 
 
-def _add_files(archive: zipfile.ZipFile) -> None:
-    root = Path(settings.MEDIA_ROOT)
-    for folder, _, names in os.walk(root):
-        for path in (Path(folder, name) for name in names):
-            # Its conversation may have been deleted since the folder was listed.
-            with suppress(FileNotFoundError):
-                archive.write(path, Path(FILES, path.relative_to(root)))
+def _check_files(folder: Path, allow_missing: bool) -> list[str]:
+    missing = missing_from(folder / FILES, listed_in(folder / DATABASE_FILE))
+    if missing and not allow_missing:
+        raise CommandError(
+            f"The database lists files that are missing: {in_words(missing)}. Nothing was changed. "
+            "To go on without them, add --allow-missing-files."
+        )
+    return missing
 
 
 def database_in_use() -> bool:
@@ -68,11 +89,21 @@ def database_in_use() -> bool:
     return False
 
 
-def restore_backup(source: Path) -> Path | None:
-    """Nothing is touched until the backup has proved whole. Returns the folder that holds what it replaced."""
+@dataclass(frozen=True)
+class Restored:
+    aside: Path | None
+    """The folder that holds what it replaced."""
+    missing: list[str]
+    stopped_runs: int
+
+
+def restore_backup(source: Path, *, allow_missing: bool) -> Restored:
+    """Nothing is touched until the backup has proved whole."""
     with TemporaryDirectory(dir=settings.DATA_DIR, prefix=".restoring-") as folder:
         unpacked = Path(folder)
         _unpack(source, unpacked)
+        missing = _check_files(unpacked, allow_missing)
+        stopped_runs = _stop_runs(unpacked / DATABASE_FILE)
         aside = settings.DATA_DIR / f"before-restore-{timestamp()}"
         aside.mkdir(mode=0o700)
         places = _places()
@@ -83,9 +114,22 @@ def restore_backup(source: Path) -> Path | None:
         for name in (FILES, KEY_FILE, DATABASE_FILE):
             shutil.move(unpacked / name, places[name])
     if (aside / DATABASE_FILE).exists() or (aside / FILES).exists():
-        return aside
+        return Restored(aside, missing, stopped_runs)
     shutil.rmtree(aside)
-    return None
+    return Restored(None, missing, stopped_runs)
+
+
+def _stop_runs(database: Path) -> int:
+    """Going on would repeat whatever they did after the backup.
+
+    Each is left as if its worker had died after Stop was pressed: nobody can claim it, and the first sweep ends it.
+    This is SQL because the backup may be of an earlier release, which must still be able to open it.
+    """
+    with closing(sqlite3.connect(database)) as connection, connection:
+        return connection.execute(
+            f"UPDATE {Run._meta.db_table} SET status = 'running', stop_requested = TRUE, check_after = '2000-01-01' "
+            "WHERE status IN ('queued', 'running')"
+        ).rowcount
 
 
 def _places() -> dict[str, Path]:

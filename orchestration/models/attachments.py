@@ -23,6 +23,8 @@ Holder = Conversation | Agent | Team
 class Attachment(models.Model):
     """A stored file, which never changes. Forks and duplicates share it, and it goes with its last holder."""
 
+    ORIGINAL = "original"
+
     name = models.CharField(max_length=255)
     size = models.PositiveBigIntegerField()
     key = models.UUIDField(default=uuid.uuid4, editable=False, help_text="Names its folder; `name` never does.")
@@ -49,7 +51,7 @@ class Attachment(models.Model):
     @property
     def path(self) -> Path:
         """The file as it came. What is read from it is kept in the same folder."""
-        return Path(settings.MEDIA_ROOT) / self.key.hex / "original"
+        return Path(settings.MEDIA_ROOT) / self.key.hex / self.ORIGINAL
 
     @staticmethod
     def tidy_name(given: str) -> str:

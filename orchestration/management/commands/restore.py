@@ -5,6 +5,7 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from orchestration.management import archive
+from orchestration.management.archive_files import in_words
 from teamsite.environment import KEY_FILE, stored_secret_keys
 
 
@@ -15,19 +16,24 @@ class Command(BaseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("source", type=Path, help="a file made by `teamsite backup`")
         parser.add_argument("--replace", action="store_true", help="set the present data aside to make room")
+        parser.add_argument("--allow-missing-files", action="store_true", help="go on if the backup lacks stored files")
 
-    def handle(self, *args: Any, source: Path, replace: bool, **options: Any) -> None:
+    def handle(self, *args: Any, source: Path, replace: bool, allow_missing_files: bool, **options: Any) -> None:
         if archive.database_in_use():
             raise CommandError("Teamsite is running on this data folder. Stop it, then restore.")
         if archive.database_path().exists() and not replace:
             raise CommandError(f"{settings.DATA_DIR} already holds data. Add --replace to set it aside and restore.")
         try:
-            aside = archive.restore_backup(source)
+            restored = archive.restore_backup(source, allow_missing=allow_missing_files)
         except OSError as problem:
             raise CommandError(f"Could not restore {source}: {problem}") from None
         self.stdout.write(f"Restored into {settings.DATA_DIR}.")
-        if aside:
-            self.stdout.write(f"What was there before is in {aside}.")
+        if restored.aside:
+            self.stdout.write(f"What was there before is in {restored.aside}.")
+        if restored.missing:
+            self.stdout.write(f"These files are missing: {in_words(restored.missing)}.")
+        if restored.stopped_runs:
+            self.stdout.write(f"Runs at work that are now stopped: {restored.stopped_runs}. Retry resumes one.")
         if not settings.SECRET_KEY_FILE and stored_secret_keys(settings.DATA_DIR)[0] != settings.SECRET_KEY:
             key_file = settings.DATA_DIR / KEY_FILE
             self.stdout.write(f"The backup needs its own key, now in {key_file}. Unset TEAMSITE_SECRET_KEY.")
