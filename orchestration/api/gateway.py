@@ -19,6 +19,7 @@ from teamsite.refusals import TOO_LARGE, UNKNOWN_HOST
 
 from .auth import user_for_token
 from .errors import NO_TOKEN
+from .streams import StreamFault
 
 logger = logging.getLogger(__name__)
 
@@ -104,7 +105,7 @@ class Gateway:
             logger.exception("A call to /%s failed.", first)
             refusal = Refusal(500, "internal_error", "Teamsite met an unexpected fault. Its log has the details.")
         if call.answered:
-            return await send({"type": "http.response.body"})
+            return await send({"type": "http.response.body", "body": scope[StreamFault.KEY].frame(refusal.body)})
         return await call.answer(refusal.response())
 
     async def _serve(self, name: str, call: Call) -> None:

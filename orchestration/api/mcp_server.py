@@ -25,6 +25,7 @@ from teamsite import __version__
 
 from .errors import faults_of, in_words
 from .gateway import Call, Refusal
+from .streams import StreamFault
 
 Context = ServerRequestContext[Any, Any]
 
@@ -85,6 +86,8 @@ def _as_tool(subject: callers.Subject) -> types.Tool:
 
 async def _call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
     user, address = _caller(context)
+    assert context.request
+    context.request.scope[StreamFault.KEY].mcp_request_id = context.request_id
     try:
         run = await in_database(_begin, user, params.name, params.arguments or {})
         await _report_progress(context, run)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import AsyncIterator
 from contextlib import aclosing
+from dataclasses import dataclass
 from typing import Any
 
 from django.http import StreamingHttpResponse
@@ -11,6 +12,7 @@ from orchestration.models import Event, Run
 from orchestration.runtime.following import Delta, follow_run
 
 KEEP_ALIVE = ": keep-alive\n\n"
+_JSON_RPC_INTERNAL_ERROR = -32603
 
 
 def event_stream(frames: AsyncIterator[str]) -> StreamingHttpResponse:
@@ -20,6 +22,22 @@ def event_stream(frames: AsyncIterator[str]) -> StreamingHttpResponse:
 
 def data_frame(data: dict[str, Any]) -> str:
     return f"data: {json.dumps(data)}\n\n"
+
+
+@dataclass
+class StreamFault:
+    """How a stream says that it was cut off, since its status has been sent. It is in the request's scope."""
+
+    KEY = "teamsite.stream_fault"
+
+    mcp_request_id: int | str | None = None
+
+    def frame(self, body: dict[str, Any]) -> bytes:
+        """`body` is a `Refusal`'s."""
+        if self.mcp_request_id is None:
+            return data_frame({"type": "error", **body}).encode()
+        error = {"code": _JSON_RPC_INTERNAL_ERROR, "message": body["error"]["message"]}
+        return data_frame({"jsonrpc": "2.0", "id": self.mcp_request_id, "error": error}).encode()
 
 
 def event_json(event: Event) -> dict[str, Any]:

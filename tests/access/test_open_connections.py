@@ -1,14 +1,20 @@
 """Who may open a socket or a stream, and when it is taken away."""
 
 import asyncio
+import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import islice
 
+import openai
 import pytest
 
 from orchestration.models import ApiToken
+from teamsite.token_recheck import REVOKED
 from tests.access.visiting import browser_of, handshake, socket_of
 from tests.browser.chatting import make_team
 from tests.support.provider import hangs
+from tests.support.services import wait_until
 
 PASSWORD = "correct horse battery"
 SIGNED_OUT = 4403
@@ -93,5 +99,27 @@ def test_a_live_stream_ends_with_its_token(site, provider, how):
         lines = stream.iter_lines()
         next(line for line in lines if "Half" in line)
         assert by.post(ending).status_code == 302
-        assert next((line for number, line in enumerate(lines) if number > 20 and "keep-alive" in line), None) is None
+        last = json.loads([line for line in islice(lines, 40) if line][-1].removeprefix("data: "))
+    # Deactivating stops the run too, which may reach the stream first.
+    assert (how, last.get("status")) == ("deactivated", "stopped") or last["error"]["message"] == REVOKED
     by.post(f"/runs/{run['id']}/stop/")
+
+
+def test_chat_completions_and_mcp_calls_end_in_an_error_with_their_token(site, provider):
+    provider.always(hangs("Half"))
+    team = make_team(site, provider, published=True)["id"]
+    client = openai.OpenAI(base_url=f"{site.url}/v1", api_key=site.token, http_client=site.client())
+    call = {"name": f"team_{team}", "arguments": {"task": "Go"}}
+    body = {"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": call}
+    accept = {"Accept": "application/json, text/event-stream"}
+
+    stream = client.chat.completions.create(model=str(team), messages=[{"role": "user", "content": "Go"}], stream=True)
+    with ThreadPoolExecutor() as threads:
+        tool = threads.submit(site.api.post, f"{site.url}/mcp", json=body, headers=accept)
+        wait_until(lambda: len(provider.requests) == 2, "both runs")
+        with site.database():
+            ApiToken.objects.filter(user=site.user.pk).delete()
+        with pytest.raises(openai.APIError, match="token was revoked"):
+            list(stream)
+    answer = json.loads(tool.result().text.rpartition("data: ")[2])
+    assert (answer["id"], answer["error"]["message"]) == (7, REVOKED)
