@@ -19,6 +19,7 @@ class SubscriptionOut(Schema):
     kind: str
     url: str
     statuses: list[str]
+    failure: str = Field(description="Why its latest delivery did not arrive. Empty if it did.")
     created_at: datetime
 
 

@@ -1,4 +1,5 @@
 import uuid
+from functools import cached_property
 
 from django.conf import settings
 from django.db import models
@@ -28,6 +29,11 @@ class Subscription(models.Model):
 
     def __str__(self) -> str:
         return self.url or self.owner.email
+
+    @cached_property
+    def failure(self) -> str:
+        """Why its latest delivery did not arrive, or nothing if it did."""
+        return self.deliveries.filter(attempts__gt=0).values_list("error", flat=True).first() or ""
 
 
 class Delivery(models.Model):

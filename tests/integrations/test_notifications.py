@@ -142,3 +142,13 @@ def test_what_was_still_to_be_sent_survives_a_crash(new_site, provider, hook):
     site.restart()
     wait_until(lambda: site.api.get(path).json()["items"][0]["state"] == "delivered", "the second attempt", 180)
     assert len({body for _, body in hook.received}) == 1
+
+
+def test_a_webhooks_card_says_that_it_fails_until_a_delivery_arrives(api, worker, hook, allowed, client):
+    pk = api.create("/notifications", url=hook.url)["id"]
+    client.force_login(api.user)
+    hook.statuses = [500]
+    test = reverse("integrations:test_notification", args=[pk])
+    assert "Failing." in client.post(test, follow=True).text
+    assert "500" in api.get("/notifications").json()["items"][0]["failure"]
+    assert "Failing." not in client.post(test, follow=True).text
