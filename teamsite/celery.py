@@ -20,9 +20,9 @@ def _keep_our_logging(**_: Any) -> None:
     """Celery leaves logging alone when this signal has a receiver."""
 
 
-def start_embedded_worker(*, recover: bool = True) -> None:
+def start_embedded_worker() -> None:
     """Its thread ends with the process. Await `supervisor.shut_down()` first, to hand its runs back."""
-    loop.submit(supervisor.start(recover=recover))
+    loop.submit(supervisor.start())
     worker = app.WorkController(hostname=supervisor.name, **_ALONE)
     threading.Thread(target=worker.start, name="celery", daemon=True).start()
 

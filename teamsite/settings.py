@@ -54,6 +54,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "teamsite.middleware.Authentication",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "orchestration.web.time_zones.PersonalTimeZone",
     "teamsite.middleware.Messages",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",

@@ -1,6 +1,8 @@
 """What people do with their own accounts."""
 
 import secrets
+from functools import cache
+from zoneinfo import available_timezones
 
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.contrib.auth.password_validation import validate_password
@@ -161,3 +163,22 @@ def change_password(user: User, current_password: str, password: str) -> None:
     if not user.check_password(current_password):
         raise ValidationError({"current_password": "That is not your current password."})
     set_password(user, password)
+
+
+@cache
+def time_zones() -> frozenset[str]:
+    return frozenset(available_timezones() - {"Factory", "localtime"})
+
+
+def set_time_zone(user: User, name: str) -> None:
+    if name not in time_zones():
+        raise ValidationError({"time_zone": f"There is no time zone “{name[:100]}”. Choose one from the list."})
+    with writing():
+        User.objects.filter(pk=user.pk).update(time_zone=name)
+    user.time_zone = name
+
+
+def adopt_time_zone(user: User, of_browser: str) -> None:
+    """Only the first, so that neither a journey nor a second browser undoes what they chose."""
+    if of_browser and not user.time_zone and of_browser in time_zones():
+        set_time_zone(user, of_browser)

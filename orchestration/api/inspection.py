@@ -145,7 +145,7 @@ def read_shares(request: ApiRequest, run_id: int) -> dict[str, Any]:
 
 @router.get("/usage", response=ReportOut)
 def read_usage(request: ApiRequest, days: int = Query(30, ge=1, le=MAX_DAYS), everyone: bool = False) -> dict[str, Any]:
-    """Up to today, in UTC. `everyone` is for admins, and lists `people` in place of `teams`."""
+    """Up to today, in your time zone. `everyone` is for admins, and lists `people` in place of `teams`."""
     report = usage_report(request.auth, days, everyone=everyone)
     by_day = [{"day": day, "usage": usage} for day, usage in report.days.items()]
     return {**vars(report), "usage": report.total, "days": by_day}

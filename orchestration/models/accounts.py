@@ -1,5 +1,6 @@
 import hashlib
 from collections.abc import Iterator
+from zoneinfo import ZoneInfo
 
 from django.contrib.auth.models import AbstractUser
 from django.core.validators import RegexValidator
@@ -22,6 +23,7 @@ class User(AbstractUser):
     access_epoch = models.PositiveIntegerField(default=0, help_text="Raising it ends every session and password link.")
     max_simultaneous_runs = models.PositiveIntegerField("Simultaneous runs", default=MAX_SIMULTANEOUS_RUNS)
     monthly_cost_cap = models.FloatField("Monthly spending cap", null=True, blank=True)
+    time_zone = models.CharField("Time zone", max_length=64, blank=True, help_text="Empty until a browser has told it.")
 
     class Meta:
         constraints = (
@@ -39,6 +41,10 @@ class User(AbstractUser):
     def epoch_salt(self) -> str:
         """Empty at first, so that sessions and links from before there were epochs still hold."""
         return f":{self.access_epoch}" if self.access_epoch else ""
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone or "UTC")
 
     @property
     def invited(self) -> bool:

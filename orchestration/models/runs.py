@@ -130,6 +130,7 @@ class Worker(models.Model):
     name = models.CharField(max_length=100, primary_key=True)
     started_at = models.DateTimeField(auto_now_add=True)
     seen_at = models.DateTimeField()
+    serves_queue = models.BooleanField(default=True, help_text="`teamsite run` does not: it executes only its own run.")
 
     def __str__(self) -> str:
         return self.name

@@ -12,8 +12,12 @@ from orchestration.models.runs import UNFINISHED
 SILENCE_THAT_MEANS_GONE = timedelta(seconds=30)
 
 
-def live_workers() -> QuerySet[Worker]:
+def live_processes() -> QuerySet[Worker]:
     return Worker.objects.filter(seen_at__gt=timezone.now() - SILENCE_THAT_MEANS_GONE).order_by("name")
+
+
+def live_workers() -> QuerySet[Worker]:
+    return live_processes().filter(serves_queue=True)
 
 
 def workers_with_load() -> QuerySet[Worker]:

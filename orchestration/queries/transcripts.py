@@ -50,7 +50,7 @@ def _as_json(conversation: Conversation) -> str:
 
 
 def _as_markdown(conversation: Conversation) -> str:
-    started = f"{conversation.created_at:%Y-%m-%d %H:%M} UTC"
+    started = f"{conversation.created_at.astimezone(conversation.owner.zone):%Y-%m-%d %H:%M %Z}"
     about = f"{_plain(conversation.subject.name)}, {started}" if conversation.subject else started
     return "\n\n".join([f"# {_plain(str(conversation))}", about, *_blocks(conversation)]) + "\n"
 

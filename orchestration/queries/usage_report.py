@@ -1,10 +1,10 @@
-"""What was spent over a span of days, summed in the database. Days begin at midnight UTC."""
+"""What was spent over a span of days, summed in the database. The days are those of the reader's time zone."""
 
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, datetime, time, timedelta
 
-from django.db.models import DateField, QuerySet
-from django.db.models.functions import Cast
+from django.db.models import QuerySet
+from django.db.models.functions import TruncDate
 from django.utils import timezone
 
 from orchestration import access
@@ -35,10 +35,9 @@ class Report:
 
 
 def usage_report(user: User, days: int, *, everyone: bool = False) -> Report:
-    first = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days - 1)
+    first = datetime.combine(timezone.localdate(timezone=user.zone) - timedelta(days - 1), time(), user.zone)
     calls = (access.all_calls(user) if everyone else access.calls(user)).filter(started_at__gte=first)
-    # TruncDate would call back into Python for each row on SQLite.
-    dated = calls.values(day=Cast("started_at", DateField())).annotate(**summed())
+    dated = calls.values(day=TruncDate("started_at", tzinfo=user.zone)).annotate(**summed())
     used = {row["day"]: total_usage(row) for row in dated}
     span = (first.date() + timedelta(number) for number in range(days))
     return Report(

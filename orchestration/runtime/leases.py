@@ -93,14 +93,14 @@ def hold(claimed: Run) -> tuple[Recorder, Run]:
     return recorder, run
 
 
-def renew(worker: str, run_ids: Collection[int]) -> dict[int, tuple[int, bool]]:
+def renew(worker: str, run_ids: Collection[int], serves_queue: bool) -> dict[int, tuple[int, bool]]:
     """For each of these runs that the worker still holds: its epoch, and whether the user has asked it to stop."""
     now = timezone.now()
     held = Run.objects.filter(pk__in=run_ids, status="running", worker=worker)
     with writing():
         if not Worker.objects.filter(name=worker).update(seen_at=now):
             Worker.objects.filter(seen_at__lt=now - _FORGET_WORKERS_AFTER).delete()
-            Worker.objects.create(name=worker, seen_at=now)
+            Worker.objects.create(name=worker, seen_at=now, serves_queue=serves_queue)
         # A row that is being committed to is renewed next time.
         free = held.select_for_update(skip_locked=True, no_key=True)
         Run.objects.filter(pk__in=free).update(check_after=Now() + LEASE)

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from django.utils import timezone
+
 from orchestration.engine.execution import Execution
 from orchestration.engine.people import UserMessage
 from orchestration.engine.ports import Tool
@@ -49,7 +51,10 @@ class Runner:
         self.journal = DatabaseJournal(claim, on_stop=self.stop, on_fault=self.interrupt)
         message = UserMessage.model_validate(self.run.message)
         self._resources = _WatchedResources(self.run)
-        self._execution = Execution(self.run.spec, message, self.journal, self._resources, history=claim.history)
+        today = timezone.localdate(timezone=self.run.owner.zone)
+        self._execution = Execution(
+            self.run.spec, message, self.journal, self._resources, history=claim.history, today=today
+        )
         self._outcome = asyncio.create_task(self._execution.outcome())
 
     def stop(self) -> None:

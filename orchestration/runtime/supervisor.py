@@ -24,7 +24,7 @@ from .toolbox import close_tools
 logger = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 2
-_SHUTDOWN_SECONDS = 8
+SHUTDOWN_SECONDS = 8
 _LEASE_SECONDS = leases.LEASE.total_seconds()
 
 
@@ -36,13 +36,15 @@ class Supervisor:
         self._runners: dict[int, Runner] = {}
         self._executing: set[asyncio.Task[None]] = set()
         self._watch: asyncio.Task[None] | None = None
+        self._serves_queue = True
         self._shutting_down = asyncio.Lock()
         self._last_beat = self._no_sweep_until = 0.0
 
-    async def start(self, *, recover: bool = True) -> None:
-        """With `recover`, it also picks up runs that other processes have lost."""
+    async def start(self, *, serves_queue: bool = True) -> None:
+        """With `serves_queue`, it also picks up runs that other processes have lost."""
         self._last_beat, self._no_sweep_until = time.monotonic(), 0.0
-        self._watch = asyncio.create_task(self._keep_watch(recover))
+        self._serves_queue = serves_queue
+        self._watch = asyncio.create_task(self._keep_watch())
         self._track(asyncio.to_thread(_warm_up))
         if settings.REDIS_URL:
             self._let_go_after_a_freeze(time.monotonic())
@@ -61,7 +63,7 @@ class Supervisor:
     async def _hand_back(self, watch: asyncio.Task[None]) -> None:
         watch.cancel()
         with suppress(TimeoutError, *UNREACHABLE):
-            async with asyncio.timeout(_SHUTDOWN_SECONDS):
+            async with asyncio.timeout(SHUTDOWN_SECONDS):
                 await asyncio.gather(*(runner.wind_down() for runner in self._runners.values()))
                 await asyncio.wait([watch, *self._executing])
                 await in_database_at_once(leases.retire, self.name)
@@ -96,8 +98,8 @@ class Supervisor:
             if self._runners.get(run_id) is runner:
                 del self._runners[run_id]
 
-    async def _keep_watch(self, recover: bool) -> None:
-        duties = (self._beat, self._sweep, outbox.send_due) if recover else (self._beat,)
+    async def _keep_watch(self) -> None:
+        duties = (self._beat, self._sweep, outbox.send_due) if self._serves_queue else (self._beat,)
         async with listening(WORKERS, self._hear):
             await asyncio.gather(*map(_repeat, duties))
 
@@ -122,7 +124,7 @@ class Supervisor:
 
     async def _beat(self) -> None:
         runners = dict(self._runners)
-        held = await in_database_at_once(leases.renew, self.name, list(runners))
+        held = await in_database_at_once(leases.renew, self.name, list(runners), self._serves_queue)
         if self._out_of_touch():
             # Whatever kept this worker from the database may have kept the others too, so they get time to renew.
             self._no_sweep_until = time.monotonic() + _LEASE_SECONDS

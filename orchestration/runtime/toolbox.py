@@ -52,7 +52,7 @@ def _builtin(name: str, run: Run, member: Member) -> Tool | None:
         case calculator.CALCULATOR.name:
             return calculator.CALCULATOR.tool(calculator.calculate)
         case clock.CURRENT_TIME.name:
-            return clock.CURRENT_TIME.tool(clock.tell_time)
+            return clock.CURRENT_TIME.tool(partial(clock.tell_time, run.owner.zone.key))
         case fetch.FETCH_PAGE.name:
             return fetch.FETCH_PAGE.tool(partial(fetch.fetch_page, settings.ALLOWED_NETWORKS))
         case search.WEB_SEARCH.name:

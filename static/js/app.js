@@ -120,6 +120,8 @@ on("click", "[data-set-theme]", ({ dataset }) => {
   showTheme(dataset.setTheme);
 });
 
+document.cookie = `time_zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; samesite=lax`;
+
 function showWaiting(count) {
   for (const badge of all("[data-waiting]")) badge.textContent = count || "";
   document.title = (count ? `(${count}) ` : "") + document.title.replace(/^\(\d+\) /, "");

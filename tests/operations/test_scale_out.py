@@ -1,7 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from orchestration.models import Worker
-from tests.support.provider import Gate, says
+from tests.browser.chatting import make_team
+from tests.support.provider import Gate, hangs, says
 from tests.support.services import wait_until
 
 
@@ -28,3 +29,13 @@ def test_a_web_process_and_two_workers_share_redis_and_postgresql(cluster, postg
     postgresql.restart()
     assert browser.get("/people/").is_success
     assert cluster.api.get(start_run(cluster), params={"wait": 60}).json()["status"] == "completed"
+
+
+def test_the_run_command_is_no_worker(new_site, redis, provider):
+    site = new_site(TEAMSITE_REDIS_URL=redis.url).serve().with_new_admin()
+    provider.script(hangs("Half"))
+    site.spawn("run", make_team(site, provider)["id"], "Go")
+    with site.database():
+        wait_until(Worker.objects.exists, "its first heartbeat", timeout=120)
+    assert "No worker is running" in site.client(cookies={"teamsite_session": site.user.session}).get("/status/").text
+    assert "No worker" in site.command("worker-health", check=False).stderr

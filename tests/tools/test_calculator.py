@@ -1,5 +1,6 @@
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
@@ -108,7 +109,7 @@ async def test_wrong_arguments_are_named():
 
 async def test_the_clock_tells_the_time_in_a_zone():
     before = datetime.now(UTC).replace(microsecond=0)
-    _, moment, _ = (await CURRENT_TIME.tool(tell_time).run({"timezone": "Asia/Kolkata"})).split()
+    _, moment, _ = (await CURRENT_TIME.tool(partial(tell_time, "UTC")).run({"timezone": "Asia/Kolkata"})).split()
     assert moment.endswith("+05:30")
     assert before <= datetime.fromisoformat(moment) <= datetime.now(UTC)
 
@@ -116,4 +117,4 @@ async def test_the_clock_tells_the_time_in_a_zone():
 @pytest.mark.parametrize("zone", ["Mars/Olympus", "Europe", "../x"])
 async def test_an_unknown_zone_is_refused(zone):
     with pytest.raises(ToolError, match="IANA name"):
-        await CURRENT_TIME.tool(tell_time).run({"timezone": zone})
+        await CURRENT_TIME.tool(partial(tell_time, "UTC")).run({"timezone": zone})

@@ -9,7 +9,7 @@ from .builtin import Arguments, Builtin
 
 
 class Place(Arguments):
-    timezone: str = Field("", max_length=100, description="An IANA name such as Europe/Paris. Leave out for UTC.")
+    timezone: str = Field("", max_length=100, description="An IANA name such as Asia/Tokyo. Leave out for the user's.")
 
 
 CURRENT_TIME = Builtin(
@@ -21,8 +21,8 @@ CURRENT_TIME = Builtin(
 )
 
 
-async def tell_time(arguments: Place) -> str:
-    name = arguments.timezone.strip() or "UTC"
+async def tell_time(users_zone: str, arguments: Place) -> str:
+    name = arguments.timezone.strip() or users_zone
     try:
         now = datetime.now(ZoneInfo(name))
     except ZoneInfoNotFoundError, ValueError, OSError:

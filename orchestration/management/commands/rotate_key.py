@@ -8,7 +8,7 @@ from django.db import connection
 from orchestration.management.archive import database_in_use
 from orchestration.management.secret_key import encrypt_again
 from orchestration.management.startup import prepare_database
-from orchestration.queries.status import live_workers
+from orchestration.queries.status import live_processes
 from teamsite.environment import new_secret_key, write_private
 
 
@@ -37,7 +37,7 @@ class Command(BaseCommand):
         self.stdout.write(f"Secrets encrypted again: {kept}. Erased as unreadable: {forgotten}.\n{next_step}")
 
     def replace_key(self, key_file: Path, forget_unreadable: bool) -> tuple[int, int]:
-        if database_in_use() if connection.vendor == "sqlite" else live_workers().exists():
+        if database_in_use() if connection.vendor == "sqlite" else live_processes().exists():
             raise CommandError("Teamsite is running, and would go on using the old key. Stop it, then try again.")
         keys = [new_secret_key(), str(settings.SECRET_KEY), *map(str, settings.SECRET_KEY_FALLBACKS)]
         # The file holds the old keys too until the database needs none of them, so a crash loses nothing.

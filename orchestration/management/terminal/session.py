@@ -27,7 +27,7 @@ _NOTIFY_SECONDS = 3
 @contextmanager
 def working() -> Iterator[None]:
     """This process may execute runs meanwhile, but takes up none of its own accord."""
-    loop.run(supervisor.start(recover=False))
+    loop.run(supervisor.start(serves_queue=False))
     try:
         yield
     finally:

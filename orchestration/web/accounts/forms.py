@@ -3,6 +3,8 @@ from typing import Any
 from allauth.account.forms import LoginForm
 from django import forms
 
+from orchestration.actions.accounts import time_zones
+
 
 def password_field(label: str, autocomplete: str, help_text: str = "") -> forms.CharField:
     widget = forms.PasswordInput({"autocomplete": autocomplete})
@@ -39,6 +41,14 @@ class SignInForm(LoginForm):
         self.fields["login"].label = "Username or email"
         self.fields["login"].widget.attrs = {"autocomplete": "username", "autocapitalize": "none", "autofocus": True}
         self.fields["password"] = password_field("Password", "current-password")
+
+
+class TimeZoneForm(forms.Form):
+    time_zone = forms.ChoiceField(
+        label="Time zone",
+        choices=lambda: [(name, name.replace("_", " ")) for name in sorted(time_zones())],
+        help_text="For the dates on pages, the days under Usage, and the date and time that your teams are told.",
+    )
 
 
 class TokenForm(forms.Form):

@@ -7,6 +7,7 @@ urlpatterns = [
     path("setup/<str:key>", links.setup, name="setup"),
     path("password/<int:pk>/<str:key>", links.choose_password, name="choose_password"),
     path("account/", views.profile, name="profile"),
+    path("account/time-zone/", views.time_zone, name="time_zone"),
     path("tokens/", views.tokens, name="tokens"),
     path("tokens/<int:pk>/revoke/", views.revoke_token, name="revoke_token"),
     path("people/", people.everyone, name="people"),

@@ -16,7 +16,7 @@ from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import page_of
 from orchestration.web.requests import SignedInRequest
 
-from .forms import ChangePasswordForm, TokenForm
+from .forms import ChangePasswordForm, TimeZoneForm, TokenForm
 
 
 def site_address(request: SignedInRequest) -> str:
@@ -37,7 +37,19 @@ def profile(request: SignedInRequest) -> HttpResponse:
             messages.success(request, "Password changed. You are signed out everywhere else.")
             return redirect("accounts:profile")
     spent = spent_this_month([request.user])[request.user.pk]
-    return render(request, "accounts/profile.html", {"form": form, "spent": spent})
+    context = {"form": form, "spent": spent, "zone_form": TimeZoneForm(initial={"time_zone": request.user.zone.key})}
+    return render(request, "accounts/profile.html", context)
+
+
+@require_POST
+def time_zone(request: SignedInRequest) -> HttpResponse:
+    try:
+        accounts.set_time_zone(request.user, request.POST.get("time_zone", ""))
+    except ValidationError as problem:
+        messages.error(request, " ".join(problem.messages))
+    else:
+        messages.success(request, "Time zone saved.")
+    return redirect("accounts:profile")
 
 
 @never_cache
