@@ -37,7 +37,10 @@ def main() -> None:
     elif command == "help" and not options[0].startswith("-"):
         _run(options[0], ["--help"])
     else:
-        _run(command, options)
+        try:
+            _run(command, options)
+        except KeyboardInterrupt:
+            sys.exit(130)
 
 
 def _run(command: str, options: list[str]) -> None:

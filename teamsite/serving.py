@@ -2,6 +2,8 @@
 
 import asyncio
 import atexit
+import logging
+import os
 import socket
 import threading
 from collections.abc import Callable
@@ -16,12 +18,13 @@ from twisted.internet import reactor as untyped_reactor
 from twisted.internet.defer import Deferred
 
 from orchestration.runtime import leases, loop
-from orchestration.runtime.supervisor import supervisor
+from orchestration.runtime.supervisor import SHUTDOWN_SECONDS, supervisor
 
 from .asgi import application
 from .celery import halt_loop, start_embedded_worker
 from .http_server import Server
 
+logger = logging.getLogger(__name__)
 reactor: Any = untyped_reactor
 
 
@@ -33,6 +36,7 @@ def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
         leases.expire_all()
         start_embedded_worker()
         reactor.addSystemEventTrigger("before", "shutdown", _hand_runs_back)
+    reactor.addSystemEventTrigger("before", "shutdown", _set_deadline)
     twisted_loop.set_exception_handler(_report_unless_hung_up)
     connection.close()
 
@@ -57,11 +61,23 @@ def _report_unless_hung_up(event_loop: asyncio.AbstractEventLoop, context: dict[
 
 
 async def _end_leftover_tasks() -> None:
-    """A request that Daphne cancels leaves its view running."""
-    if leftovers := asyncio.all_tasks() - {asyncio.current_task()}:
+    """A request that Daphne cancels leaves its view running, and one that outlives Python's thread pools fails."""
+    while leftovers := asyncio.all_tasks() - {asyncio.current_task()}:
         for task in leftovers:
             task.cancel()
-        await asyncio.wait(leftovers, timeout=2)
+        await asyncio.wait(leftovers)
+
+
+def _set_deadline() -> None:
+    """A view that waits on a provider cannot be interrupted, and Python would wait for its thread."""
+
+    def leave() -> None:
+        logger.warning("Teamsite stopped with a request still unanswered.")
+        os._exit(0)
+
+    deadline = threading.Timer(SHUTDOWN_SECONDS + 1, leave)
+    deadline.daemon = True
+    deadline.start()
 
 
 def _hand_runs_back() -> Deferred[None]:
