@@ -6,7 +6,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('orchestration', '0005_submissions_and_access_epoch'),
+        ('orchestration', '0007_search_answers_and_plans'),
     ]
 
     operations = [
