@@ -1,5 +1,6 @@
 """What the OpenAI-compatible API, the MCP server and the command share: one task goes in, and one reply comes out."""
 
+import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -78,6 +79,9 @@ def subject_from_file(user: User, content: bytes, *, keep_open_gates: bool = Fal
             flow = workflow_files.import_workflow(user, content, keep_open_gates=keep_open_gates)
             return _unless_there_already(user, flow.workflow), flow.notes
         team = team_files.import_team(user, content, keep_open_gates=keep_open_gates)
+        if team.others:
+            remedy = "Import it under Gallery, then give one team's name."
+            raise ValidationError({"file": f"This file holds {len(team.others) + 1} teams. {remedy}"})
         return _unless_there_already(user, team.team), team.notes
 
 
@@ -91,8 +95,10 @@ def _unless_there_already(user: User, imported: Subject) -> Subject:
     return imported
 
 
-def _as_file(subject: Subject) -> str:
-    return team_files.export_team(subject) if isinstance(subject, Team) else workflow_files.export_workflow(subject)
+def _as_file(subject: Subject) -> object:
+    """Without reference files, which an import never has: the copy that they were added to is the better one."""
+    text = team_files.export_team(subject) if isinstance(subject, Team) else workflow_files.export_workflow(subject)
+    return json.loads(text, object_pairs_hook=lambda pairs: [pair for pair in pairs if pair[0] != "reference_files"])
 
 
 def start(user: User, subject: Subject, task: Task) -> Run:

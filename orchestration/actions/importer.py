@@ -48,7 +48,9 @@ class Importer:
             {"agent_id": id_of(member.name), "role": member.role, "routes_to": member.addressee(id_of)}
             for member in entry.members
         ]
-        data = entry.model_dump(exclude={"members", "settings"}) | entry.settings.by_id(id_of) | {"members": members}
+        data = entry.model_dump(exclude={"members", "settings", "reference_files"})
+        data |= entry.settings.by_id(id_of) | {"members": members}
+        self._note_files(entry)
         with as_file_faults():
             return save_team(self.user, data)
 
@@ -57,6 +59,7 @@ class Importer:
         needs_model = member.llm or member.kind == "model"
         configuration = self.configuration(member.llm, member.name) if needs_model else None
         data = member.model_dump(include={"name", "kind", "default_role", "system_message"})
+        self._note_files(member)
         with as_file_faults(*at):
             return save_agent(
                 self.user, data | self._equipment(member) | {"llm_configuration_id": configuration and configuration.pk}
@@ -105,6 +108,10 @@ class Importer:
                 del gates[name]
                 self._note(member.name, f"{name} will ask you first, although the file lets it run freely.")
         return {"tools": tools, "asks_first": gates}
+
+    def _note_files(self, holder: TeamEntry | MemberEntry) -> None:
+        if names := ", ".join(f"“{name[:200]}”" for name in holder.reference_files):
+            self._note(holder.name, f"the export left out the reference files {names}. Add them on the edit page.")
 
     def _note(self, name: str, note: str) -> None:
         names = self._notes.setdefault(note, [])

@@ -25,6 +25,8 @@ from .importer import Importer
 class Imported:
     team: Team
     notes: list[str]
+    others: list[Team]
+    """The further teams of an AutoGen Studio gallery."""
 
 
 def export_team(team: Team) -> str:
@@ -37,8 +39,8 @@ def import_team(user: User, content: bytes, *, keep_open_gates: bool = False) ->
         reading = read_team(content)
         importer = Importer(user, keep_open_gates=keep_open_gates)
         with writing():
-            team = importer.team(reading.team)
-    return Imported(team, [*importer.notes, *reading.notes])
+            team, *others = map(importer.team, [reading.team, *reading.others])
+    return Imported(team, [*importer.notes, *reading.notes], others)
 
 
 def use_template(user: User, template: TeamEntry) -> Team:
@@ -71,10 +73,15 @@ def refusing_bad_files() -> Iterator[None]:
         raise ValidationError({"file": error.problems}) from None
 
 
+def _file_names(holder: Agent | Team) -> list[str]:
+    return list(holder.files.values_list("name", flat=True)) if holder.has_reference_files else []
+
+
 def member_entry(agent: Agent, role: str = "", routes_to: str | None = None) -> MemberEntry:
     configuration = agent.llm_configuration
     return MemberEntry(
         **{name: value for name, value in agent.content().items() if name in MemberEntry.model_fields},
+        reference_files=_file_names(agent),
         role=role,
         routes_to=routes_to,
         llm=ModelHint(configuration=configuration.name, model=configuration.model) if configuration else None,
@@ -99,6 +106,7 @@ def team_entry(team: Team) -> TeamEntry:
     return TeamEntry.model_validate(
         {
             **{name: getattr(team, name) for name in ("name", "description", "team_type", "sample_tasks")},
+            "reference_files": _file_names(team),
             "members": [member_entry(each.agent, each.role, addressees.get(each.routes_to)) for each in roster],
             "settings": settings,
         }

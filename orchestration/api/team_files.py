@@ -1,5 +1,5 @@
 from django.http import HttpResponse
-from ninja import Router, Status
+from ninja import Field, Router, Status
 
 from orchestration import access
 from orchestration.actions import team_files
@@ -15,16 +15,18 @@ FILE_BODY = {"requestBody": {"required": True, "content": {"application/json": {
 
 class ImportedTeam(TeamOut):
     notes: list[str]
+    other_team_ids: list[int] = Field(description="The further teams of an AutoGen Studio gallery.")
 
 
 @router.post("/teams/import", response={201: ImportedTeam}, openapi_extra=FILE_BODY)
 def import_team(request: ApiRequest, keep_open_gates: bool = False) -> Status[dict[str, object]]:
-    """The body is a team file or an AutoGen Studio team. `notes` says what was matched, changed or left out.
+    """The body is a team file or AutoGen Studio's. `notes` says what was matched, changed or left out.
 
     Tools that ask first here go on asking, whatever the file says, unless `keep_open_gates` is true.
     """
     imported = team_files.import_team(request.auth, team_files.read_upload(request), keep_open_gates=keep_open_gates)
-    return Status(201, {**TeamOut.model_validate(imported.team).model_dump(), "notes": imported.notes})
+    more = {"notes": imported.notes, "other_team_ids": [team.pk for team in imported.others]}
+    return Status(201, TeamOut.model_validate(imported.team).model_dump() | more)
 
 
 @router.get("/teams/{int:team_id}/export")

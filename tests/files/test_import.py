@@ -3,8 +3,13 @@ from pathlib import Path
 
 import pytest
 from django.core.exceptions import ValidationError
+from django.core.files.uploadedfile import SimpleUploadedFile
 
+from orchestration.actions.attachments import add_references
+from orchestration.actions.callers import subject_from_file
 from orchestration.actions.team_files import export_team, import_team
+from orchestration.actions.workflow_files import export_workflow, import_workflow
+from orchestration.actions.workflows import save_workflow
 from orchestration.models import Agent, LLMConfiguration, Team
 
 VERSION_1 = (Path(__file__).parent / "samples/version-1.json").read_text(encoding="utf-8")
@@ -82,3 +87,20 @@ def test_a_fault_found_while_saving_leaves_no_agents_behind(user):
     with pytest.raises(ValidationError, match=r"members\[1\].routes_to: A member cannot write for itself"):
         import_team(user, team_of({}, {"routes_to": "M1"}))
     assert (Agent.objects.count(), Team.objects.count()) == (0, 0)
+
+
+def test_an_import_names_the_reference_files_that_the_export_left_out(user, settings, tmp_path):
+    settings.MEDIA_ROOT = tmp_path
+    made = import_team(user, team_of({}))
+    add_references(user, made.team, [SimpleUploadedFile("policy.md", b"Ten days.")])
+    add_references(user, agents(made)[0], [SimpleUploadedFile("faq.md", b"Ask.")])
+    team = Team.objects.get()
+    flow = save_workflow(user, {"name": "Flow", "nodes": [{"key": "desk", "kind": "team", "team_id": team.pk}]})
+    team_file = export_team(team).encode()
+
+    assert subject_from_file(user, team_file)[0] == team
+    for again in (import_team(user, team_file), import_workflow(user, export_workflow(flow).encode())):
+        assert [note for note in again.notes if "reference" in note] == [
+            "M0: the export left out the reference files “faq.md”. Add them on the edit page.",
+            "Desk: the export left out the reference files “policy.md”. Add them on the edit page.",
+        ]

@@ -5,9 +5,10 @@ from typing import Any
 
 from orchestration.engine.spec import ASK_USER
 
-from .autogen_parts import Component, Config
+from .autogen_parts import Component, Config, flat_kind
+from .autogen_stopping import stopping_of
 from .documents import FileError
-from .fields import checked
+from .fields import checked, path
 from .schema import Reading, TeamEntry
 
 TEAM_TYPES = {
@@ -27,47 +28,116 @@ _SURFERS = {
     "FileSurfer": ["read_attachment", "search_attachments"],
 }
 _PERSON = "UserProxyAgent"
+_MARKS_A_TEAM = ("provider", "participants")
+_WRAPPERS = ("component", "components", "items", "config")
+_MOST_TEAMS = 50
+_MOST_FAULTS = 8
 _MOST_NOTES = 200
+
+Place = tuple[str | int, ...]
 
 
 def recognises(document: dict[str, Any]) -> bool:
-    return "format" not in document and ("provider" in document or "component" in document)
+    return "format" not in document and any(name in document for name in (*_MARKS_A_TEAM, *_WRAPPERS))
 
 
 def convert(document: dict[str, Any]) -> Reading:
-    # Studio's own API wraps the team in a record, under "component".
-    at = () if "provider" in document else ("component",)
-    team = checked(Component, document[at[0]] if at else document, at)
-    if team.kind not in TEAM_TYPES:
-        raise FileError(f"provider: “{team.kind}” cannot be imported. These can: {', '.join(TEAM_TYPES)}.")
-    conversion = _Conversion(team)
-    entry = checked(TeamEntry, conversion.entry())
-    notes = [note[:500] for note in dict.fromkeys(conversion.notes)]
+    """A gallery gives every team that can be imported."""
+    found = dict(_teams_in(document))
+    teams: list[TeamEntry] = []
+    notes = ["API keys, addresses and commands are never taken from a file."]
+    faults: list[str] = []
+    for at, data in found.items():
+        try:
+            team, its_notes = _converted(data, at)
+        except FileError as error:
+            faults += error.problems
+            notes.append(f"A team was left out. {error}")
+        else:
+            teams.append(team)
+            notes += (f"{team.name}: {note}" if len(found) > 1 else note for note in its_notes)
+    if not teams:
+        raise FileError(*faults[:_MOST_FAULTS] or ["This AutoGen Studio file holds no team. Export one from Studio."])
+    if any("teams" in at for at in found):
+        notes.append("Only the gallery's teams were imported, not its separate agents, models and tools.")
+    notes = [note[:500] for note in dict.fromkeys(notes)]
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES} more things were left out or changed."]
-    return Reading(entry, notes)
+    return Reading(teams[0], notes, teams[1:])
+
+
+def _teams_in(document: dict[str, Any]) -> Iterator[tuple[Place, Any]]:
+    """Studio's own API wraps a team or a gallery in a record."""
+    at: Place = ()
+    while not any(name in document for name in _MARKS_A_TEAM):
+        if isinstance(teams := document.get("teams"), list):
+            if len(teams) > _MOST_TEAMS:
+                raise FileError(f"{path([*at, 'teams'])}: there can be at most {_MOST_TEAMS}. Remove some.")
+            yield from (((*at, "teams", index), team) for index, team in enumerate(teams))
+            return
+        if not (wrapper := next((name for name in _WRAPPERS if isinstance(document.get(name), dict)), None)):
+            return
+        at, document = (*at, wrapper), document[wrapper]
+    yield at, document
+
+
+def _converted(data: Any, at: Place) -> tuple[TeamEntry, list[str]]:
+    try:
+        team = checked(Component, data, at)
+    except FileError as error:
+        # Studio 0.4.0 has no “config” for a problem to point into.
+        problems = [each.replace("config.", "") if flat_kind(data) else each for each in error.problems]
+        raise FileError(*problems) from None
+    if team.kind not in TEAM_TYPES:
+        place = path([*at, "team_type" if flat_kind(data) else "provider"])
+        raise FileError(f"{place}: “{team.kind}” cannot be imported. These can: {', '.join(TEAM_TYPES)}.")
+    conversion = _Conversion(team)
+    if not conversion.agents:
+        place = path([*at, "participants" if flat_kind(data) else "config.participants"])
+        raise FileError(f"{place}: the team has no agent that can be imported.")
+    return checked(TeamEntry, conversion.entry(), at), conversion.notes
 
 
 class _Conversion:
     def __init__(self, team: Component) -> None:
         self.team = team
         self.config = team.config
-        self.team_type = TEAM_TYPES[team.kind]
-        self.notes = ["API keys, addresses and commands are never taken from a file."]
+        self.stopping = stopping_of(self.config)
+        self.notes = [*self.stopping.notes]
         self.agents = [agent for agent in self.config.participants if self._is_member(agent)]
         self.has_person = any(agent.kind == _PERSON for agent in self.config.participants)
+        # Only a coordinator can end a team's turns when the work is done.
+        takes_turns = team.kind == "RoundRobinGroupChat" and len(self.agents) > 1 and not self.has_person
+        self.needs_coordinator = takes_turns and self.stopping.when_done
+        self.team_type = "selector" if self.needs_coordinator else TEAM_TYPES[team.kind]
 
     def entry(self) -> dict[str, Any]:
-        if not self.agents:
-            raise FileError("config.participants: the team has no agent that can be imported.")
         members = [self._member(agent) for agent in self.agents]
+        if self.needs_coordinator:
+            self._keep_order(members)
         return {
             "name": self.team.label.strip()[:200] or self.team.name,
             "description": self.team.description or self.config.description,
             "team_type": self.team_type,
             "members": [self._lead(), *members] if self.team_type == "magentic" else members,
-            "settings": getattr(self, f"_{self.team_type}_settings")(self._turn_limit()),
+            "settings": getattr(self, f"_{self.team_type}_settings")(self.stopping.turns) | self._result_from(),
         }
+
+    def _keep_order(self, members: list[dict[str, Any]]) -> None:
+        self.notes.append(
+            "It is now a Group Chat Selector team, whose coordinator ends the run when the work is done. That takes "
+            "one more model call a turn. The members' roles give their order, but the coordinator may depart from it."
+        )
+        for index, member in enumerate(members):
+            place = f"Speaks after {members[index - 1]['name']}." if index else "Speaks first."
+            member["role"] = f"{place} {member['default_role']}".strip()
+
+    def _result_from(self) -> dict[str, str]:
+        author = self.stopping.author(self.agents) if self.team_type in ("group_chat", "selector") else None
+        if author is None:
+            return {}
+        self.notes.append(f"The result is the last reply of “{author.name}”, not the verdict on it. See Result From.")
+        return {"result_from": author.name}
 
     def _is_member(self, agent: Component) -> bool:
         if agent.kind == _PERSON:
@@ -86,7 +156,7 @@ class _Conversion:
         return {
             "name": agent.name,
             "default_role": agent.config.description or agent.description,
-            "system_message": agent.config.system_message,
+            "system_message": self.stopping.system_message(agent),
             "llm": _model(agent.config),
             "tools": list(dict.fromkeys(tools)),
         }
@@ -113,25 +183,9 @@ class _Conversion:
             "llm": _model(self.config),
         }
 
-    def _turn_limit(self) -> int | None:
-        condition = self.config.termination_condition
-        limits = [*self._limits_in(condition)] if condition else []
-        return min(filter(None, [self.config.max_turns, *limits]), default=None)
-
-    def _limits_in(self, condition: Component) -> Iterator[int]:
-        if condition.kind == "OrTerminationCondition":
-            for part in condition.config.conditions:
-                yield from self._limits_in(part)
-        elif condition.kind == "MaxMessageTermination" and condition.config.max_messages:
-            # AutoGen counts the user's message too.
-            yield max(condition.config.max_messages - 1, 1)
-        elif condition.kind == "TextMentionTermination":
-            word = condition.config.text[:100]
-            self.notes.append(f"Stopping at “{word}” was left out: no word ends a run here. Members need not say it.")
-        else:
-            self.notes.append(f"The stop condition {condition.kind} was left out.")
-
     def _group_chat_settings(self, turns: int | None) -> dict[str, Any]:
+        # A person's turn came after each pass, and a member that is alone finishes its work in one turn.
+        turns = None if self.has_person or self.stopping.when_done else turns
         outcome = f"exactly {turns} turns" if turns else "one turn for each member"
         self.notes.append(f"Each message now takes {outcome}. Change that with Max Rounds.")
         return {"max_rounds": turns}

@@ -2,11 +2,19 @@
 
 from typing import Any
 
-from pydantic import ConfigDict, Field, field_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from orchestration.engine.limits import MAX_MEMBERS
 
 from .fields import Count, Name, Part, Positive, Text
+
+_KIND_FIELDS = ("team_type", "agent_type", "model_type", "tool_type", "termination_type")
+
+
+def flat_kind(data: Any) -> Any:
+    if not isinstance(data, dict) or "provider" in data:
+        return None
+    return next((data[name] for name in _KIND_FIELDS if name in data), None)
 
 
 class Lenient(Part):
@@ -42,6 +50,7 @@ class Config(Lenient):
     max_tokens: int | None = None
 
     conditions: list[Component] = Field([], max_length=50)
+    operator: Text = ""
     max_messages: Positive | None = None
     text: Text = ""
 
@@ -63,6 +72,13 @@ class Component(Lenient):
     label: Text = ""
     description: Text = ""
     config: Config = Field(default_factory=Config)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_studio_0_4_0(cls, data: Any) -> Any:
+        """That release kept a component's fields beside its kind."""
+        kind = flat_kind(data)
+        return {"provider": kind, "config": data} if kind else data
 
     @property
     def kind(self) -> str:

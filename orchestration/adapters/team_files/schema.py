@@ -15,6 +15,9 @@ from .fields import Count, Name, Part, Positive, Text, checked
 FORMAT = "teamsite.team"
 VERSION = 1
 
+FileNames = Annotated[list[Text], Field(max_length=100, exclude_if=lambda names: not names)]
+"""A file holds no reference files, only their names, so that an import can say what is missing."""
+
 
 class ModelHint(Part):
     """What the member ran on where the file was made."""
@@ -32,6 +35,7 @@ class MemberEntry(Part):
     llm: ModelHint | None = None
     tools: list[Name] = Field([], max_length=1000)
     asks_first: dict[Name, bool] = Field({}, max_length=1000)
+    reference_files: FileNames = []
     routes_to: Name | None = None
     """Exactly "user" is the person. Names match in any case, so a member of that name is written "User"."""
 
@@ -85,6 +89,7 @@ class TeamEntry(Part):
     description: Text = ""
     team_type: spec.TeamType
     sample_tasks: list[Text] = Field([], max_length=100)
+    reference_files: FileNames = []
     members: list[MemberEntry] = Field(min_length=1, max_length=MAX_MEMBERS)
     settings: Settings = Field(default_factory=Settings)
 
@@ -143,6 +148,8 @@ class Reading:
     team: TeamEntry
     notes: list[str] = field(default_factory=list)
     """What the file held that the team does not."""
+    others: list[TeamEntry] = field(default_factory=list)
+    """The further teams of a gallery."""
 
 
 def without_header(document: dict[str, Any], expected: str, newest: int) -> dict[str, Any]:

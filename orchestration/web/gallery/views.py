@@ -73,15 +73,18 @@ def import_team(request: SignedInRequest) -> HttpResponse:
         except ValidationError as error:
             form.add_error(None, error)
         else:
-            request.session["import_notes"] = {str(done.team.pk): done.notes}
+            others = [team.pk for team in done.others]
+            request.session["last_import"] = {str(done.team.pk): {"notes": done.notes, "others": others}}
             return redirect("gallery:imported", done.team.pk)
     return render(request, "gallery/import.html", {"form": form}, status=422 if form.errors else 200)
 
 
 def imported(request: SignedInRequest, pk: int) -> HttpResponse:
     team = access.one(access.teams(request.user), pk)
-    notes = request.session.get("import_notes", {}).get(str(pk), [])
-    return render(request, "gallery/imported.html", {"team": team, "spec": team.to_spec(), "notes": notes})
+    last = request.session.get("last_import", {}).get(str(pk), {})
+    others = access.teams(request.user).filter(pk__in=last.get("others", [])).order_by("pk")
+    context = {"team": team, "spec": team.to_spec(), "notes": last.get("notes"), "others": others}
+    return render(request, "gallery/imported.html", context)
 
 
 def export(request: SignedInRequest, pk: int) -> HttpResponse:
