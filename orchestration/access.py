@@ -6,13 +6,14 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import F, Model, Q, QuerySet
 from django.shortcuts import get_object_or_404
 
+from .engine.spec import Member
 from .models import Agent, Conversation, InputRequest, LLMConfiguration, ModelCall, Run, Team, User, Workflow
 from .models.attachments import Attachment
 from .models.base import Shareable
 from .models.comparisons import Comparison
 from .models.notifications import Subscription
 from .models.teams import Membership
-from .models.tools import McpServer
+from .models.tools import McpServer, ToolPermission
 from .models.versions import TeamVersion
 from .models.workflows import WorkflowNode
 
@@ -67,16 +68,19 @@ def attachments(user: User) -> QuerySet[Attachment]:
     return Attachment.objects.filter(Q(pk__in=_files(conversations__owner=user)) | Q(pk__in=reference_files(user)))
 
 
+def usable_teams(user: User) -> QuerySet[Team]:
+    """Those that the user may set to work: sharing a workflow shares its parts."""
+    return Team.objects.filter(_own_or_shared(user) | Q(pk__in=_in_workflows(user, "team")))
+
+
+def usable_agents(user: User) -> QuerySet[Agent]:
+    in_teams = Membership.objects.filter(team__in=usable_teams(user)).values("agent")
+    return Agent.objects.filter(_own_or_shared(user) | Q(pk__in=in_teams) | Q(pk__in=_in_workflows(user, "agent")))
+
+
 def reference_files(user: User) -> QuerySet[Attachment]:
-    """Those of every agent and team that the user may set to work: sharing a team or a workflow shares its parts'."""
-    usable_teams = Team.objects.filter(_own_or_shared(user) | Q(pk__in=_in_workflows(user, "team")))
-    in_teams = Membership.objects.filter(team__in=usable_teams).values("agent")
-    usable_agents = Agent.objects.filter(
-        _own_or_shared(user) | Q(pk__in=in_teams) | Q(pk__in=_in_workflows(user, "agent"))
-    )
-    return Attachment.objects.filter(
-        Q(pk__in=_files(agents__in=usable_agents)) | Q(pk__in=_files(teams__in=usable_teams))
-    )
+    of_agents, of_teams = _files(agents__in=usable_agents(user)), _files(teams__in=usable_teams(user))
+    return Attachment.objects.filter(Q(pk__in=of_agents) | Q(pk__in=of_teams))
 
 
 def _files(**held_by: object) -> QuerySet[Any]:
@@ -100,6 +104,29 @@ def file_holder(user: User, kind: str, pk: int) -> Agent | Team:
 def mcp_servers(user: User) -> QuerySet[McpServer]:
     require_admin(user)
     return McpServer.objects.all()
+
+
+def tool_permissions(user: User) -> QuerySet[ToolPermission]:
+    return ToolPermission.objects.filter(owner=user)
+
+
+def gates_for(user_id: int, agent: Agent) -> dict[str, bool]:
+    """An agent's gates, for whoever runs it. Only they or an admin can open one, since their text would go out."""
+    may_open = agent.owner_id == user_id or (agent.owner.is_staff and agent.owner.is_active)
+    return {tool: asks for tool, asks in agent.asks_first.items() if asks or may_open}
+
+
+def must_approve(run: Run, member: Member, tool: str, by_default: bool) -> bool:
+    """The stricter of the gate that the run began with and the present one, unless its owner always allows the call."""
+    chat = run.conversation
+    # A comparison's single agent is made of the whole team.
+    stands_for = Q(pk=member.id) if member.id.isdigit() else Q(memberships__team=chat.team_id or 0)
+    holders = [each for each in Agent.objects.filter(stands_for).select_related("owner") if tool in each.tools]
+    present = [gates_for(run.owner_id, each) for each in holders] or [{}]
+    if not any(gates.get(tool, by_default) for gates in [member.asks_first, *present]):
+        return False
+    allowed = tool_permissions(run.owner).filter(team=chat.team_id, workflow=chat.workflow_id)
+    return not allowed.filter(member_id=member.id, tool=tool).exists()
 
 
 def runs(user: User) -> QuerySet[Run]:

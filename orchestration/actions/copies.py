@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db.models import F
 
+from orchestration import access
 from orchestration.models import Agent, Membership, Team
 from orchestration.models.teams import POINTERS
 
@@ -19,7 +20,8 @@ def copy_name(name: str) -> str:
 
 
 def copy_agent(original: Agent, owner_id: int, **changes: Any) -> Agent:
-    copy = Agent.objects.create(owner_id=owner_id, **original.content() | changes)
+    content = original.content() | {"asks_first": access.gates_for(owner_id, original)}
+    copy = Agent.objects.create(owner_id=owner_id, **content | changes)
     if original.has_reference_files:
         copy_references(original, copy)
     return copy

@@ -17,7 +17,9 @@ from orchestration.runtime.database import writing
 from orchestration.runtime.forking import Changes, branch_from
 
 from .attachments import copy_to
+from .errors import Conflict
 from .inputs import Input, OneOrMore, parse, refusal, refuse, storable_text
+from .present_settings import has_new_approval, with_present_settings
 from .runs import check_spending, title_for, usable_spec
 
 
@@ -45,10 +47,8 @@ def fork(user: User, run: Run, data: Mapping[str, Any]) -> Run:
     point = run.events.filter(seq=wanted.after_seq).first()
     if point is None:
         raise ValidationError({"after_seq": f"This run has no event {wanted.after_seq}."})
+    _bring_up_to_date(user, run, point)
     check_spending(user, run.spec.members)
-    # The limits that the run had may have been a comparison's share, or changed since.
-    limits = usable_spec(user, run.conversation).model_dump(include=set(spec.Budgeted.model_fields))
-    run.stored_spec = run.stored_spec | limits
     changes = _changes(run, point, wanted)
     if changes.speaker_id or changes.task_ledger:
         point = _before_next_decision(run, point)
@@ -62,12 +62,24 @@ def fork(user: User, run: Run, data: Mapping[str, Any]) -> Run:
     return new_run
 
 
+def _bring_up_to_date(user: User, run: Run, point: Event) -> None:
+    """In memory only: the branch is made from `run`, whose own row stays as it is."""
+    present = usable_spec(user, run.conversation)
+    if not has_new_approval(run.spec, present):
+        run.stored_spec = with_present_settings(user, run, present)
+    elif run.events.filter(seq__lt=point.seq).exists():
+        raise Conflict("The workflow has gained an Approval since this run. Edit and resend its message instead.")
+    else:
+        run.stored_spec = present.model_dump(mode="json")
+    del run.spec
+
+
 def team_at(run: Run, point: events.Event) -> spec.Team | None:
     """The team that was at work when this happened."""
     if isinstance(run.spec, spec.Team):
         return run.spec
-    nodes = (node for node in run.spec.nodes if isinstance(node, workflow_spec.TeamNode))
-    return next((node.team for node in nodes if node.key == point.node), None)
+    node = run.spec.node(point.node or "")
+    return node.team if isinstance(node, workflow_spec.TeamNode) else None
 
 
 def possible_speakers(run: Run, point: Event) -> tuple[spec.Member, ...]:

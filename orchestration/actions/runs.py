@@ -29,14 +29,17 @@ from orchestration.engine.reading import is_storable
 from orchestration.engine.rewinding import forgotten_on_retry
 from orchestration.models import Conversation, IdempotencyKey, InputRequest, Run, User
 from orchestration.models.runs import UNFINISHED
+from orchestration.queries.conversations import present_spec
 from orchestration.runtime import lifecycle
 from orchestration.runtime.database import writing
 from orchestration.runtime.publishing import WORKERS, push_on_commit
 from orchestration.runtime.recording import Recorder, Written, inbox_changed
 from orchestration.runtime.spending import check_monthly_cap
 
+from . import tool_permissions
 from .errors import Conflict
 from .inputs import Id, Input, Text, parse, storable_text
+from .present_settings import with_present_settings
 
 _TITLE_LENGTH = 60
 # Long enough for a heartbeat to bring the news, should the push be lost.
@@ -57,6 +60,7 @@ class Response(Input):
         None, description="With `approve`: an edited plan."
     )
     allow_for_run: bool = Field(False, description="With `approve`: this member may use the tool for the whole run.")
+    allow_for_team: bool = Field(False, description="With `approve`: it may always use it, in your runs of this team.")
 
 
 class Addressee(Input):
@@ -121,6 +125,8 @@ def respond(user: User, run: Run, data: Mapping[str, Any]) -> Run:
         _check_response(request, response)
         if response.text.strip() and response.action not in TAKES_TEXT[request.value.kind]:
             _steer(recorder, run, UserMessage(text=response.text))
+        if response.allow_for_team and (request.kind, response.action) == ("tool_approval", "approve"):
+            tool_permissions.grant(run, request.value)
         _answer(recorder, run, request, Answer(**response.model_dump(exclude={"request_id"})))
     return run
 
@@ -165,20 +171,23 @@ def retry(user: User, run: Run, member_id: str | None = None) -> Run:
         if member_id and not forgotten:
             raise ValidationError({"member_id": "That member has no failed turn in this run."})
         run.steps.filter(key__in=forgotten).delete()
-        lifecycle.requeue(recorder, run, stop_requested=False, recoveries=0)
+        stored_spec = with_present_settings(user, run, _spec_to_follow(user, run))
+        lifecycle.requeue(recorder, run, stop_requested=False, recoveries=0, stored_spec=stored_spec)
     return run
 
 
+def _spec_to_follow(user: User, run: Run) -> spec.Team | workflow_spec.Workflow | None:
+    """None for a comparison's run, which keeps its share of the budget, and for a team that has gone."""
+    try:
+        return None if run.lane else present_spec(user, run.conversation)
+    except ValidationError:
+        return None
+
+
 def usable_spec(user: User, conversation: Conversation) -> spec.Team | workflow_spec.Workflow:
-    """The conversation's team or workflow as it stands now, provided that the user may still set it to work."""
-    subject = (
-        access.teams(user).filter(pk=conversation.team_id).first()
-        if conversation.team_id
-        else access.workflows(user).filter(pk=conversation.workflow_id or 0).first()
-    )
-    if subject is None:
+    if (present := present_spec(user, conversation)) is None:
         raise Conflict("This conversation's team was deleted or is no longer shared. Start a new conversation.")
-    return subject.to_spec()
+    return present
 
 
 def check_spending(user: User, members: Sequence[spec.Member] = ()) -> None:
@@ -210,7 +219,7 @@ def _begin(
     **fields: Any,
 ) -> Run:
     _require_content(message)
-    subject = team or _next_spec(user, conversation)
+    subject = team or usable_spec(user, conversation)
     check_spending(user, subject.members)
     stored_spec = subject.model_dump(mode="json")
     if not conversation.title:
@@ -219,15 +228,6 @@ def _begin(
     run = Run(conversation=conversation, owner=user, stored_spec=stored_spec, **fields)
     run.message = message.model_dump(mode="json")
     return lifecycle.start(recorder, run)
-
-
-def _next_spec(user: User, conversation: Conversation) -> spec.Team | workflow_spec.Workflow:
-    current = usable_spec(user, conversation)
-    first = conversation.runs.order_by("pk").first() if conversation.keeps_lineup else None
-    # Its limits were its share of a comparison's.
-    return (
-        first.spec.model_copy(update=current.model_dump(include=set(spec.Budgeted.model_fields))) if first else current
-    )
 
 
 def title_for(message: UserMessage) -> str:
@@ -302,7 +302,7 @@ def _check_response(request: InputRequest, response: Response) -> None:
     if response.action not in ACTIONS[kind]:
         raise ValidationError({"action": f"A {kind} request is answered with {' or '.join(ACTIONS[kind])}."})
     if not response.text.strip() and (response.action == "revise" or kind == "question"):
-        raise ValidationError({"text": "Say what should change." if kind == "plan_review" else "Write an answer."})
+        raise ValidationError({"text": "Write an answer." if kind == "question" else "Say what should change."})
     if response.plan is not None and not (kind == "plan_review" and approves and response.plan.strip()):
         raise ValidationError({"plan": "An edited plan goes with approving a plan, and cannot be empty."})
     if response.arguments is not None and not (kind == "tool_approval" and is_storable(response.arguments)):

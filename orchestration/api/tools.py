@@ -6,9 +6,9 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema, Status
 
 from orchestration import access
-from orchestration.actions import tools
+from orchestration.actions import tool_permissions, tools
 from orchestration.actions.inputs import Input
-from orchestration.models import McpServer, SearchService
+from orchestration.models import McpServer, SearchService, ToolPermission
 from orchestration.queries.tools import ToolChoice, available_tools, server_tools
 
 from .common import ApiRequest, paged
@@ -121,4 +121,26 @@ def set_search_service(request: ApiRequest, body: SearchIn) -> SearchService:
 @router.delete("/search-service", response={204: None})
 def delete_search_service(request: ApiRequest) -> Status[None]:
     tools.delete_search(request.auth)
+    return Status(204, None)
+
+
+class PermissionOut(Schema):
+    id: int
+    team_id: int | None
+    workflow_id: int | None
+    member: str
+    tool: str
+    created_at: datetime
+
+
+@router.get("/tool-permissions", response=list[PermissionOut])
+@paged
+def list_tool_permissions(request: ApiRequest) -> QuerySet[ToolPermission]:
+    """What you have allowed with `allow_for_team`."""
+    return access.tool_permissions(request.auth)
+
+
+@router.delete("/tool-permissions/{int:permission_id}", response={204: None})
+def withdraw_tool_permission(request: ApiRequest, permission_id: int) -> Status[None]:
+    tool_permissions.withdraw(request.auth, permission_id)
     return Status(204, None)

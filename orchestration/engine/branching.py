@@ -52,5 +52,5 @@ def _read_choice(reply: Reply, labels: tuple[str, ...]) -> tuple[str, str]:
         choice = {"option": reply.text}
     index = match_name(read_text(choice["option"]), labels)
     if index is None:
-        raise ModelError("passing", "It chose none of the options.", "Retry, or describe the options more clearly.")
+        raise ModelError("passing", "It chose none of the options.", "Retry, or give the Branch a larger model.")
     return labels[index], read_text(choice.get("reason"))

@@ -30,7 +30,10 @@ class Budget:
             request = InputRequested(key=key, kind="budget", prompt=f"This run has reached {reached}.")
             if self._scope.ask(request, self._as_much_again()).action == "wrap_up":
                 raise WrapUp
-            self._allowed_calls, self._allowed_cost = self._scope.steps[key]
+            # A retry may have raised or cleared a limit since this grant.
+            calls, cost = self._scope.steps[key]
+            self._allowed_calls = max(self._allowed_calls, calls)
+            self._allowed_cost = self._allowed_cost and max(self._allowed_cost, cost or 0)
             self._grants += 1
 
     def count_call(self) -> None:
@@ -49,7 +52,7 @@ class Budget:
                 if model.cost(Tokens(input=1, output=1)) is None:
                     raise RunError(
                         f"Max Cost needs a price, and “{model.name}” (used by {member.name}) has none. "
-                        "Enter its prices on that LLM configuration, under Models, or clear Max Cost."
+                        "Enter its prices on that LLM configuration, under Models, or clear Max Cost, then Retry."
                     )
                 model = model.fallback
 

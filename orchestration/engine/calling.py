@@ -6,7 +6,6 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
 from typing import Literal
 
 from .budget import Budget
@@ -76,17 +75,18 @@ class Call:
     check: Callable[[Reply], None] = lambda reply: None
     """Raises `ModelError` for a reply that will not do."""
     still_needed: Callable[[], bool] = lambda: True
+    _attempts: int = field(default=0, init=False)
 
     async def reply(self) -> Reply:
         fallbacks = failures = 0
         retry_until = time.monotonic() + NO_RETRY_AFTER_SECONDS
         overflow: _Overflow | None = None
-        for attempt in count(1):
+        while True:
             model = await self._next_model(fallbacks)
             request = None
             try:
                 request, shortened_to = await self._fitted_request(model, overflow)
-                reply = await self._attempt(model, request, attempt, overflow)
+                reply = await self._attempt(model, request, overflow)
             except ModelError as fault:
                 self.listener.restart()
                 failures += fault.kind == "passing"
@@ -104,7 +104,6 @@ class Call:
             else:
                 self._report_unseen(model, reply, shortened_to)
                 return reply
-        raise AssertionError
 
     async def _next_model(self, fallbacks: int) -> Model:
         for budget in self.budgets:
@@ -118,8 +117,15 @@ class Call:
             model = model.fallback or model
         return model
 
-    async def _attempt(self, model: Model, request: Request, attempt: int, overflow: _Overflow | None) -> Reply:
-        meter = _Meter(self.listener)
+    async def _attempt(self, model: Model, request: Request, overflow: _Overflow | None) -> Reply:
+        def turned_down(cause: str, notice: str) -> None:
+            self._log(model, meter, None, Tokens(), cause)
+            for budget in self.budgets:
+                budget.count_call()
+            if notice:
+                self._tell(f"“{model.name}” {notice}")
+
+        meter = _Meter(self.listener, request, turned_down)
         reply = None
         try:
             reply = _storable(await model.complete(request, meter))
@@ -129,13 +135,13 @@ class Call:
         except ModelError as fault:
             # A request that was turned away before any output is not billed.
             tokens = reply.tokens if reply else fault.tokens or (None if meter.characters else Tokens())
-            self._log(model, request, attempt, meter, reply, tokens, fault.cause)
+            self._log(model, meter, reply, tokens, fault.cause)
             raise
         except asyncio.CancelledError:
             if self.scope.stretch.stopping:
-                self._log(model, request, attempt, meter, None, None, "Stopped.")
+                self._log(model, meter, None, None, "Stopped.")
             raise
-        self._log(model, request, attempt, meter, reply, reply.tokens, "")
+        self._log(model, meter, reply, reply.tokens, "")
         return reply
 
     async def _fitted_request(self, model: Model, overflow: _Overflow | None) -> tuple[Request, int | None]:
@@ -205,17 +211,9 @@ class Call:
     def _tell(self, text: str) -> None:
         self.scope.note(Notice(key=self.key, text=text, level="warning"))
 
-    def _log(
-        self,
-        model: Model,
-        request: Request,
-        attempt: int,
-        meter: _Meter,
-        reply: Reply | None,
-        tokens: Tokens | None,
-        error: str,
-    ) -> None:
-        usage = metered(model, tokens, request, meter.characters)
+    def _log(self, model: Model, meter: _Meter, reply: Reply | None, tokens: Tokens | None, error: str) -> None:
+        self._attempts += 1
+        usage = metered(model, tokens, meter.request, meter.characters)
         for budget in self.budgets:
             budget.add_cost(usage)
         caller, purpose = self.prompt.caller, self.prompt.purpose
@@ -230,8 +228,8 @@ class Call:
                 purpose=purpose,
                 configuration=model.name,
                 model_name=model.model_name,
-                attempt=attempt,
-                request=request,
+                attempt=self._attempts,
+                request=meter.request,
                 reply=reply,
                 error=error,
                 usage=usage,
@@ -268,10 +266,10 @@ def _storable(reply: Reply) -> Reply:
 
 
 class _Meter:
-    """Passes a stream on, noting when it began and how much came."""
+    """Passes a stream on, noting what was sent, when it began and how much came."""
 
-    def __init__(self, listener: Listener) -> None:
-        self._listener = listener
+    def __init__(self, listener: Listener, request: Request, on_refusal: Callable[[str, str], None]) -> None:
+        self._listener, self._on_refusal, self.request = listener, on_refusal, request
         self.started_at = time.time()
         self.first_token_after: float | None = None
         self.characters = 0
@@ -289,6 +287,14 @@ class _Meter:
 
     def leave_line(self) -> None:
         self.started_at = time.time()
+
+    def sending(self, request: Request) -> None:
+        self.request = request
+
+    def turned_down(self, cause: str, notice: str) -> None:
+        self._on_refusal(cause, notice)
+        self.started_at, self.first_token_after, self.characters = time.time(), None, 0
+        self.restart()
 
     def _count(self, piece: str) -> None:
         if self.first_token_after is None:

@@ -1,5 +1,6 @@
 """Listeners that show a reply while it streams."""
 
+from .messages import Request
 from .ports import DraftField, Journal
 from .reading import storable
 
@@ -15,6 +16,12 @@ class Silent:
         pass
 
     def leave_line(self) -> None:
+        pass
+
+    def sending(self, request: Request) -> None:
+        pass
+
+    def turned_down(self, cause: str, notice: str) -> None:
         pass
 
 

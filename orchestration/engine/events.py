@@ -164,7 +164,10 @@ class InputRequested(BaseEvent):
     """Who asks or, in a pause, who is next."""
     text: str = ""
     """The plan under review, or an Approval node's input."""
+    member_id: str | None = None
     tool: str | None = None
+    gate: str | None = None
+    """The tool's name in the agent's settings. `tool` is the name that the model calls, which may be shortened."""
     arguments: dict[str, Any] | None = None
     uncertain: bool = False
     """The tool call was interrupted, and may or may not have run."""
@@ -198,6 +201,8 @@ class NodeCompleted(BaseEvent):
     state: Literal["done", "skipped", "rejected", "blocked"]
     """Skipped: on a branch not taken. Blocked: after a rejected approval."""
     text: str = ""
+    replaces: str | None = None
+    """What an Approval was given, if the user had that changed."""
     choice: str | None = None
     reason: str = ""
     stop_reason: StopReason = "finished"
@@ -207,6 +212,8 @@ class Output(BaseEvent):
     """The run's result. After a retry, the last one counts."""
 
     type: Literal["output"] = "output"
+    carried_over: int = 0
+    """How many of the user's last messages came too late for any turn, and start the next run."""
     text: str
     stop_reason: StopReason
     shortfalls: tuple[Shortfall, ...] = ()

@@ -35,7 +35,7 @@ class Outcome:
     error: str
     memory: Sequence[Entry]
     """What to add to the history of the conversation's next run."""
-    messages_read: int
+    messages_read: int = 0
     """How many of the journal's messages reached the team."""
     shortfalls: Sequence[Shortfall] = ()
 

@@ -34,23 +34,39 @@ class Gate:
     key: str
 
     async def pass_through(self, requested: dict[str, Any]) -> Result:
-        asks_first = self.member.asks_first.get(self.name, self.tool.has_effects)
+        steps = self.scope.steps
+        asks_first = await self._asks_first()
         if not asks_first and not self.tool.has_effects:
             return await self._run(requested)
 
         arguments = requested
         for attempt in count(1):
-            key, interrupted = f"{self.key}/approval/{attempt}", attempt > 1
-            if interrupted or key in self.scope.steps or (asks_first and self._allowed_key not in self.scope.steps):
-                answer = self._ask(key, arguments, interrupted=interrupted)
+            interrupted = attempt > 1
+            if interrupted or asks_first:
+                answer = self._ask(self._request_key(attempt), arguments, interrupted=interrupted)
                 if answer.action == "deny":
                     return _denial(answer, interrupted=interrupted)
                 arguments = arguments if answer.arguments is None else answer.arguments
             # A mark with no result means that an earlier stretch ended while the tool ran.
-            if (mark := f"{self.key}/running/{attempt}") not in self.scope.steps:
-                self.scope.record(mark)
+            if self._running_key(attempt) not in steps:
+                self.scope.record(self._running_key(attempt))
                 break
         return replace(await self._run(arguments), edited=None if arguments == requested else arguments)
+
+    async def _asks_first(self) -> bool:
+        """A call that has been asked about, or begun, stays so. For any other, the gate is as it is now."""
+        steps = self.scope.steps
+        if self._request_key(1) in steps:
+            return True
+        if self._running_key(1) in steps or self._allowed_key in steps:
+            return False
+        return await self.scope.stretch.resources.asks_first(self.member, self.name, self.tool)
+
+    def _request_key(self, attempt: int) -> str:
+        return f"{self.key}/approval/{attempt}"
+
+    def _running_key(self, attempt: int) -> str:
+        return f"{self.key}/running/{attempt}"
 
     @property
     def _allowed_key(self) -> str:
@@ -69,7 +85,9 @@ class Gate:
                 kind="tool_approval",
                 prompt=prompt,
                 member=self.member.name,
+                member_id=self.member.id,
                 tool=tool,
+                gate=self.name,
                 arguments=arguments,
                 uncertain=interrupted,
             )

@@ -74,6 +74,9 @@ class GivenResources:
     async def tools(self, member: Member) -> Mapping[str, Tool]:
         return {tool.spec.name: tool for tool in self.toolbox if tool.spec.name in member.tools}
 
+    async def asks_first(self, member: Member, name: str, tool: Tool) -> bool:
+        return member.asks_first.get(name, tool.has_effects)
+
     def file_tools(self, member: Member) -> Mapping[str, Tool]:
         return {}
 

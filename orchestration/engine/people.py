@@ -14,7 +14,7 @@ ACTIONS: dict[RequestKind, tuple[Action, ...]] = {
     "question": ("reply",),
     "pause": ("continue", "reply"),
     "budget": ("continue", "wrap_up"),
-    "approval": ("approve", "deny"),
+    "approval": ("approve", "revise", "deny"),
 }
 
 # With any other action, text is a message to the team.
@@ -58,6 +58,7 @@ class Answer(Value):
     plan: str | None = None
     """An edited plan."""
     allow_for_run: bool = False
+    allow_for_team: bool = False
     automatic: bool = False
 
 
@@ -75,6 +76,8 @@ def answer_from_chat(kind: RequestKind, text: str) -> Answer | None:
         case "plan_review" if reads_as_approval(text):
             return Answer(action="approve")
         case "plan_review":
+            return Answer(action="revise", text=text)
+        case "approval" if not reads_as_approval(text):
             return Answer(action="revise", text=text)
         case "question":
             return Answer(action="reply", text=text)

@@ -29,6 +29,12 @@ class CallListener(Listener, Protocol):
     def leave_line(self) -> None:
         """The wait behind the model's other calls is over. A model that has no such wait need not say so."""
 
+    def sending(self, request: Request) -> None:
+        """What the provider really gets, where that is not the request as it was given."""
+
+    def turned_down(self, cause: str, notice: str) -> None:
+        """The provider refused a part of it, and is asked again without. The notice, if any, is for the user."""
+
 
 class Model(Protocol):
     @property
@@ -83,6 +89,9 @@ class Resources(Protocol):
 
     async def tools(self, member: Member) -> Mapping[str, Tool]:
         """The member's tools, by their names in `member.tools`. One that is left out is reported as unavailable."""
+
+    async def asks_first(self, member: Member, name: str, tool: Tool) -> bool:
+        """Whether this call needs approval. Asked at each call, since a gate may have been closed meanwhile."""
 
     def file_tools(self, member: Member) -> Mapping[str, Tool]:
         """Those that read the conversation's files, for when a file does not fit a request."""

@@ -120,6 +120,9 @@ class Run:
         recorded = steps.get(answer_key(key))
         return Answer.model_validate(recorded) if recorded and recorded["automatic"] else None
 
+    def has_reached(self, key: str) -> bool:
+        return f"{key}/messages" in self.scope.steps or f"{key}/choice/messages" in self.scope.steps
+
     def redirected(self, key: str) -> Member | None:
         """The member that a fork chose for this turn."""
         return self.team.member(self.forked_change("speaker", key))
@@ -127,8 +130,7 @@ class Run:
     def forked_change(self, name: str, key: str) -> Any:
         """A change that a fork asked for. It takes effect once, at the first place not yet reached."""
         steps, wanted = self.scope.steps, self.key(f"fork/{name}")
-        reached = f"{key}/messages" in steps or f"{key}/choice/messages" in steps
-        if wanted in steps and f"{wanted}/used" not in steps and not reached:
+        if wanted in steps and f"{wanted}/used" not in steps and not self.has_reached(key):
             self.scope.record(f"{wanted}/used")
             self.scope.record(f"{key}/forked-{name}", steps[wanted])
         return steps.get(f"{key}/forked-{name}")

@@ -51,6 +51,8 @@ class Team(Budgeted):
     user_routes_to: str | None = None
     max_rounds: int | None = Field(None, ge=1)
     tool_agent_extra_turns: bool = False
+    kept_rotation: tuple[str, ...] = ()
+    """The rotation's ids, once a retry has taken up tool lists that might change it."""
     selector_max_history_messages: int = Field(10, ge=0)
     result_agent_id: str | None = None
 
@@ -103,6 +105,8 @@ class Team(Budgeted):
     @property
     def rotation(self) -> tuple[Member, ...]:
         """Who speaks in a Group Chat."""
+        if self.kept_rotation:
+            return tuple(member for member in self.members if member.id in self.kept_rotation)
         if not self.tool_agent_extra_turns:
             return self.members
         return self.members[:2] + tuple(member for member in self.members[2:] if set(member.tools) - {ASK_USER})

@@ -37,9 +37,22 @@ async def work(run: Run, manager: Manager) -> Ending:
             await run.take_turn(member, run.key("encore"), last=True)
             ending = replace(ending, output=result_so_far(run))
     except WrapUp:
+        await _heed_last_messages(run)
         ending = Ending(result_so_far(run), "budget")
     output = result_so_far(run) if run.team.result_member else ending.output
     return Ending(output, ending.stop_reason, (*ending.shortfalls, *_failures(run), *_unheard(run)))
+
+
+async def _heed_last_messages(run: Run) -> None:
+    """What the user wrote before wrapping up, such as "just give me the list", gets one last turn."""
+    key, known = run.key("wrap-up"), len(run.user_entries)
+    run.wrap_up()
+    await run.take_in_messages(key)
+    if len(run.user_entries) > known or (run.replies and run.transcript[-1].kind == "user"):
+        interrupted = (turn.member for turn in run.turns if turn.outcome is None)
+        speaker = next(interrupted, run.replies[-1].member if run.replies else run.team.starting_member)
+        run.answer = ""
+        await run.take_turn(run.team.result_member or speaker, key, last=True)
 
 
 def result_so_far(run: Run) -> str:

@@ -169,7 +169,7 @@ class Turn:
                 require_text(reply)
             elif len(rounds) >= MAX_TOOL_ROUNDS:
                 cause = f"It was still calling tools after {MAX_TOOL_ROUNDS} rounds, the limit for one turn."
-                raise ModelError("invalid", cause, "Give it a smaller task, or a model that is better with tools.")
+                raise ModelError("invalid", cause, "Send a smaller task, or give it a model that is better with tools.")
 
         run, entries = self.run, [*self._visible, *self._cue()]
         prompt = Prompt(

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 from .branching import choose_option
@@ -15,10 +16,12 @@ from .run import Ending, Run
 from .scope import Scope, scoped, together
 from .teamwork import work
 from .transcript import Entry, file_block, stored_entries
-from .workflow_spec import INPUT, PLACEHOLDER, ApprovalNode, BranchNode, Node, TeamNode, Workflow
+from .workflow_inputs import Results
+from .workflow_spec import INPUT, PLACEHOLDER, ApprovalNode, BranchNode, Node, TeamNode, Workflow, revision_key
 
 # Recorded, since a node that has ended is not played again.
 _TOOL_RESULTS = "tool-results"
+_REVISE = "Change the last result as that asks, and give the whole new version alone."
 
 
 @dataclass
@@ -29,10 +32,12 @@ class WorkflowRun:
     history: Sequence[Entry]
     task: Entry
     manager: Manager
-    _ended: dict[str, NodeCompleted] = field(default_factory=dict)
-    _upstream: dict[str, set[str]] = field(default_factory=dict)
     _runs: dict[str, Run] = field(default_factory=dict)
     _tasks: dict[str, asyncio.Task[None]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._results = Results(self.workflow, self.task.with_files)
+        self._ended = self._results.ended
 
     async def work(self) -> Ending:
         await self.budget.require_prices(self.workflow.members)
@@ -56,7 +61,7 @@ class WorkflowRun:
             else:
                 entries += map(Entry.model_validate, steps.get(scoped(node.key, _TOOL_RESULTS), ()))
             if node.key in self._ended and self._ended[node.key].text not in result:
-                entries.append(Entry(kind="turn", text=self._ended[node.key].text, speaker=node.name))
+                entries.append(_reply_of(node, self._ended[node.key].text))
         return entries
 
     def _dead_ends(self) -> Iterator[Shortfall]:
@@ -71,7 +76,7 @@ class WorkflowRun:
             if ended.choice is None:
                 text = f"“{node.name}” matched none of its options, so nothing after it ran. Add an Otherwise option."
                 yield Shortfall(kind="no_match", text=text)
-            elif ended.text == self.task.with_files:
+            elif ended.text.strip() == self.task.with_files.strip():
                 text = (
                     f"“{node.name}” chose “{ended.choice}”, which leads to no node, so no team worked on the message."
                 )
@@ -90,57 +95,46 @@ class WorkflowRun:
         for need in node.needs:
             # Shielded: awaiting a task passes a cancellation on to it, and it gets its own already.
             await asyncio.shield(self._tasks[need])
-        self._upstream[node.key] = set(node.needs).union(*(self._upstream[need] for need in node.needs))
         scope = Scope(self.scope.stretch, node.key)
         key = scope.key("result")
         if key not in scope.steps:
             result = self._passed_over(node) or await self._perform(scope, node)
             scope.record(key, result, NodeCompleted(key=f"node/{node.key}", **result))
-        self._ended[node.key] = NodeCompleted(**scope.steps[key])
+        self._results.add(node, NodeCompleted(**scope.steps[key]))
 
     def _passed_over(self, node: Node) -> dict[str, Any] | None:
-        if any(self._ended[key].state in ("rejected", "blocked") for key in node.needs):
+        if self._results.is_blocked(node):
             return {"state": "blocked"}
-        if options := [link for link in node.after if link.option is not None]:
-            # An optional step rejoins here: a node that ran on another option of the same Branch leads on too.
-            branches = {link.node for link in options}
-            rejoined = (
-                link.node for link in node.after if link.option is None and self._upstream[link.node] & branches
-            )
-            taken = any(self._ended[link.node].choice == link.option for link in options) or any(
-                self._ended[key].state == "done" for key in rejoined
-            )
-        else:
-            before = [link.node for link in node.after] or node.needs
-            taken = not before or any(self._ended[key].state == "done" for key in before)
-        return None if taken else {"state": "skipped"}
+        return None if self._results.is_reached(node) else {"state": "skipped"}
 
     async def _perform(self, scope: Scope, node: Node) -> dict[str, Any]:
-        # One pass, so that a placeholder inside a result stays text.
-        text = PLACEHOLDER.sub(lambda match: self._value(match[1]), node.input)
-        if (started := scope.key("begun")) not in scope.steps and isinstance(node, TeamNode):
-            self.budget.check()
-        scope.record(started, None, NodeStarted(key=f"node/{node.key}", input=text))
+        text = self._results.input_of(node)
+        self._begin(scope, node, text)
         match node:
             case TeamNode():
-                return await self._teamwork(scope, node, text)
+                return await self._teamwork(scope, node, self._task(node, text), self.history)
             case BranchNode():
                 choice, reason = await choose_option(scope, self.budget, node, text)
                 return {"state": "done", "text": text, "choice": choice, "reason": reason}
             case ApprovalNode():
-                return _approval(scope, node, text)
+                return await self._approval(scope, node, text)
 
-    async def _teamwork(self, scope: Scope, node: TeamNode, text: str) -> dict[str, Any]:
-        images = self.task.images if INPUT in PLACEHOLDER.findall(node.input) else ()
-        # Files that reach the node unchanged are files to it too, so that they can give way in a small context.
-        files = tuple(file for file in self.task.files if file_block(file) in text)
-        for file in files:
+    def _begin(self, scope: Scope, node: Node, text: str) -> None:
+        if (started := scope.key("begun")) not in scope.steps and isinstance(node, TeamNode):
+            self.budget.check()
+        scope.record(started, None, NodeStarted(key=f"node/{scope.node}", input=text))
+
+    def _task(self, node: TeamNode, text: str) -> Entry:
+        """Every team gets the attached files, and gets them as files, so that they can give way in a small context."""
+        for file in self.task.files:
             text = text.replace(file_block(file), "").strip()
-        text = text if text.strip() or files else "(The input is empty.)"
+        text = text if text.strip() or self.task.files else "(The input is empty.)"
         quoted = ", ".join(key for key in PLACEHOLDER.findall(node.input) if key != INPUT)
-        task = Entry(kind="user", text=text, files=files, images=images, source=quoted)
-        run = Run(scope, node.team, (self.budget, Budget(scope, node.team)), self.history, [task])
-        self._runs[node.key] = run
+        return Entry(kind="user", text=text, files=self.task.files, images=self.task.images, source=quoted)
+
+    async def _teamwork(self, scope: Scope, node: TeamNode, task: Entry, history: Sequence[Entry]) -> dict[str, Any]:
+        run = Run(scope, node.team, (self.budget, Budget(scope, node.team)), history, [task])
+        self._runs[scope.node or ""] = run
         ending = await work(run, self.manager)
         for number, shortfall in enumerate(with_stop_reason(ending.shortfalls, ending.stop_reason), 1):
             scope.fall_short(scope.key(f"result/{number}"), shortfall.kind, f"In “{node.name}”: {shortfall.text}")
@@ -148,18 +142,46 @@ class WorkflowRun:
             scope.record(scope.key(_TOOL_RESULTS), stored_entries(results))
         return {"state": "done", "text": ending.output, "stop_reason": ending.stop_reason}
 
-    def _value(self, key: str) -> str:
-        return self.task.with_files if key == INPUT else self._ended[key].text
+    async def _approval(self, scope: Scope, node: ApprovalNode, first_text: str) -> dict[str, Any]:
+        prompt, text = node.question or f"“{node.name}” needs your approval.", first_text
+        exchanges = {author.key: self._first_exchange(author) for author in self._results.authors(node)}
+        for number in count(1):
+            key = scope.key("approval" if number == 1 else f"approval-{number}")
+            answer = scope.ask(InputRequested(key=key, kind="approval", prompt=prompt, text=text))
+            if answer.action != "revise":
+                break
+            if not exchanges:
+                scope.tell(f"{key}/unrevised", "No team wrote this text, so none can change it. Use Edit on the card.")
+            revisions = (
+                self._revise(Scope(scope.stretch, revision_key(node, number, author)), author, exchanges, answer.text)
+                for author in self._results.authors(node)
+            )
+            await together(*revisions)
+            text = self._results.input_of(node, {key: entries[-1].text for key, entries in exchanges.items()})
+        if answer.action == "deny":
+            rejection = f"“{node.name}” was rejected. {answer.text}".strip()
+            return {"state": "rejected", "text": rejection, "reason": answer.text, "stop_reason": "user"}
+        approved = answer.text if answer.text.strip() else text
+        return {"state": "done", "text": approved, "replaces": first_text.strip() if approved != first_text else None}
+
+    def _first_exchange(self, author: TeamNode) -> list[Entry]:
+        task = self._task(author, self._results.input_of(author))
+        return [task, _reply_of(author, self._ended[author.key].text)]
+
+    async def _revise(self, scope: Scope, author: TeamNode, exchanges: dict[str, list[Entry]], changes: str) -> None:
+        """To the team it is a follow-up message."""
+        key, exchange = scope.key("result"), exchanges[author.key]
+        task = Entry(kind="user", text=f"{changes}\n\n{_REVISE}")
+        if key not in scope.steps:
+            self._begin(scope, author, changes)
+            result = await self._teamwork(scope, author, task, [*self.history, *exchange])
+            scope.record(key, result, NodeCompleted(key=f"node/{scope.node}", **result))
+        exchange += [task, _reply_of(author, scope.steps[key]["text"])]
+
+
+def _reply_of(node: TeamNode, text: str) -> Entry:
+    return Entry(kind="turn", text=text, speaker=node.name)
 
 
 def _tool_results(run: Run) -> list[Entry]:
     return [entry for entry in run.transcript if entry.kind == "tool"]
-
-
-def _approval(scope: Scope, node: ApprovalNode, text: str) -> dict[str, Any]:
-    prompt = node.question or f"“{node.name}” needs your approval."
-    answer = scope.ask(InputRequested(key=scope.key("approval"), kind="approval", prompt=prompt, text=text))
-    if answer.action == "approve":
-        return {"state": "done", "text": answer.text if answer.text.strip() else text}
-    rejection = f"“{node.name}” was rejected. {answer.text}".strip()
-    return {"state": "rejected", "text": rejection, "reason": answer.text, "stop_reason": "user"}

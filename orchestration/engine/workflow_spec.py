@@ -12,6 +12,7 @@ from .values import Value
 
 INPUT = "input"
 PLACEHOLDER = re.compile(r"\{\{\s*([^{}\s]+)\s*\}\}")
+_REVISION = "~"
 
 
 class Link(Value):
@@ -84,6 +85,10 @@ class Workflow(Budgeted):
             raise ValueError(f"These nodes wait for each other in a cycle: {circle}. Remove one link.") from None
         return self
 
+    def node(self, key: str) -> Node | None:
+        """Also by the key of one of its revisions."""
+        return next((node for node in self.nodes if node.key == node_key(key)), None)
+
     @property
     def members(self) -> tuple[Member, ...]:
         """Everyone whose model it may call."""
@@ -96,6 +101,21 @@ class Workflow(Budgeted):
         return any(member.simulated for member in self.members)
 
 
+def revision_key(approval: Node, number: int, author: Node) -> str:
+    """Where a node does its work again, because changes were asked for at an Approval."""
+    return _REVISION.join([approval.key, str(number), author.key])
+
+
+def node_key(key: str) -> str:
+    """The node's own key, if this is the key of a revision."""
+    return key.rpartition(_REVISION)[2]
+
+
+def revised_at(key: str) -> str | None:
+    """The Approval's key, if this is the key of a revision."""
+    return key.partition(_REVISION)[0] if _REVISION in key else None
+
+
 def _check_references(node: Node, by_key: dict[str, Node]) -> None:
     for key in node.needs:
         if key not in by_key:
@@ -104,7 +124,10 @@ def _check_references(node: Node, by_key: dict[str, Node]) -> None:
         source = by_key[link.node]
         labels = [option.label for option in source.options] if isinstance(source, BranchNode) else []
         if link.option is not None and link.option not in labels:
-            raise ValueError(f"“{node.name}” follows the option “{link.option}”, which “{source.name}” does not have.")
+            raise ValueError(
+                f"“{node.name}” follows the option “{link.option}”, which “{source.name}” does not have. "
+                "Change what it follows, or remove it."
+            )
 
 
 def parse_spec(data: dict[str, object]) -> Team | Workflow:

@@ -23,6 +23,7 @@ from .teams import Membership as Membership
 from .teams import Team as Team
 from .tools import McpServer as McpServer
 from .tools import SearchService as SearchService
+from .tools import ToolPermission as ToolPermission
 from .versions import TeamVersion as TeamVersion
 from .workflows import Workflow as Workflow
 from .workflows import WorkflowNode as WorkflowNode

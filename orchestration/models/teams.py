@@ -8,7 +8,7 @@ from orchestration.engine import spec
 from .agents import Agent
 from .base import Shareable
 
-SETTINGS = tuple(name for name in spec.Team.model_fields if name not in {"kind", "name", "members"})
+SETTINGS = tuple(name for name in spec.Team.model_fields if name not in {"kind", "name", "members", "kept_rotation"})
 POINTERS = ("user_routes_to", "coordinator_agent_id", "result_agent_id")
 """The settings that hold one member's agent id."""
 CONTENT = ("name", "description", "sample_tasks", *SETTINGS)

@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.db import models
 
 from .base import Timestamped
@@ -53,3 +54,20 @@ class McpServer(Timestamped):
     def tools_by_name(self) -> dict[str, dict]:
         """Under the names that agents know them by."""
         return {self.prefix + tool["name"]: tool for tool in self.tools}
+
+
+class ToolPermission(Timestamped):
+    """In its owner's conversations with a team or a workflow, one member uses a tool without asking."""
+
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    team = models.ForeignKey("Team", models.CASCADE, null=True, related_name="+")
+    workflow = models.ForeignKey("Workflow", models.CASCADE, null=True, related_name="+")
+    member_id = models.CharField(max_length=20)
+    member = models.CharField(max_length=200, help_text="Its name, as the card showed it.")
+    tool = models.TextField()
+
+    class Meta:
+        ordering = ("-pk",)
+
+    def __str__(self) -> str:
+        return f"{self.member} may use {self.tool}"

@@ -3,6 +3,7 @@ from dataclasses import dataclass
 from django.db.models import F, Max, QuerySet
 
 from orchestration import access
+from orchestration.engine import spec, workflow_spec
 from orchestration.models import Conversation, InputRequest, Run, Team, User, Workflow
 
 PAGE_SIZE = 30
@@ -41,6 +42,22 @@ def likely_subject(user: User) -> Team | Workflow | None:
         if found := used or (workflows.filter(pk=last.workflow_id).first() if last.workflow_id else None):
             return found
     return edited or teams.first() or workflows.first()
+
+
+def present_spec(user: User, conversation: Conversation) -> spec.Team | workflow_spec.Workflow | None:
+    """What a new message goes to. None once the user may no longer set its team or workflow to work."""
+    subject = (
+        access.teams(user).filter(pk=conversation.team_id).first()
+        if conversation.team_id
+        else access.workflows(user).filter(pk=conversation.workflow_id or 0).first()
+    )
+    if subject is None:
+        return None
+    present = subject.to_spec()
+    if conversation.keeps_lineup and (first := conversation.runs.order_by("pk").first()):
+        # Its limits were its share of a comparison's.
+        return first.spec.model_copy(update=present.model_dump(include=set(spec.Budgeted.model_fields)))
+    return present
 
 
 def inbox(user: User) -> QuerySet[InputRequest]:

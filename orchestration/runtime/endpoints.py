@@ -41,11 +41,11 @@ def model_for(member: Member) -> EndpointModel | Rehearsal:
 
 def _configuration_of(member: Member) -> LLMConfiguration:
     if not member.model:
-        raise RunError(f"{member.name} has no LLM configuration. Choose one for the agent and send the message again.")
+        raise RunError(f"{member.name} has no LLM configuration. Choose one for the agent, then Retry.")
     try:
         return rows.fetch(LLMConfiguration, int(member.model))
     except LLMConfiguration.DoesNotExist:
-        remedy = "Choose another for the agent and send the message again."
+        remedy = "Choose another for the agent, then Retry."
         raise RunError(f"The LLM configuration that {member.name} used has been deleted. {remedy}") from None
 
 

@@ -2,9 +2,11 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models.functions import Now
 from django.dispatch import Signal
@@ -17,6 +19,7 @@ from orchestration.engine.people import answer_key
 from orchestration.engine.result import Shortfall, recorded_shortfalls
 from orchestration.engine.transcript import Entry, note, stored_entries, tool_result
 from orchestration.models import Run
+from orchestration.queries.conversations import present_spec
 
 from .database import UNREACHABLE
 from .queue import dispatch
@@ -26,6 +29,8 @@ logger = logging.getLogger(__name__)
 
 # Like leases, it goes by the database's clock, since those of the hosts may disagree.
 RESEND_AT = Now() + timedelta(seconds=5)
+
+_UNHEARD = Shortfall(kind="unanswered", text="No turn followed your last message, so the result does not reflect it.")
 
 run_settled = Signal()
 """Sent with `run` when it waits or ends, inside the transaction, so that what a receiver stores is never lost."""
@@ -69,23 +74,24 @@ def settle(recorder: Recorder, run: Run, outcome: Outcome, answers_seen: set[str
     wants_more = outcome.status == "completed" and outcome.stop_reason not in ("budget", "user")
     if outcome.status == "waiting":
         _park(recorder, run, outcome, answers_seen)
-    elif unread and wants_more and not run.stop_requested:
-        _end(recorder, run, outcome.status, outcome.stop_reason, outcome.output, "", outcome.memory, outcome.shortfalls)
-        follow_up = Run(conversation_id=run.conversation_id, owner_id=run.owner_id, stored_spec=run.stored_spec)
+    elif unread and wants_more and not run.stop_requested and (spec := _present_spec(run)):
+        _end(recorder, run, outcome, carried_over=len(unread))
+        follow_up = Run(conversation_id=run.conversation_id, owner_id=run.owner_id, stored_spec=spec)
         follow_up.message, *follow_up.later_messages = unread
         start(recorder, follow_up, carried_over=True)
     else:
-        memory = [*outcome.memory, *_as_entries(unread)]
-        _end(
-            recorder,
-            run,
-            outcome.status,
-            outcome.stop_reason,
-            outcome.output,
-            outcome.error,
-            memory,
-            outcome.shortfalls,
-        )
+        unheard = [_UNHEARD] if unread and outcome.status == "completed" else []
+        memory, shortfalls = [*outcome.memory, *_as_entries(unread)], [*outcome.shortfalls, *unheard]
+        _end(recorder, run, replace(outcome, memory=memory, shortfalls=shortfalls))
+
+
+def _present_spec(run: Run) -> dict[str, Any] | None:
+    """What a new message would go to, if anything may still take it."""
+    try:
+        spec = present_spec(run.owner, run.conversation)
+    except ValidationError:
+        return None
+    return spec.model_dump(mode="json") if spec else None
 
 
 def stop_unattended(recorder: Recorder, run: Run) -> None:
@@ -95,11 +101,12 @@ def stop_unattended(recorder: Recorder, run: Run) -> None:
     else:
         memory = _memory_from_events(run)
         so_far = next((entry.text for entry in reversed(memory) if entry.kind == "turn"), "")
-    _end(recorder, run, "stopped", "user", so_far, "", memory, _shortfalls_so_far(run))
+    _end(recorder, run, Outcome("stopped", "user", so_far, "", memory, shortfalls=_shortfalls_so_far(run)))
 
 
 def fail_unattended(recorder: Recorder, run: Run, error: str) -> None:
-    _end(recorder, run, "failed", "error", "", error, _memory_from_events(run), _shortfalls_so_far(run))
+    memory = _memory_from_events(run)
+    _end(recorder, run, Outcome("failed", "error", "", error, memory, shortfalls=_shortfalls_so_far(run)))
 
 
 def _shortfalls_so_far(run: Run) -> Sequence[Shortfall]:
@@ -120,29 +127,25 @@ def _park(recorder: Recorder, run: Run, outcome: Outcome, answers_seen: set[str]
         _settled(run)
 
 
-def _end(
-    recorder: Recorder,
-    run: Run,
-    status: events.Status,
-    stop_reason: events.StopReason | None,
-    output: str,
-    error: str,
-    memory: Sequence[Entry],
-    shortfalls: Sequence[Shortfall],
-) -> None:
+def _end(recorder: Recorder, run: Run, outcome: Outcome, *, carried_over: int = 0) -> None:
     if run.requests.filter(state="open").update(state="withdrawn"):
         inbox_changed(run.owner_id)
-    result = events.Output(text=output, stop_reason=stop_reason or "finished", shortfalls=tuple(shortfalls))
+    result = events.Output(
+        text=outcome.output,
+        stop_reason=outcome.stop_reason or "finished",
+        shortfalls=tuple(outcome.shortfalls),
+        carried_over=carried_over,
+    )
     change(
         recorder,
         run,
-        *([result] if status == "completed" else []),
-        status=status,
-        stop_reason=stop_reason,
-        output=output,
-        error=error,
-        shortfalls=[shortfall.model_dump() for shortfall in shortfalls],
-        memory=stored_entries(memory),
+        *([result] if outcome.status == "completed" else []),
+        status=outcome.status,
+        stop_reason=outcome.stop_reason,
+        output=outcome.output,
+        error=outcome.error,
+        shortfalls=[shortfall.model_dump() for shortfall in outcome.shortfalls],
+        memory=stored_entries(outcome.memory),
         ended_at=timezone.now(),
         check_after=None,
         worker="",

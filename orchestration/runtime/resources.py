@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from orchestration import access
 from orchestration.engine.people import AttachmentRef
 from orchestration.engine.ports import Attached, Model, Tool
 from orchestration.engine.spec import Member
@@ -25,6 +26,9 @@ class RunResources:
 
     async def tools(self, member: Member) -> Mapping[str, Tool]:
         return await tools_for(self.run, member)
+
+    async def asks_first(self, member: Member, name: str, tool: Tool) -> bool:
+        return await in_database_patiently(access.must_approve, self.run, member, name, tool.has_effects)
 
     def file_tools(self, member: Member) -> Mapping[str, Tool]:
         return file_tools(self.run, member)

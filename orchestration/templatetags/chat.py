@@ -47,6 +47,7 @@ ANSWERS = {
     ("budget", "continue"): "You allowed as much again",
     ("budget", "wrap_up"): "You asked the team to wrap up",
     ("approval", "approve"): "You approved",
+    ("approval", "revise"): "You asked for changes",
     ("approval", "deny"): "You rejected this step",
 }
 
@@ -70,7 +71,9 @@ def answered(answer: Answer | None, kind: str) -> str:
     words = ANSWERS.get((kind, answer.action), "You continued")
     if answer.plan is not None or answer.arguments is not None:
         words += " with your edits"
-    return f"{words}, and allowed this tool for the rest of the run" if answer.allow_for_run else words
+    if answer.action == "approve" and (answer.allow_for_team or answer.allow_for_run):
+        words += f", and allowed this tool for {'this team' if answer.allow_for_team else 'the rest of the run'}"
+    return words
 
 
 @register.filter
@@ -110,7 +113,7 @@ def indented(arguments: str | dict[str, Any] | None) -> str:
 def named_values(arguments: dict[str, Any] | None) -> list[tuple[str, str]]:
     """Text as it reads, with its line breaks; any other value as JSON."""
     return [
-        (_sendable(name), _sendable(value if isinstance(value, str) and value else _as_json(value)))
+        (_sendable(name), _sendable(value if isinstance(value, str) else _as_json(value)))
         for name, value in (arguments or {}).items()
     ]
 

@@ -6,7 +6,8 @@ const MEMBER_COLOURS = 8;
 const clone = (id) => document.getElementById(id).content.firstElementChild.cloneNode(true);
 const adder = (kind) => document.querySelector(`[data-add="${kind}"]`);
 const colour = (graph, node) => `member-${graph.nodes.indexOf(node) % MEMBER_COLOURS}`;
-const linkName = ({ source, option }) => (option ? `${source.name}: ${option.label}` : source.name);
+const optionName = ({ source, option }) => option.label + (source.options.includes(option) ? "" : " (removed)");
+const linkName = (link) => (link.option ? `${link.source.name}: ${optionName(link)}` : link.source.name);
 
 export const kindLabel = (node) => adder(node.kind).dataset.label;
 export const chosen = (node) => setup[`${node.kind}_id`]?.find(({ id }) => id === node[`${node.kind}_id`]);

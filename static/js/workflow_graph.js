@@ -9,7 +9,8 @@ export class Graph {
     for (const node of this.nodes) {
       node.after = node.after.map((link) => {
         const source = this.find(link.node);
-        return { source, option: source.options.find(({ label }) => label === link.option) };
+        const removed = link.option ? { label: link.option } : undefined;
+        return { source, option: source.options.find(({ label }) => label === link.option) ?? removed };
       });
     }
   }
@@ -50,9 +51,9 @@ export class Graph {
     if (chained) this.nodes.forEach((each, at) => (each.after = at ? [{ source: this.nodes[at - 1] }] : []));
   }
 
+  /** Its followers keep their link, which stops the save until the user says what they follow instead. */
   removeOption(branch, gone) {
     branch.options = branch.options.filter((option) => option !== gone);
-    for (const node of this.nodes) node.after = node.after.filter(({ option }) => option !== gone);
   }
 
   /** Gives a node a key like its name, and mends the placeholders that quote it. */

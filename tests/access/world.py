@@ -6,7 +6,7 @@ import sqlite3
 from contextlib import closing
 
 from orchestration.actions import accounts
-from orchestration.models import McpServer, User
+from orchestration.models import McpServer, ToolPermission, User
 from orchestration.models.comparisons import ComparisonEntry
 from tests.support.provider import fails
 from tests.support.services import wait_until
@@ -80,6 +80,7 @@ class World:
             owner = User.objects.get(pk=self.owner.pk)
             self.ids |= {
                 "person": owner.pk,
+                "permission": ToolPermission.objects.create(owner=owner, team_id=self.ids["team"], tool=SAID).pk,
                 "token": owner.tokens.get().pk,
                 "call": owner.calls.filter(run=self.ids["run"])[0].pk,
                 "failed_call": owner.calls.get(run=self.ids["failed_run"]).pk,

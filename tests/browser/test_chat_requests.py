@@ -90,7 +90,7 @@ def test_a_budget_is_raised_once_and_then_wrapped_up(page, site, provider):
 
 
 def test_tool_calls_are_approved_edited_and_denied(page, site, provider):
-    provider.script(*(calls("write_file", name=f"{name}.txt", content="Hi") for name in ("a", "b", "c")))
+    provider.script(*(calls("write_file", name=f"{name}.txt", content="\nHi\nthere") for name in ("a", "b", "c")))
     team = make_team(site, provider, names=["Ana"], tools=["write_file"])
     site.api.patch(f"/agents/{team['members'][0]['agent_id']}", json={"asks_first": {"write_file": True}})
     open_chat(page, site, team)
@@ -101,10 +101,14 @@ def test_tool_calls_are_approved_edited_and_denied(page, site, provider):
     click(page, "Approve")
     expect(card).to_contain_text("b.txt")
     click(page, "Edit")
+    click(page, "Edit as JSON")
     card.get_by_role("textbox").fill('{"name": ')
     click(page, "Approve edited call")
     expect(page.get_by_text("not valid JSON")).to_be_visible()
-    card.get_by_role("textbox").fill('{"name": "mine.txt", "content": "Edited"}')
+    click(page, "Cancel")
+    click(page, "Edit")
+    expect(card.get_by_role("textbox", name="content")).to_have_value("\nHi\nthere")
+    card.get_by_role("textbox", name="name").fill("mine.txt")
     click(page, "Approve edited call")
     expect(card).to_contain_text("c.txt")
     click(page, "Deny")
@@ -114,7 +118,44 @@ def test_tool_calls_are_approved_edited_and_denied(page, site, provider):
     expect_ending(page)
     assert "Two is enough" in provider.requests[-1].last
     expect(page.locator(".files a")).to_have_text(["a.txt", "mine.txt"])
-    assert page.request.get(page.locator(".files a").last.get_attribute("href")).text() == "Edited"
+    assert page.request.get(page.locator(".files a").last.get_attribute("href")).text() == "\nHi\nthere"
+    assert_same_after_reload(page)
+
+
+def test_edit_keeps_the_ticks_and_an_allowed_tool_can_be_made_to_ask_again(page, site, provider):
+    provider.script(*(calls("write_file", name=f"{name}.txt", content="Hi") for name in ("a", "b")))
+    open_chat(page, site, make_team(site, provider, names=["Ana"], tools=["write_file"]))
+    say(page, "Write files")
+    page.get_by_label("Allow for the rest of this run").check()
+    page.get_by_label("Always allow for this team").check()
+    click(page, "Edit")
+    click(page, "Approve edited call")
+    expect_ending(page)
+    expect(page.locator(".files a")).to_have_text(["a.txt", "b.txt"])
+
+    page.goto("/allowed-tools/")
+    click(page, "Ask again before Ana uses write_file")
+    expect(page.get_by_text("None. To add one")).to_be_visible()
+
+
+def test_a_message_at_an_approval_has_the_draft_redone(page, site, provider):
+    provider.script("A long draft", "Short")
+    agent = make_team(site, provider, names=["Ana"])["members"][0]["agent_id"]
+    nodes = [
+        {"key": "draft", "kind": "agent", "agent_id": agent},
+        {"key": "gate", "kind": "approval", "after": ["draft"]},
+    ]
+    chat = site.create("/conversations", workflow_id=site.create("/workflows", name="Flow", nodes=nodes)["id"])
+    visit(page, f"/conversations/{chat['id']}/")
+    card = page.get_by_role("region", name="Approval")
+    say(page, "Write")
+    expect(card).to_contain_text("A long draft")
+    say(page, "Make it shorter")
+    expect(card).to_contain_text("Short")
+    click(page, "Approve")
+    expect_ending(page)
+    expect(page.locator(".result")).to_contain_text("Short")
+    assert len(provider.requests) == 2
     assert_same_after_reload(page)
 
 

@@ -150,6 +150,13 @@ def test_a_branch_is_built_on_a_phone_and_a_refusal_loses_nothing(site, open_pag
     [saved] = site.api.get("/workflows").json()["items"]
     assert saved["nodes"][1]["after"] == [{"node": "branch", "option": "Billing"}]
 
+    node_names(page).first.click()
+    press(page, "Remove option 1")
+    press(page, "Save")
+    expect(page.locator(".node").last).to_contain_text("Billing (removed)")
+    expect(page.get_by_text("“Approval” follows the option “Billing”").first).to_be_visible()
+    assert site.api.get("/workflows").json()["items"] == [saved]
+
 
 def test_a_mistyped_placeholder_shows_at_once_and_leaving_asks_first(page, chain):
     page.goto(f"{chain}/")

@@ -6,6 +6,7 @@ from itertools import repeat
 import pytest
 
 from orchestration.engine.messages import ToolSpec
+from orchestration.engine.people import UserMessage
 from orchestration.engine.ports import Tool
 from orchestration.engine.spec import Member
 from tests.support.replies import calls, hangs, ledger, opening, picks, says
@@ -207,3 +208,17 @@ async def test_allowing_a_tool_for_the_run_opens_it_for_that_member_alone():
     result = await play(crew, {"A": [calls("count"), calls("count")], "B": [calls("count")]}, tools=[tool])
     await result.respond("approve", allow_for_run=True)
     assert (len(seen), result.waiting_for.member) == (2, "B")
+
+
+@pytest.mark.parametrize("team_type", ["sequential", "concurrent", "group_chat", "selector", "handoff", "magentic"])
+async def test_a_message_sent_before_wrapping_up_reaches_one_last_turn(team_type):
+    crew = team(team_type, "A", "B", "C", max_model_calls=2, on_input_needed="auto_respond")
+    script = {"select": [picks("A")] * 3, "opening": [opening("B")]}
+    result = await play(crew, script)
+    assert result.waiting_for.kind == "budget"
+    result.journal.sent.append(UserMessage(text="Just the list, please"))
+    await result.respond("wrap_up")
+    assert (result.ending, len(result.requests), result.outcome.messages_read) == (("completed", "budget"), 3, 1)
+    assert "Just the list, please" in whole(result.requests[-1])
+    assert result.events("turn_completed")[-1].text in result.outcome.output
+    assert len((await result.go()).requests) == 3

@@ -1,12 +1,16 @@
+import io
 import re
 from datetime import timedelta
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.db.models import F
 from django.test.utils import CaptureQueriesContext
+from PIL import Image
 
 from orchestration.models import Event, ModelCall
+from orchestration.runtime.exchanges import load_exchange
 from tests.support.app import Api
 from tests.support.provider import Gate, calls, fails, finishes, picks, says
 from tests.workflows.building import node
@@ -40,6 +44,31 @@ def test_the_timeline_has_the_coordinators_calls_and_every_retry(api, provider, 
     assert [made[2]["usage"][name] for name in ("input_tokens", "cached_tokens", "cost")] == [100, 60, None]
     assert 0 < made[2]["first_token_after"] <= made[2]["duration"]
     assert re.search("Ben Turn Failed .* Ben Turn Retry 1 .* 100 60 20 unknown", read(f"/runs/{run['id']}/"))
+
+
+def test_a_refused_schema_is_a_call_of_its_own_and_the_next_is_shown_without_it(api, provider):
+    provider.script(fails(400, "response_format is not supported"), picks("Ben"), "Done", finishes())
+    run = api.ask(api.make_team(provider, "selector", "Ana", "Ben"))
+
+    made = ModelCall.objects.filter(run=run["id"], purpose="select").order_by("pk")
+    shown = [(call.attempt, call.failed, bool(load_exchange(call).request.schema)) for call in made]
+    assert shown == [(1, True, True), (2, False, False), (1, False, False)]
+    assert run["usage"]["model_calls"] == len(provider.requests) == 4
+    assert "refused the reply schema" in api.events(run, "notice")[0]["text"]
+
+
+def test_a_refused_image_is_not_shown_as_sent(api, provider):
+    picture = io.BytesIO()
+    Image.new("RGB", (4, 4)).save(picture, "PNG")
+    chat = api.create("/conversations", team_id=api.make_team(provider, "sequential", "Ana")["id"])
+    upload = {"files": SimpleUploadedFile("cat.png", picture.getvalue())}
+    [file] = api.client.post(f"/api/v1/conversations/{chat['id']}/attachments", upload).json()["items"]
+    provider.script(fails(400, "This model does not support images"))
+    run = api.ask({"conversation_id": chat["id"]}, attachment_ids=[file["id"]])
+
+    sent = [load_exchange(call).request.messages[0] for call in ModelCall.objects.order_by("pk")]
+    assert [(len(each.images), "cannot see it" in each.text) for each in sent] == [(1, False), (0, True)]
+    assert [each["kind"] for each in run["shortfalls"]] == ["attachment"]
 
 
 def test_a_member_that_was_never_picked_is_named_though_its_model_coordinated(api, provider):

@@ -31,6 +31,12 @@ class Heard:
     def restart(self):
         self.said = self.thought = ""
 
+    def sending(self, request):
+        pass
+
+    def turned_down(self, cause, notice):
+        self.restart()
+
     def leave_line(self):
         pass
 

@@ -71,6 +71,29 @@ def test_messages_too_late_for_any_turn_start_the_next_run(api, provider):
     ]
 
 
+def test_a_late_message_is_shown_once_and_goes_to_the_team_as_it_is_now(api, provider, client):
+    team = api.make_team(provider, "sequential", "Ana")
+    run, gate = held(api, provider, team)
+    api.send(run, "Belated words")
+    api.patch(f"/agents/{team['members'][0]['agent_id']}", system_message="New words")
+    gate.release()
+    api.settled(run)
+    api.settled(api.get("/runs").json()["items"][0])
+    client.force_login(api.user)
+    assert client.get(f"/conversations/{run['conversation_id']}/").text.count(">Belated words<") == 1
+    assert "New words" in provider.requests[1].system
+
+
+def test_a_late_message_that_no_team_can_take_is_a_shortfall(api, provider):
+    team = api.make_team(provider, "sequential", "Ana")
+    run, gate = held(api, provider, team)
+    api.send(run, "Belated words")
+    api.delete(f"/teams/{team['id']}")
+    gate.release()
+    assert [each["kind"] for each in api.settled(run)["shortfalls"]] == ["unanswered"]
+    assert len(api.get("/runs").json()["items"]) == 1
+
+
 def test_an_answer_given_while_another_branch_still_works_is_not_missed(api, provider):
     gate = Gate()
     provider.on("You are Ana", calls("ask_user", question="Which?"))

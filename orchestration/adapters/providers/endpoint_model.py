@@ -8,7 +8,7 @@ from pathlib import Path
 from orchestration.adapters.prices import Price
 from orchestration.engine.errors import ModelError
 from orchestration.engine.messages import Reply, Request
-from orchestration.engine.ports import CallListener, Listener
+from orchestration.engine.ports import CallListener
 from orchestration.engine.usage import Tokens
 
 from . import discovery, transport
@@ -81,4 +81,4 @@ class EndpointModel(ABC):
             yield
 
     @abstractmethod
-    async def attempt(self, request: Request, listener: Listener) -> Reply: ...
+    async def attempt(self, request: Request, listener: CallListener) -> Reply: ...

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from orchestration.engine.messages import Reply, Request
-from orchestration.engine.ports import Listener
+from orchestration.engine.ports import CallListener, Listener
 
 from . import discovery, transport
 from .chat import CHAT, add_stand_ins
@@ -25,6 +25,10 @@ _CONCESSIONS = {
     "signatures": r"thought.signature",
     "reasoning": r"reasoning_content.{0,80}(passed back|missing)|missing.{0,10}reasoning_content",
 }
+_NOTICES = {
+    "schema": "refused the reply schema, so it is asked without one. Its replies may be harder to read.",
+    "images": "refused an image, so it is asked without images.",
+}
 # These hold for one call: an unreadable image, or a tool round begun by another model, says nothing about the next.
 _FOR_ONE_CALL = {"images", "signatures", "reasoning"}
 # llama.cpp answers 500 to what it does not support, and OpenRouter 404.
@@ -42,20 +46,22 @@ class RemoteModel(EndpointModel):
         """What this process has learnt to leave out."""
         return _learnt.setdefault((self.endpoint.base_url, self.endpoint.origin), set())
 
-    async def attempt(self, request: Request, listener: Listener) -> Reply:
+    async def attempt(self, request: Request, listener: CallListener) -> Reply:
         """Ask, and ask again if the provider objects to something that the call can give way on."""
         conceded = set(self.refused)
         images = await read_images(request, self.files_dir) if self.endpoint.accepts_images else {}
         while True:
             body = self._body(request, images, conceded)
+            listener.sending(self._tailored(request, images, conceded))
             try:
                 reply = await self._ask(body, listener)
             except Rejection as rejection:
-                wider = (conceded | {part} for part in self._complaints(rejection))
-                conceded = next((parts for parts in wider if self._body(request, images, parts) != body), set())
-                if not conceded:
+                parts = self._complaints(rejection)
+                part = next((part for part in parts if self._body(request, images, conceded | {part}) != body), None)
+                if part is None:
                     raise
-                listener.restart()
+                conceded.add(part)
+                listener.turned_down(rejection.explain(self.endpoint).cause, _NOTICES.get(part, ""))
             else:
                 self.refused.update(conceded - _FOR_ONE_CALL)
                 return with_unseen_images(reply, request, {} if "images" in conceded else images)
@@ -65,13 +71,16 @@ class RemoteModel(EndpointModel):
             return []
         return [part for part, pattern in _CONCESSIONS.items() if rejection.mentions(pattern)]
 
-    def _body(self, request: Request, images: Mapping[str, str], conceded: set[str]) -> Json:
-        if "images" in conceded:
-            images = {}
+    def _tailored(self, request: Request, images: Mapping[str, str], conceded: set[str]) -> Request:
         if "schema" in conceded or request.tools:
             request = replace(request, schema=None)
+        return tailor(request, self.endpoint, {} if "images" in conceded else images)
+
+    def _body(self, request: Request, images: Mapping[str, str], conceded: set[str]) -> Json:
         encode = WIRE_FORMATS[self.endpoint.wire_format].encode
-        body = _merged(encode(self.endpoint, tailor(request, self.endpoint, images), images), self.endpoint.extra_body)
+        body = _merged(
+            encode(self.endpoint, self._tailored(request, images, conceded), images), self.endpoint.extra_body
+        )
         if conceded & {"signatures", "reasoning"}:
             add_stand_ins(body, signatures="signatures" in conceded, reasoning="reasoning" in conceded)
         return {field: value for field, value in body.items() if field not in conceded & {"stream_options", "include"}}

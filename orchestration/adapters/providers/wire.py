@@ -64,7 +64,7 @@ class Reader(ABC):
         )
 
     def _require_an_ordinary_end(self) -> None:
-        remedy = "Reword the message or the agent."
+        remedy = "Reword the message or the agent, and send it again."
         if self.finish_reason == "content_filter":
             raise ModelError("refused", "The provider's content filter blocked the reply.", remedy, tokens=self.tokens)
         if self.refusal or self.finish_reason == "refusal":

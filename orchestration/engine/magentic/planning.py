@@ -31,15 +31,15 @@ class Planning:
         ledger_matters = self.reset_count > 0 or self._current.edited
         return Situation(self._run, key, background, work, self._current, ledger_matters)
 
-    async def begin(self) -> None:
+    async def begin(self, next_round: str) -> None:
         await self._write(self._manager.plan, None)
-        await self._review()
+        await self._review(next_round)
 
-    async def reset(self, trouble: str) -> None:
+    async def reset(self, trouble: str, next_round: str) -> None:
         self.reset_count += 1
         await self._write(lambda situation: self._manager.replan(situation, trouble), "reset")
         self._work_starts_at = len(self._run.transcript)
-        await self._review()
+        await self._review(next_round)
 
     def opening_ledger(self) -> ProgressLedger | None:
         """The ledger that came with the plan in force, unless anything has been said since it was asked for."""
@@ -49,9 +49,11 @@ class Planning:
         if changes := self._run.forked_change("plan", key):
             self._edit(changes)
 
-    async def _review(self) -> None:
+    async def _review(self, next_round: str) -> None:
         team, scope = self._run.team, self._run.scope
-        if not team.enable_plan_review:
+        # A retry or a fork may have turned the review on, which cannot reach back to a plan already acted on.
+        passed = self._run.has_reached(next_round) and f"{self._key()}/review" not in scope.steps
+        if passed or not team.enable_plan_review:
             return
         while not team.auto_approve_plans:
             request = InputRequested(

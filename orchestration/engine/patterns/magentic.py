@@ -52,10 +52,10 @@ class _Loop:
         self.ending: Ending | None = None
 
     async def work(self) -> StopReason:
-        await self.planning.begin()
+        await self.planning.begin(self._next_round)
         while self._rounds_left():
+            key = self._next_round
             self.round += 1
-            key = self.run.key(f"round/{self.round}")
             self.planning.take_edit(key)
             chosen = self.run.redirected(key)
             await self.run.get_ready(key)
@@ -105,6 +105,10 @@ class _Loop:
         text = f"{self.lead.name} found no way to answer this in full. {ledger.is_request_satisfied.reason}"
         self.shortfalls = (Shortfall(kind="unanswered", text=text.strip()),)
         return "finished"
+
+    @property
+    def _next_round(self) -> str:
+        return self.run.key(f"round/{self.round + 1}")
 
     def _rounds_left(self) -> bool:
         return self.run.team.max_round_count is None or self.round < self.run.team.max_round_count
@@ -176,7 +180,7 @@ class _Loop:
             return "round_limit"
         if self.planning.reset_count >= self.run.team.max_reset_count:
             return "reset_limit"
-        await self.planning.reset(trouble)
+        await self.planning.reset(trouble, self._next_round)
         self.stall_count = 0
         return None
 

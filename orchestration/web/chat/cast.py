@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from orchestration.engine.spec import Team
-from orchestration.engine.workflow_spec import TeamNode, Workflow
+from orchestration.engine.workflow_spec import Node, TeamNode, Workflow
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,6 @@ class Cast:
         members = {member.id: member for member in spec.members}.values()
         self._by_id = {m.id: Speaker(m.name, position, m.simulated) for position, m in enumerate(members)}
         self._by_name = {speaker.name: speaker for speaker in reversed(self._by_id.values())}
-        self.nodes = {node.key: node for node in spec.nodes} if isinstance(spec, Workflow) else {}
         self.simulated = spec.simulated
 
     @property
@@ -29,10 +28,13 @@ class Cast:
     def speaker(self, name: str, member_id: str = "") -> Speaker:
         return self._by_id.get(member_id) or self._by_name.get(name) or Speaker(name)
 
+    def node(self, key: str | None) -> Node | None:
+        return self.spec.node(key) if key and isinstance(self.spec, Workflow) else None
+
     def team(self, node_key: str | None) -> Team | None:
         if isinstance(self.spec, Team):
             return self.spec
-        node = self.nodes.get(node_key or "")
+        node = self.node(node_key)
         return node.team if isinstance(node, TeamNode) else None
 
     @property

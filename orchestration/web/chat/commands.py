@@ -86,19 +86,36 @@ def respond(request: SignedInRequest, pk: int, request_id: int) -> None:
     }
     if "arguments" in request.POST:
         response["arguments"] = _arguments(_typed(request, "arguments"))
-    response["allow_for_run"] = "allow_for_run" in request.POST
+    elif "argument" in request.POST:
+        asked = access.one(run.requests.all(), request_id).value.arguments or {}
+        response["arguments"] = _edited(asked, request.POST.getlist("argument"))
+    response |= {name: name in request.POST for name in ("allow_for_run", "allow_for_team")}
     runs.respond(request.user, run, {"request_id": request_id, **response})
 
 
+def _edited(arguments: dict[str, Any], typed: list[str]) -> dict[str, Any]:
+    """The card has a field for each argument: text as it reads, and any other value as JSON."""
+    if len(typed) != len(arguments):
+        raise ValidationError("These are not the call's arguments. Reload the page.")
+    edited = dict(arguments)
+    for (name, value), text in zip(arguments.items(), map(unix_lines, typed), strict=True):
+        if not isinstance(value, str):
+            edited[name] = _json(text, f"“{name}” is")
+        elif text != unix_lines(value):
+            edited[name] = text.replace("\n", "\r\n") if "\r\n" in value else text
+    return edited
+
+
 def _arguments(text: str) -> dict[str, Any]:
-    try:
-        arguments = json.loads(text)
-    except json.JSONDecodeError as error:
-        raise ValidationError(
-            f"The arguments are not valid JSON: see line {error.lineno}, column {error.colno}."
-        ) from None
-    except ValueError, RecursionError:
-        raise ValidationError("The arguments are nested too deeply, or hold too long a number.") from None
-    if not isinstance(arguments, dict):
+    if not isinstance(arguments := _json(text, "The arguments are"), dict):
         raise ValidationError('The arguments must be a JSON object, such as {"name": "value"}.')
     return arguments
+
+
+def _json(text: str, subject: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise ValidationError(f"{subject} not valid JSON: see line {error.lineno}, column {error.colno}.") from None
+    except ValueError, RecursionError:
+        raise ValidationError(f"{subject} nested too deeply, or too long a number.") from None

@@ -29,6 +29,7 @@ class RunFold:
         self.nodes: dict[str, Block] = {}
         self._ended = False
         self._notices: list[Block] = []
+        self._steering: list[Block] = []
         self._drafts: dict[str, dict[DraftField, Draft]] = {}
 
     def apply(self, row: Event) -> None:
@@ -36,7 +37,8 @@ class RunFold:
             case events.UserMessageSent(steering=False):
                 self.outline.update(self.run.message, event=event, seq=row.seq)
             case events.UserMessageSent():
-                self.run.put(str(row.seq), "blocks/message", self.run.work, event=event, seq=row.seq)
+                message = self.run.put(str(row.seq), "blocks/message", self.run.work, event=event, seq=row.seq)
+                self._steering.append(message)
             case events.StatusChanged():
                 self._change_status(event, row)
             case events.TurnStarted():
@@ -77,6 +79,9 @@ class RunFold:
             case events.Output():
                 if self._is_news(row.seq):
                     self.run.run.shortfalls = row.data.get("shortfalls", [])
+                # The next run shows them.
+                for _ in range(min(event.carried_over, len(self._steering))):
+                    self.outline.remove(self._steering.pop())
                 self.turns.conclude(event, row.seq)
 
     def write(self, key: str, field: DraftField, offset: int, text: str) -> None:

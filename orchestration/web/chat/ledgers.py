@@ -77,7 +77,7 @@ class Ledgers:
         if self._panel is None:
             return None
         name = f"ledger:{event.node}"
-        team, node = self.run.cast.team(event.node), self.run.cast.nodes.get(event.node or "")
+        team, node = self.run.cast.team(event.node), self.run.cast.node(event.node)
         block = self.run.get(name) or self.run.put(
             name, "panel/ledger", self._panel, team=team, node=node, rounds=0, stalls=0, resets=0
         )

@@ -4,6 +4,7 @@ from typing import Any
 
 from orchestration.engine import events
 from orchestration.engine.usage import Usage
+from orchestration.engine.workflow_spec import revised_at
 from orchestration.models import Run
 from orchestration.models.runs import UNFINISHED
 
@@ -34,10 +35,14 @@ class RunView:
 
     def place(self, event: events.BaseEvent) -> Block:
         """The work as a whole or, in a workflow, the event's node."""
-        if event.node is None:
-            return self.work
-        name, node = f"node:{event.node}", self.cast.nodes.get(event.node)
-        return self.get(name) or self.put(name, "blocks/node", self.work, node=node, state="working")
+        return self._node(event.node) if event.node else self.work
+
+    def _node(self, key: str) -> Block:
+        if known := self.get(f"node:{key}"):
+            return known
+        approval = revised_at(key)
+        parent = self._node(approval) if approval else self.work
+        return self.put(f"node:{key}", "blocks/node", parent, node=self.cast.node(key), state="working")
 
     def turn_around(self, event: events.BaseEvent) -> Block | None:
         """A step within a turn has a key that begins with the turn's."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from orchestration.engine.workflow_spec import Workflow
+from orchestration.engine.workflow_spec import Workflow, node_key
 from orchestration.models import ModelCall, Run
 from orchestration.queries.timeline import COORDINATOR, member_positions, most_at_once
 from orchestration.templatetags.inspection import brief_time
@@ -85,7 +85,7 @@ def node_names(run: Run) -> dict[str, str]:
 def purpose_of(call: Call | ModelCall, nodes: dict[str, str]) -> str:
     """In a workflow, with the node: one agent can work in several."""
     purpose = PURPOSES.get(call.purpose, "Call")
-    node = nodes.get(call.key.removeprefix("node/").partition("/")[0])
+    node = nodes.get(node_key(call.key.removeprefix("node/").partition("/")[0]))
     return f"{purpose} in {node}" if node else purpose
 
 

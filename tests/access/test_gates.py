@@ -1,0 +1,108 @@
+"""Whether a call needs approval is decided when it is made, for the person whose run it is."""
+
+import pytest
+
+from tests.support.app import Api
+from tests.support.provider import calls, fails, opening
+
+pytestmark = pytest.mark.usefixtures("worker")
+
+WRITE = calls("write_file", name="a.txt", content="Private")
+
+
+def writer(name="Ana", **gates):
+    return {"name": name, "tools": ["write_file", "calculator"], "asks_first": gates}
+
+
+def agent_path(team, position=0):
+    return f"/agents/{team['members'][position]['agent_id']}"
+
+
+def resend(api, run):
+    return api.settled(api.create(f"/runs/{run['id']}/fork", after_seq=1, text="Again"))
+
+
+def retry(api, run):
+    return api.settled(api.create(f"/runs/{run['id']}/retry"))
+
+
+@pytest.mark.parametrize("go_on", [resend, retry])
+@pytest.mark.parametrize(("before", "now"), [(False, True), (True, False), (False, False)])
+def test_the_stricter_of_the_stored_and_the_present_gate_holds(api, provider, go_on, before, now):
+    team = api.make_team(provider, "sequential", writer(write_file=before))
+    provider.script(fails(401), WRITE)
+    run = api.ask(team)
+    api.patch(agent_path(team), asks_first={"write_file": now})
+    assert go_on(api, run)["status"] == ("waiting" if before or now else "completed")
+
+
+def test_a_gate_closed_while_the_run_waits_holds_and_one_opened_does_not_undo_a_denial(api, provider):
+    team = api.make_team(provider, "sequential", writer(calculator=False))
+    provider.script(WRITE, calls("calculator", expression="1+1"))
+    run = api.ask(team)
+    api.patch(agent_path(team), asks_first={"write_file": False, "calculator": True})
+    run = api.respond(run, "deny")
+    assert (run["waiting_for"]["kind"], run["files"]) == ("tool_approval", [])
+    assert api.events(run, "input_requested")[-1]["tool"] == "calculator"
+
+
+def test_only_the_person_running_or_an_admin_opens_a_gate(api, user, other_user, provider):
+    owner, guest = Api(user), Api(other_user)
+    model = {"llm_configuration_id": api.make_configuration(provider)["id"]}
+
+    def shared_team(by):
+        agent = by.create("/agents", **writer(write_file=False), **model, shared=True)
+        return by.create("/teams", name="Open", members=[{"agent_id": agent["id"]}], shared=True)
+
+    def asks(who, team):
+        provider.script(WRITE)
+        return who.ask(team)["status"] == "waiting"
+
+    team = shared_team(owner)
+    borrowed = guest.create("/teams", name="Mine", members=[{"agent_id": team["members"][0]["agent_id"]}])
+    copy = guest.create(f"/teams/{team['id']}/duplicate")
+    assert [asks(guest, each) for each in (team, borrowed, copy)] == [True] * 3
+    assert [asks(owner, team), asks(api, team), asks(guest, shared_team(api))] == [False, True, False]
+    owner.patch(agent_path(team), shared=False)
+    assert asks(guest, borrowed)
+
+
+def test_always_for_this_team_is_for_one_person_member_and_team_until_it_is_withdrawn(api, user, provider):
+    team = api.make_team(provider, "sequential", writer(), writer("Ben"), shared=True)
+    other_team = api.create("/teams", name="Other", members=[{"agent_id": team["members"][0]["agent_id"]}])
+
+    def first_to_ask(who, team):
+        provider.always(lambda request: "Done." if request.last.startswith("Saved") else WRITE)
+        return who.events(who.ask(team), "input_requested")[0]["member"]
+
+    assert first_to_ask(api, team) == "Ana"
+    api.respond(api.ask(team), "deny", allow_for_team=True)
+    assert api.get("/tool-permissions").json()["items"] == []
+    api.respond(api.ask(team), "approve", allow_for_team=True)
+    asking = [first_to_ask(api, team), first_to_ask(Api(user), team), first_to_ask(api, other_team)]
+    assert asking == ["Ben", "Ana", "Ana"]
+
+    [permission] = api.get("/tool-permissions").json()["items"]
+    assert api.delete(f"/tool-permissions/{permission['id']}").status_code == 204
+    assert first_to_ask(api, team) == "Ana"
+
+
+def test_plan_review_turned_on_holds_for_a_resent_message_but_not_for_a_plan_already_acted_on(api, provider):
+    team = api.make_team(provider, "magentic", "Lead", "Ana")
+    provider.script(opening("Ana"), fails(401))
+    run = api.ask(team)
+    api.patch(f"/teams/{team['id']}", enable_plan_review=True)
+    assert resend(api, run)["waiting_for"]["kind"] == "plan_review"
+    assert retry(api, run)["status"] == "completed"
+
+
+def test_an_approval_added_to_a_workflow_cannot_be_forked_around(api, provider):
+    team = api.make_team(provider, "sequential", "Ana")
+    work = {"key": "work", "kind": "team", "team_id": team["id"]}
+    workflow = api.create("/workflows", name="Flow", nodes=[work])
+    run = api.ask({"conversation_id": api.create("/conversations", workflow_id=workflow["id"])["id"]})
+    api.patch(f"/workflows/{workflow['id']}", nodes=[{"key": "gate", "kind": "approval"}, work | {"after": ["gate"]}])
+    assert resend(api, run)["waiting_for"]["kind"] == "approval"
+    refused = api.post(f"/runs/{run['id']}/fork", after_seq=api.events(run, "turn_started")[0]["seq"])
+    assert refused.status_code == 409
+    assert "gained an Approval" in refused.json()["detail"]
