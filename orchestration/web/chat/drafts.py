@@ -13,7 +13,8 @@ STARTING_ALLOWANCE = 600
 # A single block longer than this is too dear to parse again, so the rest of it streams as plain text.
 LONGEST_PARSED_AGAIN = 20_000
 
-_MARKUP = re.compile(r"[\n*_`#>|\])~\\&]|^[-+\d]")
+# Hebrew and Arabic letters count, since they can turn a block's direction.
+_MARKUP = re.compile(r"[\n*_`#>|\])~\\&$\u0590-\u08ff]|^[-+\d]")
 _ONLY_A_MARKER = re.compile(r"[\s\d.)+*#>|-]*")
 
 
