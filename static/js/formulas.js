@@ -21,7 +21,7 @@ function mended(tex) {
 }
 
 function mathOf(tex, displayMode) {
-  const options = { displayMode, throwOnError: true, maxSize: LARGEST_SIZE, macros: { "\\mbox": "\\text" } };
+  const options = { displayMode, wrap: "tex", throwOnError: true, maxSize: LARGEST_SIZE, macros: { "\\mbox": "\\text" } };
   const template = document.createElement("template");
   // The content security policy refuses a style attribute, but not a style that a script sets.
   template.innerHTML = temml.renderToString(mended(tex), options).replaceAll(' style="', ' data-style="');
@@ -29,6 +29,11 @@ function mathOf(tex, displayMode) {
   // With \label, a reply could take the id of a part of the page.
   for (const part of template.content.querySelectorAll("[id]")) part.removeAttribute("id");
   return template.content;
+}
+
+/** Temml's CSS counter gives every line the number 1 in Chromium, and would count on from one reply to the next. */
+function numberEquations(reply) {
+  reply.querySelectorAll(".tml-eqn").forEach((place, index) => (place.textContent = `(${index + 1})`));
 }
 
 export function typeset(formula) {
@@ -39,6 +44,7 @@ export function typeset(formula) {
     formula.dataset.state = "failed";
     formula.title = `This formula could not be typeset. ${error.message.trim()}`;
   }
+  if (formula.querySelector(".tml-eqn")) numberEquations(formula.closest(".prose") ?? formula);
   // It scrolls sideways when it is too wide.
   if (displayed) formula.tabIndex = 0;
 }

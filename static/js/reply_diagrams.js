@@ -1,6 +1,8 @@
 // Draws a reply's Mermaid diagrams. Each is shown as an image, in which nothing can run, load or restyle the page.
 const PATIENCE_SECONDS = 60;
-const SMALLEST_SCALE = 0.7;
+// A diagram is laid out to fit at the first scale. One that cannot be scrolls rather than shrink below the second.
+const WANTED_SCALE = 0.7;
+const SMALLEST_SCALE = 0.5;
 
 const drawings = new Map();
 let worker;
@@ -55,7 +57,7 @@ function explain(diagram, error) {
 export async function draw(diagram) {
   // In folded work it has no width yet.
   const room = diagram.clientWidth || Math.min(innerWidth, 700);
-  const { pictures, error } = await drawing(diagram.querySelector("pre").textContent, Math.round(room / SMALLEST_SCALE / 100) * 100);
+  const { pictures, error } = await drawing(diagram.querySelector("pre").textContent, Math.round(room / WANTED_SCALE / 100) * 100);
   if (pictures) show(diagram, pictures);
   else explain(diagram, error);
   diagram.dataset.state = pictures ? "drawn" : "failed";

@@ -23,6 +23,10 @@ $$
 A &= \begin{{pmatrix}} 1 & 2 \\ 3 & 4 \end{{pmatrix}} \\ &= \boxed{{\sqrt{{\frac{{a}}{{b}}}}}} \label{{transcript}}
 \]
 
+\begin{{gather}} a \\ b \end{{gather}}
+
+So ${" + ".join(["a_1"] * 14)}$.
+
 > [!WARNING]
 > Prices **change**.
 
@@ -47,15 +51,14 @@ End."""
 
 
 def expect_finished_look(reply):
-    expect(reply.locator("math")).to_have_count(9)
+    expect(reply.locator("math")).to_have_count(11)
     expect(reply).to_contain_text("2*3*4 = 24 costs $4 and $7")
+    expect(reply.locator(".tml-eqn")).to_have_text(["(1)", "(2)"])
     expect(reply.locator("li math").first).to_have_text("50%+3")
     expect(reply.locator("reply-formula[data-state=failed]")).to_have_text(r"\(\nonsense{x}\)")
     expect(reply.locator("img:visible")).to_have_js_property("complete", True)
     assert reply.locator("img:visible").evaluate("image => image.naturalWidth") > 0
-    expect(reply.locator("reply-diagram").last).to_contain_text(
-        re.compile("could not be drawn.*line 2.*A -->", re.DOTALL)
-    )
+    expect(reply.locator("reply-diagram").last).to_contain_text(re.compile(r"not be drawn.*line 2[\s\S]*A -->"))
     expect(reply.get_by_text("Summary:")).to_have_css("direction", "rtl")
 
 
@@ -91,7 +94,7 @@ def test_a_reply_looks_finished_while_it_streams_after_a_reload_and_on_a_phone(p
     reply.locator("p").first.select_text()
     page.keyboard.press("ControlOrMeta+c")
     assert copied(page).startswith(r"At a rate \(r\), 2*3*4 = 24 costs $4 and $7, and $\bar{x}_{a} + \bar{y}_{b}$ is")
-    expect(reply.locator("math")).to_have_count(9)
+    expect(reply.locator("math")).to_have_count(11)
     click(page, "Source")
     expect(reply.get_by_text("A[Order]")).to_be_visible()
 
@@ -100,7 +103,8 @@ def test_a_reply_looks_finished_while_it_streams_after_a_reload_and_on_a_phone(p
     expect(reply.locator("img:visible")).to_have_class("when-dark")
     page.set_viewport_size({"width": 390, "height": 800})
     assert reply.get_by_role("cell", name="Enough for").bounding_box()["width"] > 180
-    assert reply.evaluate("reply => reply.scrollWidth <= reply.clientWidth")
+    for part in (reply, reply.locator("reply-formula[data-tex^=a_1]")):
+        assert part.evaluate("part => part.scrollWidth <= part.clientWidth")
 
 
 def test_questions_and_comparisons_are_typeset_and_each_footnote_leads_to_its_own_note(page, site, provider):
