@@ -37,8 +37,8 @@ class Claim:
                 submission, is_first = Submission.objects.get_or_create(**self._fields)
             if is_first:
                 return None
-            if submission.encrypted_answer:
-                return self._cipher.decrypt(submission.encrypted_answer)
+            if submission.sealed_answer:
+                return self._cipher.decrypt(submission.sealed_answer)
             if timezone.now() - submission.created_at > PATIENCE:
                 self.release()
                 raise Conflict(UNFINISHED)
@@ -47,9 +47,9 @@ class Claim:
     def finish(self, answer: bytes) -> None:
         encrypted = self._cipher.encrypt(answer).decode()
         with writing():
-            Submission.objects.update_or_create(**self._fields, defaults={"encrypted_answer": encrypted})
+            Submission.objects.update_or_create(**self._fields, defaults={"sealed_answer": encrypted})
             Submission.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).delete()
 
     def release(self) -> None:
         with writing():
-            self._stored.filter(encrypted_answer="").delete()
+            self._stored.filter(sealed_answer="").delete()

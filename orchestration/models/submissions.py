@@ -8,7 +8,8 @@ class Submission(models.Model):
 
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     digest = models.CharField(max_length=64, unique=True)
-    encrypted_answer = models.TextField(blank=True, help_text="Empty while the first request is at work.")
+    # Not `encrypted_*`, which names the columns that the site's secret key alone can read.
+    sealed_answer = models.TextField(blank=True, help_text="Empty while the first request is at work.")
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     def __str__(self) -> str:

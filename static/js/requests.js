@@ -9,7 +9,8 @@ on("click", "[data-show-mode]", (button) => {
   for (const form of button.closest(".request").querySelectorAll("[data-mode]")) {
     form.hidden = form.dataset.mode !== button.dataset.showMode;
     // Never Approve, which a second Enter would press.
-    if (!form.hidden) form.querySelector(left ? `[data-show-mode="${left}"]` : "textarea").focus();
+    const wanted = ["textarea", `[data-show-mode="${left}"]`, "[data-show-mode]"];
+    if (!form.hidden) wanted.map((selector) => form.querySelector(selector)).find(Boolean).focus();
   }
 });
 on("keydown", ".request [data-mode]", (form, event) => {

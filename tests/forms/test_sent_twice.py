@@ -95,7 +95,7 @@ def test_other_contents_are_no_repeat_and_a_stored_answer_gives_no_token_away(cl
 def test_an_attempt_that_a_crash_cut_off_is_reported_once_and_can_then_be_repeated(client):
     sent = fields(client.get("/agents/new/"), "#editor") | {"name": "Ana"}
     client.post("/agents/new/", sent)
-    models.Submission.objects.update(encrypted_answer="", created_at=timezone.now() - timedelta(minutes=2))
+    models.Submission.objects.update(sealed_answer="", created_at=timezone.now() - timedelta(minutes=2))
     assert "may have worked" in client.post("/agents/new/", sent).text
     assert client.post("/agents/new/", sent).status_code == 302
 
