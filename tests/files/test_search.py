@@ -66,6 +66,12 @@ def test_a_snippet_of_a_reply_reads_without_markdown_unless_that_was_searched_fo
     assert "[us](https://x.example)" in found(user, "x.example")[0]
 
 
+def test_a_snippet_keeps_every_sign_of_a_sum(user):
+    total = r"(a+b)*(c+d)*2 + 5%*$4 + \bar{x}_{a} + [1+r](1-t) + count(*)"
+    chat(user, f"**Total**: {total}")
+    assert found(user, "total") == [f"Total: {total}"]
+
+
 def test_only_what_was_said_in_ones_own_listed_conversations_is_searched(user, other_user):
     chat(other_user, "secret plans", title="Secret")
     chat(user, "secret entry", listed=False)
