@@ -7,7 +7,8 @@ turn. The security, CSRF and frame middleware stay as they are, since `check --d
 from typing import Any
 
 from asgiref.sync import sync_to_async
-from django.contrib.auth.middleware import AuthenticationMiddleware
+from django.contrib.auth.middleware import AuthenticationMiddleware, LoginRequiredMiddleware
+from django.contrib.auth.views import redirect_to_login
 from django.contrib.messages.middleware import MessageMiddleware
 from django.contrib.sessions.middleware import SessionMiddleware
 from django.middleware.common import CommonMiddleware
@@ -32,6 +33,15 @@ class Common(OnTheLoop, CommonMiddleware):
 
 class Authentication(OnTheLoop, AuthenticationMiddleware):
     pass
+
+
+class LoginRequired(LoginRequiredMiddleware):
+    def handle_no_permission(self, request: Any, view_func: Any) -> Any:
+        """After signing in, go back to the page that held the form: what it posted to may take no GET."""
+        if request.method != "POST":
+            return super().handle_no_permission(request, view_func)
+        # The sign-in page follows it only if it is on this site.
+        return redirect_to_login(request.headers.get("Referer", "/"))
 
 
 class Sessions(OnTheLoop, SessionMiddleware):

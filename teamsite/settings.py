@@ -53,7 +53,7 @@ MIDDLEWARE = [
     "teamsite.middleware.Common",
     "django.middleware.csrf.CsrfViewMiddleware",
     "teamsite.middleware.Authentication",
-    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "teamsite.middleware.LoginRequired",
     "orchestration.web.time_zones.PersonalTimeZone",
     "teamsite.middleware.Messages",
     "allauth.account.middleware.AccountMiddleware",

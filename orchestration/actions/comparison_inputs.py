@@ -10,8 +10,8 @@ from orchestration.engine import spec
 from orchestration.models import Team, User
 from orchestration.models.teams import roster_prefetch
 from orchestration.queries import lineup
+from orchestration.queries.configurations import price_of
 from orchestration.queries.lineup import Contender, Lineup, Variant
-from orchestration.runtime.endpoints import price_of
 
 from .inputs import Dollars, Id, Input, OneOrMore, Text, refuse
 

@@ -1,5 +1,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
+from itertools import chain, count
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -13,6 +14,7 @@ from orchestration.engine.errors import ModelError
 from orchestration.models import LLMConfiguration, User
 from orchestration.models.fields import WrongSecretKey
 from orchestration.queries.configurations import rehearsing_agents
+from orchestration.queries.team_check import name_key
 from orchestration.runtime.context_sizes import reported_columns
 from orchestration.runtime.database import writing
 from orchestration.runtime.endpoints import close_clients, endpoint_of
@@ -21,26 +23,42 @@ lazy from orchestration.adapters.providers.discovery import ask_size
 
 from .agents import save_agent
 from .configuration_drafts import draft
-from .editing import NAMED_AT_MOST, named
+from .copies import with_suffix
+from .editing import NAMED_AT_MOST, named, require_unchanged
 from .errors import Conflict
 
 _NO_BEARING_ON_A_TEST = {"name", "fallback_id", "context_tokens", "input_price", "output_price", "cached_input_price"}
 
 
 def save_configuration(
-    user: User, data: Mapping[str, Any], configuration: LLMConfiguration | None = None
+    user: User, data: Mapping[str, Any], configuration: LLMConfiguration | None = None, *, unless_changed: bool = False
 ) -> LLMConfiguration:
     """Create one, or change the fields that `data` names."""
     access.require_admin(user)
     with writing():
-        # Locking them all keeps two saves from closing a circle of fallbacks between them.
-        list(LLMConfiguration.objects.select_for_update().order_by("pk").values_list("pk"))
+        _lock_all()
+        if configuration and unless_changed:
+            require_unchanged(configuration)
         stored = access.one(access.configurations(user), configuration.pk) if configuration else None
         saved = draft(data, stored)
         if stored:
             _assign(saved, _outdated_findings(saved, stored))
-        saved.save()
+        _store(saved)
     return saved
+
+
+def _lock_all() -> None:
+    """So that two saves can neither take one name nor close a circle of fallbacks between them."""
+    list(LLMConfiguration.objects.select_for_update().order_by("pk").values_list("pk"))
+
+
+def _store(configuration: LLMConfiguration) -> None:
+    """People choose a model by its name alone, so one that is taken gets a number."""
+    others = LLMConfiguration.objects.exclude(pk=configuration.pk).values_list("name", flat=True)
+    taken = set(map(name_key, others))
+    numbered = (with_suffix(configuration.name, f" ({number})") for number in count(2))
+    configuration.name = next(name for name in chain([configuration.name], numbered) if name_key(name) not in taken)
+    configuration.save()
 
 
 def _outdated_findings(saved: LLMConfiguration, stored: LLMConfiguration) -> dict[str, Any]:
@@ -78,7 +96,8 @@ def connect(user: User, data: Mapping[str, Any]) -> LLMConfiguration:
     if (streaming := configuration.test_results["streaming"])["outcome"] == "failed":
         raise ValidationError({"__all__": streaming["detail"]})
     with writing():
-        configuration.save()
+        _lock_all()
+        _store(configuration)
     return configuration
 
 

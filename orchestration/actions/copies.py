@@ -15,7 +15,10 @@ from .versions import record_versions
 
 
 def copy_name(name: str) -> str:
-    suffix = " (copy)"
+    return with_suffix(name, " (copy)")
+
+
+def with_suffix(name: str, suffix: str) -> str:
     return name[: MAX_NAME_CHARACTERS - len(suffix)] + suffix
 
 

@@ -7,7 +7,7 @@ from django.utils.text import get_text_list
 
 from orchestration import access
 from orchestration.models import Agent, Team, User, Workflow
-from orchestration.models.base import Shareable
+from orchestration.models.base import Shareable, Timestamped
 from orchestration.runtime.database import writing
 
 from .errors import Conflict
@@ -21,8 +21,19 @@ def lock_for_change[Revised: (Agent, Team, Workflow)](
     """A fresh copy of the row, held until the transaction ends."""
     found = access.editable(user, visible.select_for_update(), pk)
     if revision is not None and revision != found.revision:
-        raise Conflict(f"“{found}” was saved somewhere else after you opened it, so your changes were not saved.")
+        raise _stale(found)
     return found
+
+
+def require_unchanged(read: Timestamped) -> None:
+    """Holds the row until the transaction ends, provided that it still stands as it was read."""
+    rows = type(read)._default_manager.select_for_update()
+    if read.updated_at and not rows.filter(pk=read.pk, updated_at=read.updated_at).exists():
+        raise _stale(read)
+
+
+def _stale(found: Model) -> Conflict:
+    return Conflict(f"“{found}” was saved somewhere else after you opened it, so your changes were not saved.")
 
 
 def delete_unless_used[Revised: (Agent, Team, Workflow)](user: User, visible: QuerySet[Revised], pk: int) -> None:

@@ -19,6 +19,7 @@ from .errors import Conflict
 from .inputs import parse, refuse
 from .team_inputs import TeamInput
 from .teams import save_team
+from .versions import record_versions
 
 
 @dataclass(frozen=True)
@@ -82,9 +83,13 @@ def copy_team(user: User, original: Team, name: str) -> Team:
 
 
 def restore_version(user: User, version: TeamVersion) -> Team:
-    """Restoring adds a version, so it can be undone. It changes no agent that is shared or is in use anywhere else."""
+    """Restoring adds a version, so it can be undone.
+
+    It changes an agent only if this team alone has it now, since only then does the history hold its present text.
+    """
     with writing():
         team = lock_for_change(user, access.teams(user), version.team_id)
+        record_versions([team.pk])
         drafts = _drafts_to_restore(user, team, version.content["members"])
         try:
             summary = f"Restored version {version.number}"
@@ -99,7 +104,8 @@ def _as_input(content: Mapping[str, Any]) -> dict[str, Any]:
 
 def _drafts_to_restore(user: User, team: Team, members: list[dict[str, Any]]) -> dict[str, AgentDraft]:
     agents = access.agents(user).in_bulk([member["agent_id"] for member in members])
-    elsewhere = set(Membership.objects.filter(agent__in=agents).exclude(team=team).values_list("agent", flat=True))
+    elsewhere = Membership.objects.filter(agent__in=agents).exclude(team=team).values("agent")
+    only_here = set(team.memberships.exclude(agent__in=elsewhere).values_list("agent", flat=True))
     configurations = set(access.configurations(user).values_list("pk", flat=True))
     tools = {tool.name for tool in available_tools()}
     drafts = {}
@@ -107,8 +113,8 @@ def _drafts_to_restore(user: User, team: Team, members: list[dict[str, Any]]) ->
         agent = agents.get(member["agent_id"])
         content = _still_possible(member["agent"], configurations, tools | set(agent.tools if agent else ()))
         if agent is None or agent.content() != content:
-            in_use = agent is not None and (agent.shared or agent.pk in elsewhere or agent.workflow_nodes.exists())
-            drafts[str(member["agent_id"])] = AgentDraft(content, agent, as_copy=in_use)
+            as_copy = agent is not None and (agent.shared or agent.pk not in only_here or agent.workflow_nodes.exists())
+            drafts[str(member["agent_id"])] = AgentDraft(content, agent, as_copy=as_copy)
     return drafts
 
 

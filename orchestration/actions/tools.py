@@ -18,6 +18,7 @@ from orchestration.models import McpServer, Membership, SearchService, Team, Use
 from orchestration.queries.tools import agents_using, endpoint_of, service_of
 from orchestration.runtime.database import writing
 
+from .editing import require_unchanged
 from .versions import record_versions
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
@@ -35,6 +36,7 @@ def save_server(user: User, data: Mapping[str, Any], server: McpServer | None = 
     if _set_secrets(server, data, moved) or moved:
         server.tools = _listed_tools(server)
     with writing():
+        require_unchanged(before)
         server.slug = server.slug or _free_slug(server.name)
         server.save()
     return server
@@ -149,6 +151,7 @@ def save_search(user: User, data: Mapping[str, Any]) -> SearchService:
     except ToolError as failure:
         raise ValidationError({"provider": str(failure)}) from None
     with writing():
+        require_unchanged(search)
         search.save()
     return search
 

@@ -22,8 +22,8 @@ KIND_OF_FIELD = {
 
 def unsaved_nodes(user: User, given: list[NodeInput]) -> list[WorkflowNode]:
     """A node's `team`, `agent` or `judge` is None unless the user may use the one that it names."""
-    teams = access.teams(user).only("team_type").in_bulk({each.team_id for each in given})
-    agents = access.agents(user).only("pk").in_bulk({each.agent_id for each in given})
+    teams = access.teams(user).only("team_type", "name", "shared").in_bulk({each.team_id for each in given})
+    agents = access.agents(user).only("name", "shared").in_bulk({each.agent_id for each in given})
     judges = access.configurations(user).in_bulk({each.judge_id for each in given})
     return [
         WorkflowNode(

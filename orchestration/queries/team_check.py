@@ -11,6 +11,7 @@ from orchestration.engine.spec import Member, Team
 from orchestration.models import LLMConfiguration
 
 from .call_range import call_range
+from .configurations import price_of
 
 LONG_CHAIN = 6
 EMPTY_WORDS = frozenset(
@@ -36,7 +37,7 @@ def name_key(name: str) -> str:
 
 def check_team(team: Team) -> list[Finding]:
     """What blocks comes first."""
-    findings = [*_members(team), *_models(team), *_roles(team), *_shape(team), *_budget(team)]
+    findings = [*_members(team), *_models(team), *_roles(team), *_shape(team), *_budget(team), *_prices(team)]
     return sorted(findings, key=lambda finding: not finding.blocking)
 
 
@@ -125,6 +126,9 @@ def _shape(team: Team) -> Iterator[Finding]:
     if kind == "magentic" and size > 1 and team.max_round_count is None:
         problem = "There is no round limit, so only Max Model Calls stops a task that keeps making progress."
         yield Finding("no_round_limit", problem, "Set Max Round Count; 10 to 20 suits most tasks.")
+    if kind == "magentic" and size > 1 and (lead := team.members[0]).tools:
+        problem = f"“{lead.name}” leads, and a lead only plans and delegates, so its tools are never offered."
+        yield Finding("lead_tools", problem, "Give the tools to a worker, or put another member first.")
     if kind == "group_chat":
         speakers = {member.id for member in team.rotation[: team.turns_per_message]}
         if silent := [member for member in team.members if member.id not in speakers]:
@@ -138,3 +142,24 @@ def _budget(team: Team) -> Iterator[Finding]:
             f"Every message takes at least {least:,} model calls, so it will stop to ask at {team.max_model_calls:,}."
         )
         yield Finding("budget", problem, "Raise Max Model Calls.")
+
+
+def _prices(team: Team) -> Iterator[Finding]:
+    if team.max_cost is None:
+        return
+    configurations = LLMConfiguration.objects.in_bulk()
+    for configuration in _with_fallbacks({int(each.model) for each in team.members if each.model}, configurations):
+        if price_of(configuration) is None:
+            problem = f"Max Cost needs a price, and “{configuration}” has none."
+            yield Finding("no_price", problem, "Have its prices entered under Models, or clear Max Cost.", True)
+    if copilots := [each for each in team.members if each.kind == "github_copilot" and not each.model]:
+        problem = f"Max Cost needs a price, and Copilot’s own models, used by {_listed(copilots)}, have none."
+        yield Finding("no_price", problem, "Choose a model that has a price, or clear Max Cost.", True)
+
+
+def _with_fallbacks(ids: set[int], remaining: dict[int, LLMConfiguration]) -> Iterator[LLMConfiguration]:
+    for pk in sorted(ids):
+        configuration = remaining.pop(pk, None)
+        while configuration:
+            yield configuration
+            configuration = remaining.pop(configuration.fallback_id or 0, None)

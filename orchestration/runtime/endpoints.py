@@ -9,7 +9,6 @@ from dataclasses import fields
 from django.conf import settings
 from django.db import connection
 
-from orchestration.adapters.prices import OwnPrice, Price, list_price
 from orchestration.adapters.providers.copilot_extra import INSTALL_HINT, copilot_installed
 from orchestration.adapters.providers.endpoint import Endpoint
 from orchestration.adapters.providers.rehearsal import Rehearsal
@@ -18,6 +17,7 @@ from orchestration.engine.spec import Member
 from orchestration.engine.usage import Tokens
 from orchestration.models import LLMConfiguration
 from orchestration.models.fields import WrongSecretKey
+from orchestration.queries.configurations import price_of
 lazy from orchestration.adapters.providers import remote
 lazy from orchestration.adapters.providers.copilot import CopilotModel
 lazy from orchestration.adapters.providers.endpoint_model import EndpointModel
@@ -73,14 +73,6 @@ def endpoint_of(configuration: LLMConfiguration) -> Endpoint:
     values = {field.name: getattr(configuration, field.name) for field in fields(Endpoint)}
     values["id"] = str(configuration.pk)
     return Endpoint(**values)
-
-
-def price_of(configuration: LLMConfiguration) -> Price | None:
-    if configuration.simulated:
-        return OwnPrice(0, 0)
-    if configuration.input_price is not None and configuration.output_price is not None:
-        return OwnPrice(configuration.input_price, configuration.output_price, configuration.cached_input_price)
-    return list_price(configuration.provider, configuration.base_url, configuration.model)
 
 
 def warm_up() -> None:

@@ -8,8 +8,7 @@ from django.utils import timezone
 from orchestration.engine.errors import RunError
 from orchestration.engine.spec import Member
 from orchestration.models import LLMConfiguration, ModelCall, User
-
-from .endpoints import price_of
+from orchestration.queries.configurations import price_of
 
 # A call whose usage went unreported counts at its estimate, so that it is no way around the cap.
 _SPENT = Sum(F("cost") + F("estimated_cost"), default=0.0)

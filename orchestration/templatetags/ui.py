@@ -14,8 +14,10 @@ from django.utils.safestring import SafeString, mark_safe
 
 from orchestration import access
 from orchestration.engine.usage import Usage
+from orchestration.queries import sharing
 
 register = template.Library()
+register.filter(sharing.shared_through)
 
 MEMBER_COLOURS = 8
 

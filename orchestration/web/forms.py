@@ -1,18 +1,21 @@
 """What the editing forms share. They only carry text: the actions judge it."""
 
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
 
+from orchestration.actions.errors import Conflict
+
+from .conflicts import Difference, Stored, by_name, fingerprints, reconcile
+
 LITERAL = {"autocomplete": "off", "autocapitalize": "off", "spellcheck": "false"}
-# A secret is never sent back to the page. When a form is refused, the browser keeps the element that holds it.
-SECRET = {**LITERAL, "class": "mono", "hx-preserve": "true"}
+# A secret is never sent back to the page. When a form is refused, the browser keeps what was typed.
+SECRET = {**LITERAL, "class": "mono", "data-secret": True}
 
 
 class CarryingForm(forms.Form):
-    revision = forms.Field(required=False, widget=forms.HiddenInput)
-
     def typed(self, name: str) -> Any:
         value = self[name].value()
         return unix_lines(value) if isinstance(value, str) else value
@@ -22,11 +25,52 @@ class CarryingForm(forms.Form):
             field = name.partition(".")[0]
             self.add_error(field if field in self.fields else None, message)
 
-    def catch_up(self, revision: int) -> None:
-        """After a conflict has been shown, saving again replaces what the other tab saved."""
-        data: Any = self.data
-        self.data = data.copy()
-        self.data["revision"] = str(revision)
+
+class EditForm(CarryingForm):
+    """Refuses a save that would undo one made since the form was opened."""
+
+    exists = True
+    """False while the form creates its object."""
+    differences: Sequence[Difference] = ()
+
+    def stored_fields(self) -> dict[str, Stored]:
+        return {name: _stored(self.fields[name], value) for name, value in self.initial.items() if name in self.fields}
+
+    @property
+    def seen(self) -> str:
+        return fingerprints(self._compared())
+
+    def _compared(self) -> dict[str, Stored]:
+        return self.stored_fields() if self.exists else {}
+
+    def catch_up(self, others: Mapping[str, Stored] = {}) -> None:
+        """`others` are inputs of the page that are not fields of this form."""
+        posted: Any = self.data
+        self.data, self.differences = reconcile({**self._compared(), **others}, posted)
+
+    def attempt[T](self, save: Callable[[], T]) -> T | None:
+        """None when nothing was posted or it is refused, and the form then shows why."""
+        if not self.is_bound:
+            return None
+        self.catch_up()
+        return self.unless_refused(save)
+
+    def unless_refused[T](self, save: Callable[[], T]) -> T | None:
+        try:
+            return save() if self.is_valid() and not self.differences else None
+        except ValidationError as error:
+            self.show(error)
+        except Conflict as conflict:
+            self.add_error(None, str(conflict))
+        return None
+
+
+def _stored(field: forms.Field, value: Any) -> Stored:
+    label = str(field.label)
+    if isinstance(field, forms.BooleanField):
+        return Stored(label, bool(value))
+    text = value if isinstance(value, list) else "" if value is None else str(value)
+    return Stored(label, text, by_name(dict(getattr(field.widget, "choices", ()))))
 
 
 def text_field(

@@ -26,7 +26,7 @@ def idempotent(view: View) -> View:
         claim = Claim(request.user, f"{request.get_full_path()} {key}")
         try:
             if answer := claim.earlier_answer():
-                return HttpResponse(**json.loads(answer))
+                return _replayed(answer)
         except Conflict as conflict:
             return HttpResponse(str(conflict), "text/plain; charset=utf-8", status=409)
         try:
@@ -57,6 +57,12 @@ def _key(request: SignedInRequest) -> str:
                 digest.update(chunk)
             upload.seek(0)
     return digest.hexdigest()
+
+
+def _replayed(answer: bytes) -> HttpResponse:
+    response = HttpResponse(**json.loads(answer))
+    response["Idempotent-Replayed"] = "true"
+    return response
 
 
 def _remember(request: SignedInRequest, claim: Claim, response: HttpResponse) -> None:

@@ -1,12 +1,12 @@
 """Steps that the list and edit pages of several areas share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
-from django.http import HttpResponse
+from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect
 from django_htmx.http import HttpResponseClientRedirect
 
@@ -20,6 +20,16 @@ REFUSED = 422
 
 def go_to(request: SignedInRequest, url: str) -> HttpResponse:
     return HttpResponseClientRedirect(url) if request.htmx else redirect(url)
+
+
+def saved(request: SignedInRequest, page: str, onward: str = "", keys: Mapping[str, str] = {}) -> HttpResponse:
+    """The answer to a saved form. Its script stays on `page`, the form's own, unless it can go `onward` with no loss.
+
+    `keys` gives the ids of the rows that were created.
+    """
+    if request.get_preferred_type(["text/html", "application/json"]) == "application/json":
+        return JsonResponse({"page": page, "onward": onward, "keys": keys})
+    return redirect(onward or page)
 
 
 def open_copy(request: SignedInRequest, copy: Agent | Team) -> HttpResponse:

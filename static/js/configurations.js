@@ -1,8 +1,9 @@
 // The connection fields: a provider's usual values, and its list of models.
 import { on } from "./app.js";
+import { editor as form } from "./editor.js";
+import { request } from "./server.js";
 
 const presets = JSON.parse(document.getElementById("presets").textContent);
-const form = () => document.querySelector("[data-connection]");
 const field = (name) => form().elements[name];
 const preset = () => presets[field("provider").value];
 
@@ -43,12 +44,12 @@ function offer(names, status, failed = false) {
 }
 
 async function listModels() {
-  const request = ++latestRequest;
+  const turn = ++latestRequest;
   offer([], "Asking the provider…");
-  const answer = await fetch(form().querySelector("[data-list-models]").dataset.listModels, { method: "POST", body: new FormData(form()) })
+  const answer = await request(form().querySelector("[data-list-models]").dataset.listModels, { method: "POST", body: new FormData(form()) })
     .then((response) => response.json())
     .catch(() => ({ models: [], problem: "The list could not be fetched. Type the model’s name." }));
-  if (request !== latestRequest) return;
+  if (turn !== latestRequest) return;
   const found = answer.models.length ? "Choose one, or type to narrow the list." : "The provider lists no models. Type the name.";
   offer(answer.models, answer.problem ?? found, Boolean(answer.problem));
 }
@@ -94,10 +95,9 @@ on("click", "#models > button", (button) => {
   field("model").value = button.textContent;
   for (const each of button.parentElement.children) each.setAttribute("aria-pressed", each === button);
 });
-document.addEventListener("htmx:afterSettle", () => {
+document.addEventListener("redrawn", () => {
   describeProvider();
   showModels();
-  form().querySelector(".errorlist")?.scrollIntoView({ block: "center" });
 });
 
 describeProvider();

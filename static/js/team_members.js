@@ -1,6 +1,7 @@
 // The member rows of the team form: adding, removing and ordering them.
 import { on, toast } from "./app.js";
 import { editor } from "./editor.js";
+import { request } from "./server.js";
 
 const COLOURS = 8;
 const list = () => document.getElementById("members");
@@ -41,6 +42,7 @@ export function showRows(teamType) {
     row.querySelector("[data-lead]").hidden = teamType !== "magentic" || row !== (filled[0] ?? all[0]);
     row.querySelector("[data-remove]").ariaLabel = `Remove ${name}`;
     row.classList.toggle("edited", isEdited(row));
+    showTools(row);
     for (const button of row.querySelectorAll("[data-move]")) {
       button.ariaLabel = `Move ${name} ${button.dataset.move}`;
       button.ariaDisabled = row === all.at(button.dataset.move === "up" ? 0 : -1);
@@ -80,9 +82,10 @@ on("click", "[data-add-member]", () => {
 });
 
 on("click", "[data-add-agent]", async (button) => {
-  const response = await fetch(button.dataset.url).catch(() => null);
-  const row = response?.ok && rowFrom(await response.text());
-  if (!row) return toast("That agent could not be added. Search again, or check your connection.", "error");
+  const response = await request(button.dataset.url);
+  if (!response) return;
+  const row = response.ok && rowFrom(await response.text());
+  if (!row) return toast("That agent is no longer there. Search again.", "error");
   if (rows().some(({ dataset }) => dataset.key === row.dataset.key)) return;
   const blank = rows().find(isBlank);
   if (blank) blank.replaceWith(row);
@@ -124,13 +127,31 @@ on("click", "[data-undo-removal]", () => {
   changed();
 });
 
+function rekey(row, key) {
+  for (const element of [row, ...row.querySelectorAll("[id], [name], [for]")]) {
+    for (const attribute of element.attributes) {
+      if (["id", "name", "for"].includes(attribute.name)) attribute.value = attribute.value.replace(`${row.dataset.key}-`, `${key}-`);
+    }
+  }
+  row.dataset.key = row.querySelector("[name=member]").value = key;
+}
+
+// A row that became an agent is called by that agent's id from now on.
+on("rows-created", "#editor", (form, { detail: keys }) => {
+  for (const row of [...rows(), ...removed.map(({ row }) => row)]) if (row.dataset.key in keys) rekey(row, keys[row.dataset.key]);
+});
+
+function showTools(row) {
+  const chosen = field(row, "tools").value.split(" ");
+  for (const box of row.querySelectorAll("[data-tools] input")) box.checked = chosen.includes(box.value);
+}
+
 /** Filled when a row is first opened: every tool in each of fifty rows would make the page slow. */
 function offerTools(row) {
   const holder = row.querySelector("[data-tools]");
   if (holder.firstElementChild) return;
   holder.append(document.getElementById("tool-choices").content.cloneNode(true));
-  const chosen = field(row, "tools").value.split(" ");
-  for (const box of holder.querySelectorAll("input")) box.checked = chosen.includes(box.value);
+  showTools(row);
 }
 document.addEventListener("toggle", ({ target }) => {
   const row = target.closest(".member");
@@ -139,7 +160,7 @@ document.addEventListener("toggle", ({ target }) => {
   row.classList.add("edited");
 }, true);
 
-on("change", "[data-tools] input", (box) => {
+on("input", "[data-tools] input", (box) => {
   const tools = field(box.closest(".member"), "tools");
   const others = tools.value.split(" ").filter((name) => name && name !== box.value);
   tools.value = [...others, ...(box.checked ? [box.value] : [])].join(" ");

@@ -35,7 +35,7 @@ function fill(select, store, choices, following) {
 
 function route(sender, store, choices, following) {
   const id = `route-${sender.key}`;
-  const label = element("label", { htmlFor: id, className: "truncate" }, naming(sender, element("span", {})), " →");
+  const label = element("label", { htmlFor: id }, naming(sender, element("span", {})), " →");
   return [label, fill(element("select", { id }), store, choices, following)];
 }
 
@@ -60,7 +60,7 @@ function gridRow(sender, team, allowed) {
   const cells = team.map((receiver) => {
     if (receiver === sender) return element("td", { className: "self" });
     const checked = !allowed || allowed.some((key) => String(key) === receiver.key);
-    const box = element("input", { type: "checkbox", value: receiver.key, checked });
+    const box = element("input", { type: "checkbox", id: `hands-${sender.key}-to-${receiver.key}`, value: receiver.key, checked });
     box.setAttribute("aria-labelledby", `from-${sender.key} may-hand-off to-${receiver.key}`);
     return element("td", {}, element("label", {}, box));
   });
@@ -80,14 +80,30 @@ function showHandoffs(team) {
 }
 
 function draw(teamType, team) {
+  const focused = document.activeElement;
   fill(document.getElementById("result-from"), stored("result_agent_id"), [LAST_SPEAKER, ...team], LAST_SPEAKER);
   if (teamType === "sequential") showRoutes(team);
   if (teamType === "handoff") showHandoffs(team);
+  if (!focused.isConnected) document.getElementById(focused.id)?.focus({ preventScroll: true });
+}
+
+/** Everyone who has had a column. One who is removed and put back is no newcomer, and keeps their rules. */
+const known = new Set();
+
+function extendFullRows(team) {
+  const newcomers = team.map(({ key }) => key).filter((key) => !known.has(key));
+  const isFull = (sender, to) => to.length && drawn.team.every(({ key }) => key === sender || to.map(String).includes(key));
+  const full = Object.entries(rules()).filter(([sender, to]) => isFull(sender, to));
+  if (!newcomers.length || !full.length) return;
+  const extended = full.map(([sender, to]) => [sender, [...to, ...newcomers]]);
+  stored("handoff_rules").value = JSON.stringify({ ...rules(), ...Object.fromEntries(extended) });
 }
 
 let drawn = { order: "", team: [] };
 export function showRules(teamType, afresh = false) {
   const team = members();
+  if (!afresh) extendFullRows(team);
+  for (const { key } of team) known.add(key);
   editor().querySelector("[data-follow-order]").hidden = teamType !== "sequential" || !routeFields().some(({ value }) => value);
   // Only a new order is drawn again: that is slow for fifty members, and takes the focus from the control in use.
   const order = [teamType, ...team.map(({ key }) => key)].join();
@@ -95,6 +111,13 @@ export function showRules(teamType, afresh = false) {
   else draw(teamType, team);
   drawn = { order, team };
 }
+
+on("rows-created", "#editor", (form, { detail: keys }) => {
+  const now = (key) => keys[key] ?? key;
+  for (const store of form.querySelectorAll("[name$=routes_to], [name$=agent_id]")) store.value = now(store.value);
+  const renamed = Object.entries(rules()).map(([sender, to]) => [now(sender), to.map(now)]);
+  if (Object.keys(keys).length) stored("handoff_rules").value = JSON.stringify(Object.fromEntries(renamed));
+});
 
 on("change", "select[data-store]", (select) => {
   stored(select.dataset.store).value = select.value;

@@ -1,11 +1,12 @@
 // The team form: shows what applies to the chosen type, and keeps the preview beside it up to date.
 import { on } from "./app.js";
 import { editor } from "./editor.js";
+import { request } from "./server.js";
 import { changed, makeSortable, showRows } from "./team_members.js";
 import { showRules } from "./team_rules.js";
 
 const PREVIEW_DELAY = 150;
-const NOT_PREVIEWED = /^(description|sample_tasks|auto_response)$/;
+const NOT_PREVIEWED = /^(description|sample_tasks|auto_response|seen)$/;
 const appliesTo = JSON.parse(document.getElementById("applies-to").textContent);
 const teamType = () => editor().elements.team_type.value;
 
@@ -36,23 +37,21 @@ function showFindings() {
   link.ariaLabel = `Team check: ${count} to mend`;
 }
 
-let timer, request;
+let timer, latest;
 let shown = String(previewed());
 async function showPreview() {
   const body = previewed();
   if (String(body) === shown) return;
   shown = String(body);
-  request?.abort();
-  request = new AbortController();
-  const panel = document.getElementById("preview");
-  try {
-    const response = await fetch(editor().dataset.preview, { method: "POST", body, signal: request.signal, redirect: "error" });
-    if (response.ok) panel.innerHTML = await response.text();
-    panel.classList.toggle("stale", !response.ok);
-    showFindings();
-  } catch ({ name }) {
-    if (name !== "AbortError") panel.classList.add("stale");
-  }
+  latest?.abort();
+  const { signal } = (latest = new AbortController());
+  const response = await request(editor().dataset.preview, { method: "POST", body, signal, quiet: true });
+  const parts = await response?.json().catch(() => null);
+  if (signal.aborted) return;
+  for (const [id, html] of Object.entries(parts ?? {})) document.getElementById(id).innerHTML = html;
+  document.getElementById("preview").classList.toggle("stale", !parts);
+  if (!parts) shown = "";
+  showFindings();
 }
 
 function show(afresh) {
@@ -62,18 +61,29 @@ function show(afresh) {
 }
 
 function start() {
-  makeSortable();
   show(true);
   showFindings();
 }
 
+makeSortable();
 start();
-on("htmx:afterSwap", "#editor", start);
+on("redrawn", "#editor", () => {
+  start();
+  showPreview();
+});
 on("htmx:afterSwap", "#agent-choices", () => showRows(teamType()));
 on("input", "#editor", () => {
   show(false);
   clearTimeout(timer);
   timer = setTimeout(showPreview, PREVIEW_DELAY);
+});
+
+on("click", "[data-add-task]", () => {
+  const boxes = document.getElementById("sample-tasks");
+  const number = boxes.children.length + 1;
+  const box = Object.assign(boxes.lastElementChild.cloneNode(), { id: `task-${number}`, value: "", ariaLabel: `Sample task ${number}` });
+  boxes.append(box);
+  box.focus();
 });
 
 on("click", "[data-classic]", () => {

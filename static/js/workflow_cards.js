@@ -1,6 +1,8 @@
 // Draws a workflow's nodes as cards. Only the open card has fields.
 
-export const setup = JSON.parse(document.getElementById("setup").textContent);
+export const setup = {};
+export const readSetup = () => Object.assign(setup, JSON.parse(document.getElementById("setup").textContent));
+readSetup();
 
 const MEMBER_COLOURS = 8;
 const clone = (id) => document.getElementById(id).content.firstElementChild.cloneNode(true);
@@ -12,6 +14,8 @@ const linkName = (link) => (link.option ? `${link.source.name}: ${optionName(lin
 export const kindLabel = (node) => adder(node.kind).dataset.label;
 export const chosen = (node) => setup[`${node.kind}_id`]?.find(({ id }) => id === node[`${node.kind}_id`]);
 
+export const showError = (card, error) => Object.assign(card.querySelector(".errorlist"), { textContent: error ?? "", hidden: !error });
+
 export function drawCard(graph, node, { open, error }) {
   const card = clone("node-card");
   card.querySelector(".avatar").classList.add(colour(graph, node));
@@ -19,7 +23,7 @@ export function drawCard(graph, node, { open, error }) {
   card.querySelector("[data-do=toggle]").setAttribute("aria-expanded", open);
   card.querySelector("[data-do=up]").disabled = node === graph.nodes[0];
   card.querySelector("[data-do=down]").disabled = node === graph.nodes.at(-1);
-  Object.assign(card.querySelector(".errorlist"), { textContent: error ?? "", hidden: !error });
+  showError(card, error);
   if (open) card.append(fields(graph, node));
   return card;
 }

@@ -1,26 +1,23 @@
 // The workflow form. Its nodes travel as JSON in one hidden field.
 
 import { on, toast } from "./app.js";
-import { chosen, drawCard, drawHeading, kindLabel, setup } from "./workflow_cards.js";
+import { startAfresh } from "./editor.js";
+import { request } from "./server.js";
+import { chosen, drawCard, drawHeading, kindLabel, readSetup, setup, showError } from "./workflow_cards.js";
 import { Graph } from "./workflow_graph.js";
 
 const PREVIEW_DELAY_MS = 150;
 const form = document.getElementById("workflow");
 const list = document.getElementById("nodes");
 const stored = document.getElementById("id_nodes");
-const graph = new Graph(JSON.parse(stored.value || "null") ?? []);
-const errors = new Map();
-for (const { position, text } of setup.errors) {
-  errors.set(graph.nodes[position], [errors.get(graph.nodes[position]), text].join(" ").trim());
-}
-let [open] = errors.keys();
+let graph = new Graph([]);
+let errors, open;
 let previewTimer, previewRequest;
 
 const cardOf = (node) => list.children[graph.nodes.indexOf(node)];
 const nodeOf = (element) => graph.nodes[[...list.children].indexOf(element.closest(".node"))];
 const optionOf = (element) => open.options[element.closest(".node-option").dataset.at];
 const drawHeadings = () => graph.nodes.forEach((node, at) => drawHeading(list.children[at], node));
-const contents = () => new URLSearchParams(new FormData(form)).toString();
 
 function draw(focused, selector) {
   list.replaceChildren(...graph.nodes.map((node) => drawCard(graph, node, { open: node === open, error: errors.get(node) })));
@@ -37,32 +34,27 @@ function markOpenNode() {
 
 async function preview() {
   previewRequest?.abort();
-  previewRequest = new AbortController();
-  const body = new URLSearchParams({ nodes: stored.value, csrfmiddlewaretoken: form.csrfmiddlewaretoken.value });
-  try {
-    showPreview(await (await fetch(form.dataset.preview, { method: "POST", body, signal: previewRequest.signal })).json());
-  } catch (error) {
-    if (error.name !== "AbortError") showPreview({ problem: "The diagram is out of date: the server can’t be reached." });
-  }
+  const { signal } = (previewRequest = new AbortController());
+  const body = new URLSearchParams({ nodes: stored.value });
+  const response = await request(form.dataset.preview, { method: "POST", body, signal, quiet: true });
+  const answer = await response?.json().catch(() => null);
+  if (!signal.aborted) showPreview(answer ?? { problem: "The diagram is out of date: the server can’t be reached." });
 }
 
-function showPreview({ diagram, problem }) {
+function showPreview({ diagram, exposed, problem }) {
   const alert = document.getElementById("problem");
   alert.hidden = !problem;
   alert.lastElementChild.textContent = problem ?? "";
   if (!problem) document.getElementById("diagram").innerHTML = diagram;
+  if (!problem) document.getElementById("exposed").innerHTML = exposed;
   markOpenNode();
 }
 
 function changed() {
   stored.value = JSON.stringify(graph);
-  noteUnsaved();
+  form.dispatchEvent(new Event("input", { bubbles: true }));
   clearTimeout(previewTimer);
   previewTimer = setTimeout(preview, PREVIEW_DELAY_MS);
-}
-
-function noteUnsaved() {
-  form.toggleAttribute("data-unsaved", contents() !== saved);
 }
 
 function move(node, position, selector) {
@@ -162,19 +154,29 @@ Sortable.create(list, {
   },
 });
 
-let submitting = false;
-form.addEventListener("input", noteUnsaved);
-form.addEventListener("submit", (event) => {
-  // A double click would save twice.
-  if (submitting) event.preventDefault();
-  submitting = true;
-  setTimeout(() => (submitting = false), 3000);
-});
-window.addEventListener("beforeunload", (event) => {
-  if (!submitting && "unsaved" in form.dataset) event.preventDefault();
+/** Takes up the nodes and the errors that the server sent. Cards are drawn again only if they differ, to keep the caret. */
+function load() {
+  const sent = new Graph(JSON.parse(stored.value || "null") ?? []);
+  const differs = JSON.stringify(sent) !== JSON.stringify(graph);
+  if (differs) [graph, open] = [sent, sent.find(open?.key)];
+  stored.value = JSON.stringify(graph);
+  errors = new Map();
+  for (const { position, text } of setup.errors) {
+    errors.set(graph.nodes[position], [errors.get(graph.nodes[position]), text].join(" ").trim());
+  }
+  const typing = list.contains(document.activeElement);
+  const [faulty] = errors.keys();
+  if (faulty && !typing) open = faulty;
+  if (differs || (faulty && !typing)) draw(typing ? open : faulty, "[data-set]");
+  else graph.nodes.forEach((node) => showError(cardOf(node), errors.get(node)));
+}
+
+on("redrawn", "#workflow", () => {
+  readSetup();
+  load();
+  preview();
 });
 
-stored.value = JSON.stringify(graph);
-const saved = "unsaved" in form.dataset ? null : contents();
-draw(open, "[data-set]");
-if (saved === null) preview();
+load();
+startAfresh();
+if ("unsaved" in form.dataset) preview();

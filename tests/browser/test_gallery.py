@@ -50,7 +50,7 @@ def test_a_template_is_previewed_customised_exported_and_imported(page, agent):
     expect(page.get_by_text("Line 6, column 16")).to_be_visible()
     check_accessibility(page)
     upload(content)
-    expect(page.get_by_text("run on “Scripted”")).to_be_visible()
+    expect(page.get_by_text("run on “Scripted")).to_be_visible()
     expect(page.get_by_role("heading", name="Imported “Support triage”")).to_be_visible()
 
 

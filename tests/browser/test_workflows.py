@@ -178,11 +178,11 @@ def test_a_second_tab_does_not_overwrite_silently(site, page, chain):
 
     press(page, "Save")
 
-    expect(page.get_by_text("was saved somewhere else")).to_be_visible()
+    expect(page.get_by_text("changed somewhere else")).to_be_visible()
     expect(node_names(page)).to_have_text(["One", "Three"])
     assert len(site.api.get(chain).json()["nodes"]) == 3
     press(page, "Save")
-    expect(page.get_by_text("Saved “Chain”.")).to_be_visible()
+    expect(page.get_by_text("Saved “From elsewhere”.")).to_be_visible()
     assert len(site.api.get(chain).json()["nodes"]) == 2
 
 

@@ -54,7 +54,7 @@ def test_a_row_never_silently_undoes_a_change_made_to_its_agent_elsewhere(client
         save_agent(user, {"system_message": "From elsewhere.", "default_role": "Newer"}, agent)
 
     refused = client.post(url, posted)
-    assert refused.status_code == 422 and "the agent “Ana” changed" in refused.text
+    assert refused.status_code == 422 and "Ana: System message" in refused.text
     assert client.post(url, fields(refused)).status_code == 302
     members = Team.objects.get().to_spec().members
     assert [(each.system_message, each.role) for each in members] == [
@@ -111,7 +111,7 @@ def test_two_tabs_on_one_agent(client, user):
     posted = fields(client.get(url)) | {"system_message": "Mine."}
     save_agent(user, {"system_message": "Theirs."}, ana)
     refused = client.post(url, posted)
-    assert "saved somewhere else" in refused.text and Agent.objects.get().system_message == "Theirs."
+    assert "changed somewhere else" in refused.text and Agent.objects.get().system_message == "Theirs."
     client.post(url, fields(refused))
     assert Agent.objects.get().system_message == "Mine."
 

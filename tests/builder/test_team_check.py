@@ -53,3 +53,21 @@ def test_the_remaining_findings():
     assert set(found("concurrent", model="")) == {"no_model"}
     assert set(found("concurrent", max_model_calls=2)) == {"budget"}
     assert "“Cy”" in found("group_chat", max_rounds=2)["silent"]
+
+
+def test_max_cost_needs_a_price_on_every_model_and_fallback():
+    local = LLMConfiguration.objects.create(name="Local", model="home-made")
+    priced = LLMConfiguration.objects.create(name="Priced", input_price=1, output_price=1)
+    assert "“Local”" in found("sequential", model=str(local.pk), max_cost=1)["no_price"]
+    assert found("sequential", model=str(local.pk)) == found("sequential", model=str(priced.pk), max_cost=1) == {}
+    LLMConfiguration.objects.filter(pk=priced.pk).update(fallback=local)
+    assert "“Local”" in found("sequential", model=str(priced.pk), max_cost=1)["no_price"]
+
+
+def test_a_lead_with_workers_is_never_offered_its_tools():
+    lead, worker = Member(name="Lead", model="1", tools=("calculator",)), Member(name="Ana", model="1")
+
+    def codes(*members):
+        return [each.code for each in check_team(Team(team_type="magentic", members=members, max_round_count=5))]
+
+    assert (codes(lead, worker), codes(worker, lead), codes(lead)) == (["lead_tools"], [], [])

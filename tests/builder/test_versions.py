@@ -82,3 +82,14 @@ def test_a_diff_holds_both_texts_whole(before, after, repeats):
     change = Change("Text", before * repeats, after * repeats)
     assert "".join(text for mark, text in change.pieces if mark != "added") == change.before
     assert "".join(text for mark, text in change.pieces if mark != "removed") == change.after
+
+
+def test_restoring_gives_the_team_a_copy_of_an_agent_that_was_rewritten_after_it_left(user):
+    ana, ben = agents(user, "Ana", "Ben", system_message="Old.")
+    team = save_team(user, {"members": seats(ana)}, team_of(user, ana, ben))
+    save_agent(user, {"system_message": "Rewritten."}, ben)
+
+    restored = restore_version(user, team.versions.get(number=1)).to_spec().members[1]
+
+    ben.refresh_from_db()
+    assert (restored.name, restored.system_message, ben.system_message) == ("Ben", "Old.", "Rewritten.")

@@ -13,6 +13,7 @@ from orchestration import models
 from tests.access.visiting import browser_of
 from tests.support.forms import fields
 from tests.support.provider import says
+from tests.tools.servers import WORKSHOP
 
 NODES = json.dumps([{"key": "check", "kind": "approval"}])
 MODEL = {"provider": "other", "base_url": "{provider}", "model": "mock"}
@@ -31,15 +32,10 @@ FORMS = {
     "workflow import": ("Workflow", "/workflows/import/", "[enctype]", "", {"file": "/workflows/{workflow}/export/"}),
     "token": ("ApiToken", "/tokens/", "#tokens form", "", {"name": "Laptop"}),
     "webhook": ("Subscription", "/notifications/", "#notifications form", "", {"webhook-url": "{provider}"}),
+    "server": ("McpServer", "/tools/servers/new/", "#tool-form", "", {"name": "Workshop", "command": WORKSHOP}),
     "invitation": ("User", "/people/invite/", "main form", "", {"username": "cy"}),
     "comparison": ("Comparison", "/comparisons/new/?team={team}", "#setup", "", {"text": "Go"}),
 }
-
-
-@pytest.fixture
-def client(client, admin):
-    client.force_login(admin)
-    return client
 
 
 def upload(content):

@@ -4,6 +4,7 @@ from allauth.account.forms import LoginForm
 from django import forms
 
 from orchestration.actions.accounts import time_zones
+from orchestration.web.forms import EditForm
 
 
 def password_field(label: str, autocomplete: str, help_text: str = "") -> forms.CharField:
@@ -66,7 +67,7 @@ class InviteForm(forms.Form):
     is_staff = forms.BooleanField(label="Admin", required=False, help_text="Admins manage models, tools and people.")
 
 
-class PersonForm(InviteForm):
+class PersonForm(InviteForm, EditForm):
     username = forms.CharField(label="Username")
     monthly_cost_cap = forms.FloatField(
         label="Monthly spending cap",
@@ -74,3 +75,6 @@ class PersonForm(InviteForm):
         help_text="In US dollars; empty means no cap. Under a cap, only models with a price can be used.",
     )
     max_simultaneous_runs = forms.IntegerField(label="Simultaneous runs", help_text="Further runs wait their turn.")
+
+    def changes(self) -> dict[str, Any]:
+        return {name: self.cleaned_data[name] for name in self.changed_data}

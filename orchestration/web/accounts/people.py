@@ -8,6 +8,7 @@ from django.db.models.functions import Lower
 from django.forms import model_to_dict
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
@@ -16,7 +17,7 @@ from orchestration.actions import accounts, people
 from orchestration.actions.errors import Conflict
 from orchestration.runtime.spending import spent_this_month
 from orchestration.web.idempotency import idempotent
-from orchestration.web.pages import page_of, search_words
+from orchestration.web.pages import REFUSED, page_of, saved, search_words
 from orchestration.web.requests import SignedInRequest
 
 from .forms import InviteForm, PersonForm
@@ -54,18 +55,14 @@ def invite(request: SignedInRequest) -> HttpResponse:
 def person(request: SignedInRequest, pk: int) -> HttpResponse:
     account = access.one(access.people(request.user), pk)
     form = PersonForm(request.POST or None, initial=model_to_dict(account, people.EDITABLE))
-    if form.is_valid():
-        try:
-            saved = people.update(request.user, pk, **form.cleaned_data)
-        except ValidationError as problem:
-            form.add_error(None, problem)
-        except Conflict as conflict:
-            form.add_error("is_staff", str(conflict))
-        else:
-            messages.success(request, f"Saved {saved}.")
-            return redirect("/" if saved == request.user and not saved.is_staff else "accounts:people")
+    # Only what was changed here is written, so that a save at the same moment is not undone either.
+    if done := form.attempt(lambda: people.update(request.user, pk, **form.changes())):
+        messages.success(request, f"Saved {done}.")
+        stepped_down = done == request.user and not done.is_staff
+        return saved(request, "", "/") if stepped_down else saved(request, request.path, reverse("accounts:people"))
     link = site_address(request) + accounts.password_link_path(account, request.user)
-    return render(request, "accounts/person.html", {"form": form, "person": account, "link": link})
+    context = {"form": form, "person": account, "link": link}
+    return render(request, "accounts/person.html", context, status=REFUSED if form.is_bound else 200)
 
 
 @require_POST

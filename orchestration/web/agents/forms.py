@@ -1,15 +1,19 @@
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from django import forms
 from django.http import QueryDict
 
+from orchestration.engine.spec import ASK_USER
 from orchestration.models import Agent, User
 from orchestration.queries.tools import ToolChoice, available_tools
-from orchestration.web.forms import CarryingForm, switch, text_field
+from orchestration.web.conflicts import Stored, by_name
+from orchestration.web.forms import EditForm, switch, text_field
 from orchestration.web.model_choices import model_choices, preselected_model
 
 TEXTS = ("name", "kind", "default_role", "system_message")
+GATES = {"free": "Runs freely", "ask": "Asks first"}
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,7 @@ class ToolRow:
     asks_first: bool
 
 
-class AgentForm(CarryingForm):
+class AgentForm(EditForm):
     name = text_field("Name", "What its teammates call it.", placeholder="Such as Researcher")
     kind = text_field("Kind")
     default_role = text_field(
@@ -43,23 +47,39 @@ class AgentForm(CarryingForm):
     def __init__(self, user: User, agent: Agent | None, posted: QueryDict | None = None) -> None:
         models = model_choices(user)
         shown = agent or Agent()
-        initial = shown.content() | {"shared": shown.shared, "revision": shown.revision}
+        initial = shown.content() | {"shared": shown.shared}
         if agent is None:
             initial["llm_configuration_id"] = preselected_model(user, models)
         super().__init__(posted, initial=initial)
-        self.agent = shown
+        self.agent, self.exists = shown, agent is not None
         self.has_models = bool(models)
         select: Any = self.fields["llm_configuration_id"].widget
         select.choices = [*models.items(), ("", "None")]
 
-    def tool_rows(self) -> list[ToolRow]:
+    @cached_property
+    def _tools(self) -> list[ToolChoice]:
         tools = {tool.name: tool for tool in available_tools()}
         for name in self.agent.tools:
             tools.setdefault(
                 name, ToolChoice(name, name, "", "No longer offered", True, "Its server no longer lists it.")
             )
+        return list(tools.values())
+
+    def stored_fields(self) -> dict[str, Stored]:
+        labels = {tool.name: tool.label for tool in self._tools}
+        stored = {
+            "kind": Stored("Kind", self.agent.kind, by_name(dict(Agent.KINDS))),
+            "tools": Stored("Tools", [name for name in labels if name in self.agent.tools], by_name(labels)),
+        }
+        for tool in self._tools:
+            if tool.name != ASK_USER:
+                gate = "ask" if self.agent.asks_first.get(tool.name, tool.asks_first) else "free"
+                stored[f"gate-{tool.name}"] = Stored(f"Approval for {tool.label}", gate, by_name(GATES))
+        return super().stored_fields() | stored
+
+    def tool_rows(self) -> list[ToolRow]:
         chosen = set(self.typed("tools"))
-        return [ToolRow(tool, tool.name in chosen, self._asks_first(tool)) for tool in tools.values()]
+        return [ToolRow(tool, tool.name in chosen, self._asks_first(tool)) for tool in self._tools]
 
     def _asks_first(self, tool: ToolChoice) -> bool:
         posted = self.data.get(f"gate-{tool.name}")
@@ -73,7 +93,8 @@ class AgentForm(CarryingForm):
         }
         return {
             **{name: self.typed(name) or "" for name in TEXTS},
-            **{name: self.typed(name) or None for name in ("llm_configuration_id", "revision")},
+            "llm_configuration_id": self.typed("llm_configuration_id") or None,
+            "revision": self.agent.revision,
             **{name: self.typed(name) for name in ("tools", "shared")},
             "asks_first": gates,
         }

@@ -1,5 +1,4 @@
 from django.contrib import messages
-from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -8,12 +7,11 @@ from django.views.decorators.http import require_POST
 
 from orchestration import access
 from orchestration.actions import agents
-from orchestration.actions.errors import Conflict
 from orchestration.adapters.providers.copilot_extra import INSTALL_HINT, copilot_installed
 from orchestration.models import Agent
 from orchestration.queries.agents import find_agents, team_counts
 from orchestration.web.idempotency import idempotent
-from orchestration.web.pages import REFUSED, delete_or_explain, go_to, open_copy, page_of, search_words
+from orchestration.web.pages import REFUSED, delete_or_explain, open_copy, page_of, saved, search_words
 from orchestration.web.requests import SignedInRequest
 
 from .forms import AgentForm
@@ -38,24 +36,17 @@ def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
         return _show(request, AgentForm(request.user, agent), agent)
     agent = agent and access.editable(request.user, access.agents(request.user), agent.pk)
     form = AgentForm(request.user, agent, request.POST)
-    try:
-        saved = agents.save_agent(request.user, form.as_data(), agent)
-    except ValidationError as error:
-        form.show(error)
+    if (done := form.attempt(lambda: agents.save_agent(request.user, form.as_data(), agent))) is None:
         return _show(request, form, agent)
-    except Conflict as conflict:
-        form.catch_up(form.agent.revision)
-        return _show(request, form, agent, str(conflict))
-    messages.success(request, f"Saved “{saved}”.")
-    return go_to(request, saved.get_absolute_url() if agent else reverse("agents:list"))
+    messages.success(request, f"Saved “{done}”.")
+    return saved(request, done.get_absolute_url(), "" if agent else reverse("agents:list"))
 
 
-def _show(request: SignedInRequest, form: AgentForm, agent: Agent | None, conflict: str = "") -> HttpResponse:
+def _show(request: SignedInRequest, form: AgentForm, agent: Agent | None) -> HttpResponse:
     teams = access.teams(request.user).order_by("name")
     context = {
         "form": form,
         "agent": agent,
-        "conflict": conflict,
         "teams": teams.filter(memberships__agent=agent)[:TEAMS_SHOWN] if agent else (),
         "copilot_hint": "" if copilot_installed() else INSTALL_HINT,
     }

@@ -10,7 +10,8 @@ from orchestration.actions.configuration_inputs import read_address
 from orchestration.adapters.providers.endpoint import DEFAULT_DEADLINE
 from orchestration.adapters.providers.presets import PRESETS, REHEARSAL
 from orchestration.models import LLMConfiguration
-from orchestration.web.forms import LITERAL, CarryingForm, SecretLines, switch, text_field
+from orchestration.web.conflicts import Stored
+from orchestration.web.forms import LITERAL, EditForm, SecretLines, switch, text_field
 
 _PROVIDERS = [(name, preset.label) for name, preset in PRESETS.items() if name != REHEARSAL]
 _PRESET_FIELDS = ("base_url", "hint", "wire_format", "token_cap_field", "needs_key")
@@ -24,17 +25,16 @@ def _number(label: str, placeholder: str, help_text: str = "") -> forms.Field:
     return text_field(label, help_text, inputmode="decimal", placeholder=placeholder, autocomplete="off")
 
 
-class ConnectionForm(CarryingForm):
+class ConnectionForm(EditForm):
     """What it takes to reach a model."""
 
     provider = _choice("Provider", _PROVIDERS)
     base_url = text_field("Base URL", " ", forms.TextInput, inputmode="url", **LITERAL)
-    # A key is never sent back to the page. When the form is refused, the browser keeps the element that holds it.
     api_key = text_field(
         "API key",
         "Stored encrypted and never shown again.",
         forms.PasswordInput,
-        **{"autocomplete": "new-password", "hx-preserve": "true"},
+        **{"autocomplete": "new-password", "data-secret": True},
     )
     api_version = text_field("API version", "", forms.TextInput, placeholder="YYYY-MM-DD", **LITERAL)
     model = text_field("Model", "", forms.TextInput, **LITERAL)
@@ -47,6 +47,8 @@ class ConnectionForm(CarryingForm):
 
 
 class WelcomeForm(ConnectionForm):
+    exists = False
+
     def __init__(self, data: Any, environment: dict[str, str]) -> None:
         try:
             self.offered = read_address(environment.get("base_url", PRESETS["openai"].base_url)) | environment
@@ -127,6 +129,7 @@ class ConfigurationForm(ConnectionForm):
             token_cap_field=preset.token_cap_field,
         )
         super().__init__(data, initial=self._shown())
+        self.exists = stored is not None
         others = LLMConfiguration.objects.exclude(provider=REHEARSAL).exclude(pk=self.stored.pk).order_by("name")
         self.fields["fallback_id"].widget.choices = [("", "None"), *others.values_list("pk", "name")]
         for name, is_stored in {
@@ -138,6 +141,12 @@ class ConfigurationForm(ConnectionForm):
                     "placeholder": "Leave empty to keep what is stored",
                     "data-stored": True,
                 }
+
+    def stored_fields(self) -> dict[str, Stored]:
+        return super().stored_fields() | {
+            "api_key": Stored.secret("API key", self.stored.encrypted_api_key),
+            "extra_headers": Stored.secret("Extra headers", self.stored.encrypted_header_json),
+        }
 
     def _shown(self) -> dict[str, Any]:
         names = ["name", "provider", "base_url", "api_version", "model", *sum(self.SECTIONS.values(), ())]
@@ -160,10 +169,6 @@ class ConfigurationForm(ConnectionForm):
         fields |= {"deadline": fields["deadline"] or DEFAULT_DEADLINE, "extra_body": _json_object(fields["extra_body"])}
         name = (self.typed("name") or "").strip() or (self.typed("model") or "").strip()
         return fields | ({"name": name} if name else {})
-
-    def show(self, error: ValidationError) -> None:
-        self.errors.clear()
-        super().show(error)
 
     def open_sections(self) -> set[str]:
         """Those that hold an error, or something other than the usual."""

@@ -18,7 +18,7 @@ from orchestration.actions.errors import Conflict
 from orchestration.models import LLMConfiguration
 from orchestration.queries.configurations import rehearsing_agents
 from orchestration.web.idempotency import idempotent
-from orchestration.web.pages import REFUSED, go_to, page_of
+from orchestration.web.pages import REFUSED, go_to, page_of, saved
 from orchestration.web.requests import SignedInRequest
 
 from .forms import ConfigurationForm, ConnectionForm, WelcomeForm
@@ -56,11 +56,8 @@ def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
     if stored and stored.simulated:
         return redirect("configurations:list")
     form = ConfigurationForm(request.POST or None, stored)
-    if form.is_bound:
-        try:
-            return _save(request, form, stored)
-        except ValidationError as error:
-            form.show(error)
+    if answer := form.attempt(lambda: _save(request, form, stored)):
+        return answer
     context = {
         "form": form,
         "stored": stored,
@@ -73,17 +70,20 @@ def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
 
 
 def _save(request: SignedInRequest, form: ConfigurationForm, stored: LLMConfiguration | None) -> HttpResponse:
-    saved = configurations.save_configuration(request.user, form.changes(), stored)
-    messages.success(request, f"Saved “{saved}”.")
+    done = configurations.save_configuration(request.user, form.changes(), stored, unless_changed=True)
+    messages.success(request, f"Saved “{done}”.")
     if "test" not in request.POST:
-        return go_to(request, reverse("configurations:list"))
-    configurations.check_configuration(request.user, saved)
-    return go_to(request, reverse("configurations:edit", args=[saved.pk]))
+        return saved(request, _page_of(done), reverse("configurations:list"))
+    configurations.check_configuration(request.user, done)
+    return saved(request, _page_of(done))
+
+
+def _page_of(configuration: LLMConfiguration) -> str:
+    return reverse("configurations:edit", args=[configuration.pk])
 
 
 def _show(request: SignedInRequest, template: str, context: Mapping[str, object], form: ConnectionForm) -> HttpResponse:
-    partial = "#form" if request.htmx else ""
-    return render(request, template + partial, context, status=REFUSED if form.is_bound else 200)
+    return render(request, template, context, status=REFUSED if form.is_bound else 200)
 
 
 @sensitive_post_parameters()
@@ -95,14 +95,9 @@ def welcome(request: SignedInRequest) -> HttpResponse:
         )
     access.require_admin(request.user)
     form = WelcomeForm(request.POST or None, fields_from_environment())
-    if form.is_bound:
-        try:
-            saved = configurations.connect(request.user, form.connection())
-        except ValidationError as error:
-            form.show(error)
-        else:
-            messages.success(request, f"“{saved}” answered. Now choose a team.")
-            return go_to(request, reverse("gallery:list"))
+    if done := form.attempt(lambda: configurations.connect(request.user, form.connection())):
+        messages.success(request, f"“{done}” answered. Now choose a team.")
+        return saved(request, _page_of(done), reverse("gallery:list"))
     return _show(request, "configurations/welcome.html", {"form": form}, form)
 
 

@@ -28,7 +28,6 @@ class ForkForm(CarryingForm):
 
     def __init__(self, run: Run, point: Event, data: Any = None) -> None:
         super().__init__(data, auto_id="fork-%s", label_suffix="")
-        del self.fields["revision"]
         match point.value:
             case events.UserMessageSent(text=text):
                 self._offer("text", "Your message", text)

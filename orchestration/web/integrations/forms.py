@@ -1,7 +1,9 @@
 from django import forms
+from django.http import QueryDict
 
 from orchestration.actions.notifications import USUAL_STATUSES
 from orchestration.models import Subscription
+from orchestration.web.forms import EditForm
 
 
 class SubscriptionForm(forms.Form):
@@ -21,3 +23,10 @@ class SubscriptionForm(forms.Form):
         initial=USUAL_STATUSES,
         widget=forms.CheckboxSelectMultiple,
     )
+
+
+class StatusesForm(EditForm):
+    statuses = SubscriptionForm.base_fields["statuses"]
+
+    def __init__(self, subscription: Subscription, posted: QueryDict | None = None) -> None:
+        super().__init__(posted, initial={"statuses": subscription.statuses}, auto_id=False)

@@ -1,9 +1,11 @@
+from collections.abc import Mapping
 from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
@@ -13,9 +15,10 @@ from orchestration.actions import notifications as actions
 from orchestration.models import Delivery
 from orchestration.web.accounts.views import site_address
 from orchestration.web.idempotency import idempotent
+from orchestration.web.pages import REFUSED, go_to
 from orchestration.web.requests import SignedInRequest
 
-from .forms import SubscriptionForm
+from .forms import StatusesForm, SubscriptionForm
 from .snippets import Snippets
 
 _RECENT_DELIVERIES = 20
@@ -44,24 +47,34 @@ def _publish(request: SignedInRequest, subject: callers.Subject) -> HttpResponse
 @never_cache
 @idempotent
 def notifications(request: SignedInRequest) -> HttpResponse:
-    user, secret = request.user, None
+    if request.method != "POST":
+        return _page(request)
+    kind = "email" if "email-kind" in request.POST else "webhook"
+    form = SubscriptionForm(request.POST, prefix=kind)
+    secret = _subscribe(request, form)
+    return _page(request, adding={kind: form}) if secret is None else _page(request, secret=secret)
+
+
+def _page(
+    request: SignedInRequest,
+    secret: str = "",
+    adding: Mapping[str, SubscriptionForm] = {},
+    changing: Mapping[int, StatusesForm] = {},
+) -> HttpResponse:
+    """`adding` and `changing` hold a form that was refused."""
+    user = request.user
     forms = {kind: SubscriptionForm(prefix=kind, initial={"kind": kind}) for kind in ("webhook", "email")}
-    if request.method == "POST":
-        kind = "email" if "email-kind" in request.POST else "webhook"
-        form = SubscriptionForm(request.POST, prefix=kind)
-        if (secret := _subscribe(request, form)) is None:
-            forms[kind] = form
     subscriptions = list(access.subscriptions(user).select_related("owner"))
     recent = Delivery.objects.filter(subscription__in=subscriptions).select_related("subscription__owner")
     context: dict[str, Any] = {
-        "forms": forms,
+        "forms": {**forms, **adding},
         "secret": secret,
-        "subscriptions": subscriptions,
+        "subscriptions": [(each, changing.get(each.pk, StatusesForm(each))) for each in subscriptions],
         "has_email": any(each.kind == "email" for each in subscriptions),
         "why_no_email": actions.why_no_email(user),
         "deliveries": recent.defer("payload")[:_RECENT_DELIVERIES],
     }
-    return render(request, "integrations/notifications.html", context)
+    return render(request, "integrations/notifications.html", context, status=REFUSED if adding or changing else 200)
 
 
 def _subscribe(request: SignedInRequest, form: SubscriptionForm) -> str | None:
@@ -77,13 +90,11 @@ def _subscribe(request: SignedInRequest, form: SubscriptionForm) -> str | None:
 @require_POST
 def change_notification(request: SignedInRequest, pk: int) -> HttpResponse:
     subscription = access.one(access.subscriptions(request.user), pk)
-    try:
-        actions.save_subscription(request.user, {"statuses": request.POST.getlist("statuses")}, subscription)
-    except ValidationError as error:
-        messages.error(request, " ".join(error.messages))
-    else:
-        messages.success(request, "Saved.")
-    return redirect("integrations:notifications")
+    form = StatusesForm(subscription, request.POST)
+    if not form.attempt(lambda: actions.save_subscription(request.user, form.cleaned_data, subscription)):
+        return _page(request, changing={pk: form})
+    messages.success(request, "Saved.")
+    return go_to(request, reverse("integrations:notifications"))
 
 
 @require_POST

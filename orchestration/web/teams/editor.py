@@ -1,7 +1,7 @@
 """The team form with its member rows, as saved, as posted or as drafted."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,11 +9,12 @@ from django.core.exceptions import ValidationError
 from django.http import QueryDict
 
 from orchestration import access
-from orchestration.actions.errors import Conflict
 from orchestration.actions.team_drafts import save_team_with_agents
 from orchestration.models import Team, User
 from orchestration.models.teams import CONTENT, POINTERS
 from orchestration.queries.agents import team_counts
+from orchestration.queries.sharing import Exposed, exposed_agents
+from orchestration.web.conflicts import fingerprint, seen_in
 from orchestration.web.model_choices import model_choices, preselected_model
 
 from .forms import TeamForm
@@ -29,10 +30,12 @@ class Editor:
     form: TeamForm
     rows: list[Row]
     unsaved: bool = False
-    conflict: str = ""
     members_error: str = ""
 
     def __post_init__(self) -> None:
+        self._describe_rows()
+
+    def _describe_rows(self) -> None:
         counts = team_counts((row.agent.pk for row in self.rows if row.agent), but=self.team)
         for row in self.rows:
             row.locked = not row.belongs_to(self.user)
@@ -40,8 +43,8 @@ class Editor:
 
     @classmethod
     def saved(cls, user: User, team: Team) -> Self:
-        rows = [Row.of_agent(each.agent, each.role, each.routes_to) for each in team.roster()]
-        return cls(user, team, TeamForm(team), rows)
+        roster = _roster(team)
+        return cls(user, team, TeamForm(team, roster), roster)
 
     @classmethod
     def posted(cls, user: User, team: Team | None, post: QueryDict) -> Self:
@@ -49,9 +52,11 @@ class Editor:
         rows = [Row.posted(key, post) for key in dict.fromkeys(post.getlist("member"))]
         ids = [row.key for row in rows if row.key.isdecimal() and len(row.key) < 19]
         agents = {str(agent.pk): agent for agent in access.agents(user).filter(pk__in=ids)}
+        roster = _roster(team) if team else []
+        roles = {row.key: row.saved_role for row in roster}
         for row in rows:
-            row.agent = agents.get(row.key)
-        return cls(user, team, TeamForm(team or Team(), post), rows, unsaved=True)
+            row.agent, row.saved_role = agents.get(row.key), roles.get(row.key, "")
+        return cls(user, team, TeamForm(team or Team(), roster, post), rows, unsaved=True)
 
     @classmethod
     def drafted(cls, user: User, draft: Mapping[str, Any]) -> Self:
@@ -87,25 +92,44 @@ class Editor:
         keys = {row.key for row in self.members}
         return self.form.as_data(keys) | {"members": [row.as_member(keys) for row in self.members]}
 
+    @property
+    def exposed(self) -> list[Exposed]:
+        new = [Exposed("agent", row.name) for row in self.members if not row.agent]
+        return exposed_agents(row.agent for row in self.members if row.agent) + new
+
     def save(self) -> Team | None:
         """None when it is refused, and the form then shows why."""
+        self._catch_up()
+        return self.form.unless_refused(self._save)
+
+    def _save(self) -> Team | None:
+        drafts = {row.key: draft for row in self.members if (draft := row.as_draft())}
+        as_read = {"revision": self.team and self.team.revision}
         try:
-            self._check_nothing_changed_elsewhere()
-            drafts = {row.key: draft for row in self.members if (draft := row.as_draft())}
-            return save_team_with_agents(self.user, self.as_data(), drafts, self.team)
+            return save_team_with_agents(self.user, self.as_data() | as_read, drafts, self.team)
         except ValidationError as error:
             self._show(error)
-        except Conflict as conflict:
-            self.conflict = str(conflict)
         return None
 
-    def _check_nothing_changed_elsewhere(self) -> None:
-        changed = [f"the agent “{row.agent}”" for row in self.members if row.catch_up()]
-        if self.team and self.form.typed("revision") != str(self.team.revision):
-            self.form.catch_up(self.team.revision)
-            changed.insert(0, "this team")
-        if changed:
-            raise Conflict(f"Since you opened this page, {' and '.join(changed)} changed somewhere else.")
+    def _catch_up(self) -> None:
+        """Takes up what was saved elsewhere, in the rows too."""
+        posted: Any = self.form.data
+        post = posted.copy()
+        post.setlist("member", [row.key for row in self.members])
+        self.form.data = post
+        self.form.names |= {row.key: row.name for row in self.members if row.key not in self.form.names}
+        self.form.catch_up({name: each for row in self.rows for name, each in row.stored_fields(self.models).items()})
+        if self.form.differences:
+            self.rows = self._merged_rows(self.form.data)
+            self._describe_rows()
+
+    def _merged_rows(self, merged: Any) -> list[Row]:
+        """A member that was removed elsewhere stays if its row holds text that is saved nowhere."""
+        posted = {row.key: replace(Row.posted(row.key, merged), agent=row.agent) for row in self.members}
+        rows = {row.key: row for row in self.form.roster} | posted
+        seen, keys = seen_in(merged), merged.getlist("member")
+        keys += [key for key, row in posted.items() if row.edited or fingerprint(row.role) != seen.get(f"{key}-role")]
+        return [rows[key] for key in dict.fromkeys(keys)]
 
     def _show(self, error: ValidationError) -> None:
         for path, (message, *_) in error.message_dict.items():
@@ -116,3 +140,7 @@ class Editor:
                     self.members_error = message
                 case _:
                     self.form.show(ValidationError({path: message}))
+
+
+def _roster(team: Team) -> list[Row]:
+    return [Row.of_agent(each.agent, each.role, each.routes_to) for each in team.roster()]

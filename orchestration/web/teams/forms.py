@@ -1,5 +1,6 @@
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from django import forms
@@ -8,8 +9,10 @@ from django.http import QueryDict
 
 from orchestration.models import Team
 from orchestration.models.teams import CONTENT, POINTERS, SETTINGS, setting_default
-from orchestration.web.forms import CarryingForm, switch, text_field
+from orchestration.web.conflicts import Stored, by_name
+from orchestration.web.forms import EditForm, switch, text_field, unix_lines
 
+from .rows import Row
 from .wording import AS_THE_MODE_SAYS, HELP, UNSET
 
 SELECTS = {
@@ -36,16 +39,14 @@ def _setting_field(name: str) -> forms.Field:
     return text_field(label, help_text, inputmode="decimal", placeholder=f"Default: {UNSET.get(name, default)}")
 
 
-class TeamForm(CarryingForm):
+class TeamForm(EditForm):
     """Everything but the members. Where it points at one, it holds the key of that member's row."""
 
     name = text_field("Team name", placeholder="Such as Launch brief")
     description = text_field(
         "Description", "What the team is for. Programs that use it as a tool read this too.", forms.Textarea, rows=2
     )
-    sample_tasks = text_field(
-        "Sample tasks", "Offered as starters in a new chat. Put a blank line between two.", forms.Textarea, rows=3
-    )
+    sample_tasks = text_field("Sample tasks", "Offered as starters in a new chat.", forms.MultipleHiddenInput)
     shared = switch(
         "Share with everyone",
         "Everyone can chat with it, read it and duplicate it, with its members' instructions and reference files. "
@@ -53,13 +54,37 @@ class TeamForm(CarryingForm):
     )
     published = switch("Publish as an MCP tool", "MCP clients with your token can call it.")
 
-    def __init__(self, team: Team, posted: QueryDict | None = None) -> None:
-        initial = {name: getattr(team, name) for name in (*CONTENT, "shared", "published", "revision")}
+    def __init__(self, team: Team, roster: Sequence[Row] = (), posted: QueryDict | None = None) -> None:
+        """`roster` has the members as they are saved."""
+        initial = {name: getattr(team, name) for name in (*CONTENT, "shared", "published")}
         initial["handoff_rules"] = json.dumps(team.handoff_rules)
-        initial["sample_tasks"] = "\n\n".join(team.sample_tasks)
         super().__init__(posted, initial=initial)
-        self.team = team
+        self.roster, self.exists = roster, team.pk is not None
+        self.names = {row.key: row.name for row in roster} | {"user": "User"}
         self.fields.update({name: _setting_field(name) for name in SETTINGS})
+
+    def stored_fields(self) -> dict[str, Stored]:
+        stored, member = super().stored_fields(), by_name(self.names)
+        words = dict.fromkeys(POINTERS, member) | {
+            "team_type": by_name(dict(Team.TYPES)),
+            "interaction_mode": by_name(dict(Team.MODES)),
+            "handoff_rules": self._rules_in_words,
+        }
+        stored |= {name: replace(stored[name], words=each) for name, each in words.items()}
+        stored["member"] = Stored("Members", [row.key for row in self.roster], member)
+        for row in self.roster:
+            stored[f"{row.key}-role"] = Stored(f"{row.name}: Role", row.role)
+            stored[f"{row.key}-routes_to"] = Stored(f"{row.name} →", row.routes_to, member)
+        return stored
+
+    def _rules_in_words(self, text: Any) -> str:
+        rules = _rules(text, self.names)
+        reach = {sender: ", ".join(self.names[key] for key in to) or "nobody" for sender, to in rules.items()}
+        return "\n".join(f"{self.names[sender]} → {receivers}" for sender, receivers in reach.items())
+
+    @property
+    def sample_task_boxes(self) -> list[str]:
+        return [unix_lines(task) for task in self.typed("sample_tasks") if task.strip()] or [""]
 
     @property
     def overrides_mode(self) -> bool:
@@ -69,22 +94,16 @@ class TeamForm(CarryingForm):
         """Rules about a row that has been removed, and so is not in `keys`, go with it."""
         values = {name: self.typed(name) for name in self.fields}
         data = {name: value for name, value in values.items() if value is not None}
-        for name in data.keys() & {*SETTINGS, "revision"}:
+        for name in data.keys() & set(SETTINGS):
             if isinstance(data[name], str) and not data[name].strip():
                 data[name] = None
         data |= {name: str(values[name]) if str(values[name]) in keys else None for name in POINTERS}
-        return data | {"handoff_rules": self._rules(keys), "sample_tasks": self._sample_tasks()}
+        return data | {"handoff_rules": _rules(values["handoff_rules"], keys), "sample_tasks": self.sample_task_boxes}
 
-    def _rules(self, keys: Collection[str]) -> Mapping[str, list[str]]:
-        try:
-            rules = json.loads(self.typed("handoff_rules"))
-            return {key: [str(each) for each in to if str(each) in keys] for key, to in rules.items() if key in keys}
-        except ValueError, TypeError, AttributeError:
-            return {}
 
-    def _sample_tasks(self) -> list[str]:
-        typed = self.typed("sample_tasks") or ""
-        # A task that came through the API may have blank lines of its own.
-        if typed == self.initial["sample_tasks"]:
-            return self.team.sample_tasks
-        return [task.strip() for task in typed.split("\n\n") if task.strip()]
+def _rules(text: str, keys: Collection[str]) -> Mapping[str, list[str]]:
+    try:
+        rules = json.loads(text)
+        return {key: [str(each) for each in to if str(each) in keys] for key, to in rules.items() if key in keys}
+    except ValueError, TypeError, AttributeError:
+        return {}

@@ -1,7 +1,6 @@
 """A member's row in the team form: a saved agent, or one that is created when the team is saved."""
 
-import hashlib
-import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -9,13 +8,10 @@ from django.http import QueryDict
 
 from orchestration.actions.team_drafts import AgentDraft
 from orchestration.models import Agent, User
+from orchestration.web.conflicts import Stored, by_name, fingerprint, fingerprints
 from orchestration.web.forms import unix_lines
 
-TYPED = ("name", "role", "system_message", "model", "routes_to", "agent_digest", "default_role_digest")
-
-
-def _digest(*texts: str) -> str:
-    return hashlib.sha256(json.dumps([unix_lines(text) for text in texts]).encode()).hexdigest()[:16]
+TYPED = ("name", "role", "system_message", "model", "routes_to")
 
 
 @dataclass
@@ -29,9 +25,8 @@ class Row:
     tools: list[str] = field(default_factory=list)
     routes_to: str = ""
     only_here: bool = False
-    agent_digest: str = ""
-    """Of the agent as the row first showed it. It tells an edit in this row from one made elsewhere."""
-    default_role_digest: str = ""
+    saved_role: str = ""
+    """Empty while the member takes its agent's Default Role."""
     agent: Agent | None = None
     locked: bool = False
     """Someone else's agent: only its Role in this team can change."""
@@ -42,8 +37,7 @@ class Row:
     def of_agent(cls, agent: Agent, role: str = "", routes_to: str = "") -> Self:
         model = str(agent.llm_configuration_id or "")
         row = cls(str(agent.pk), agent.name, role or agent.default_role, agent.system_message, model, agent.tools)
-        row.agent, row.routes_to, row.agent_digest = agent, routes_to, row.digest()
-        row.default_role_digest = "" if role == agent.default_role != "" else _digest(agent.default_role)
+        row.agent, row.routes_to, row.saved_role = agent, routes_to, role
         return row
 
     @classmethod
@@ -51,8 +45,21 @@ class Row:
         typed: dict[str, Any] = {name: unix_lines(post.get(f"{key}-{name}", "")) for name in TYPED}
         return cls(key, tools=post.get(f"{key}-tools", "").split(), only_here=f"{key}-only_here" in post, **typed)
 
-    def digest(self) -> str:
-        return _digest(self.name, self.system_message, self.model, *sorted(self.tools))
+    def _agent_fields(self, models: Mapping[str, str]) -> dict[str, Stored]:
+        return {
+            f"{self.key}-name": Stored(f"{self.name}: Name", self.name),
+            f"{self.key}-system_message": Stored(f"{self.name}: System message", self.system_message),
+            f"{self.key}-model": Stored(f"{self.name}: Model", self.model, by_name(models)),
+            f"{self.key}-tools": Stored(f"{self.name}: Tools", " ".join(self.tools)),
+        }
+
+    def stored_fields(self, models: Mapping[str, str]) -> dict[str, Stored]:
+        """What the row can change of its agent."""
+        return Row.of_agent(self.agent)._agent_fields(models) if self.agent and not self.locked else {}
+
+    @property
+    def seen(self) -> str:
+        return fingerprints(self.stored_fields({}))
 
     def belongs_to(self, user: User) -> bool:
         return self.agent is None or self.agent.owner_id == user.pk
@@ -63,14 +70,7 @@ class Row:
 
     @property
     def edited(self) -> bool:
-        return not self.locked and self.digest() != self.agent_digest
-
-    def catch_up(self) -> bool:
-        """Whether the agent was edited both here and elsewhere. After that is shown, saving again replaces it."""
-        if not (self.agent and self.edited) or self.only_here:
-            return False
-        shown, self.agent_digest = self.agent_digest, Row.of_agent(self.agent).digest()
-        return shown != self.agent_digest
+        return not self.locked and fingerprints(self._agent_fields({})) != self.seen
 
     def as_draft(self) -> AgentDraft | None:
         changes = {
@@ -86,6 +86,7 @@ class Row:
         return AgentDraft(changes | {"revision": self.agent.revision}, self.agent) if self.edited else None
 
     def as_member(self, keys: set[str]) -> dict[str, Any]:
-        inherited = self.agent is None or _digest(self.role) == self.default_role_digest
+        typed = fingerprint(self.role)
+        inherited = self.agent is None or typed == fingerprint(self.agent.default_role) != fingerprint(self.saved_role)
         routes_to = self.routes_to if self.routes_to in keys or self.routes_to == "user" else None
         return {"agent_id": self.key, "role": "" if inherited else self.role, "routes_to": routes_to}

@@ -2,8 +2,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.contrib import messages
-from django.http import HttpResponse
+from django.http import HttpResponse, JsonResponse
 from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
@@ -17,7 +18,7 @@ from orchestration.queries.team_changes import settings_in_words
 from orchestration.queries.teams import find_teams, team_cards
 from orchestration.queries.tools import available_tools
 from orchestration.web.idempotency import idempotent
-from orchestration.web.pages import REFUSED, delete_or_explain, go_to, open_copy, page_of, search_words
+from orchestration.web.pages import REFUSED, delete_or_explain, open_copy, page_of, saved, search_words
 from orchestration.web.requests import SignedInRequest
 
 from .editor import Editor
@@ -63,10 +64,11 @@ def edit(request: SignedInRequest, pk: int) -> HttpResponse:
 def _save(request: SignedInRequest, editor: Editor) -> HttpResponse:
     if (team := editor.save()) is None:
         return _show(request, editor, REFUSED)
+    keys = {row.key: str(each.agent_id) for row, each in zip(editor.members, team.memberships.all(), strict=False)}
     if request.POST.get("then") == "chat":
-        return go_to(request, reverse("chat:new", query={"team": team.pk}))
+        return saved(request, team.get_absolute_url(), reverse("chat:new", query={"team": team.pk}), keys)
     messages.success(request, f"Saved “{team}”.")
-    return go_to(request, team.get_absolute_url())
+    return saved(request, team.get_absolute_url(), keys=keys)
 
 
 def _show(request: SignedInRequest, editor: Editor, status: int = 200) -> HttpResponse:
@@ -75,7 +77,6 @@ def _show(request: SignedInRequest, editor: Editor, status: int = 200) -> HttpRe
         "team": editor.team,
         "form": editor.form,
         "preview": preview_of_form(editor),
-        "refused": status == REFUSED,
         "types": [(value, label, TYPE_CARDS[value]) for value, label in Team.TYPES],
         "modes": [(value, label, MODES[value]) for value, label in Team.MODES],
         "applies_to": APPLIES_TO,
@@ -99,7 +100,9 @@ def _view(request: SignedInRequest, team: Team) -> HttpResponse:
 @require_POST
 def preview(request: SignedInRequest) -> HttpResponse:
     editor = Editor.posted(request.user, None, request.POST)
-    return render(request, "teams/preview.html", {"preview": preview_of_form(editor), "form": editor.form})
+    context = {"preview": preview_of_form(editor), "form": editor.form, "exposed": editor.exposed}
+    parts = {"preview": "teams/preview.html", "exposed": "components/exposed.html"}
+    return JsonResponse({part: render_to_string(template, context) for part, template in parts.items()})
 
 
 def agent_choices(request: SignedInRequest) -> HttpResponse:

@@ -4,7 +4,10 @@ from django import forms
 
 from orchestration.adapters.tools.search import BRAVE_URL
 from orchestration.models import McpServer, SearchService
-from orchestration.web.forms import LITERAL, SECRET, SecretLines
+from orchestration.web.conflicts import Stored
+from orchestration.web.forms import LITERAL, SECRET, EditForm, SecretLines
+
+_PLAIN = ("name", "transport", "command", "url")
 
 
 def _text(label: str, example: str, help_text: str) -> forms.CharField:
@@ -12,9 +15,9 @@ def _text(label: str, example: str, help_text: str) -> forms.CharField:
     return forms.CharField(label=label, required=False, widget=widget, help_text=help_text)
 
 
-class ServerForm(forms.Form):
+class ServerForm(EditForm):
     name = forms.CharField(label="Name", help_text="People see it above its tools when they edit an agent.")
-    transport = forms.ChoiceField(choices=McpServer.TRANSPORTS)
+    transport = forms.ChoiceField(label="Connection", choices=McpServer.TRANSPORTS)
     command = _text(
         "Command", "uvx mcp-server-time", "Run without a shell, with Teamsite's own access to this machine."
     )
@@ -25,15 +28,23 @@ class ServerForm(forms.Form):
     )
     forget = forms.BooleanField(label="Remove the stored values", required=False)
 
+    def __init__(self, data: Any, stored: McpServer | None) -> None:
+        self.stored, self.exists = stored or McpServer(), stored is not None
+        super().__init__(data, initial={name: getattr(self.stored, name) for name in _PLAIN})
+
+    def stored_fields(self) -> dict[str, Stored]:
+        label = "Environment" if self.stored.transport == "stdio" else "Headers"
+        return super().stored_fields() | {"secrets": Stored.secret(label, self.stored.encrypted_secrets)}
+
     def changes(self) -> dict[str, Any]:
         data = self.cleaned_data
         secrets = "env" if data["transport"] == "stdio" else "headers"
-        plain = {name: data[name] for name in ("name", "transport", "command", "url")}
+        plain = {name: data[name] for name in _PLAIN}
         return {**plain, secrets: data[secrets] or ({} if data["forget"] else None)}
 
 
-class SearchForm(forms.Form):
-    provider = forms.ChoiceField(choices=SearchService.PROVIDERS)
+class SearchForm(EditForm):
+    provider = forms.ChoiceField(label="Service", choices=SearchService.PROVIDERS)
     base_url = _text("Address", "http://localhost:8080", "Its settings.yml must list json under search.formats.")
     api_key = forms.CharField(
         label="API key",
@@ -48,6 +59,12 @@ class SearchForm(forms.Form):
         super().__init__(data, initial={"provider": self.stored.provider, "base_url": address})
         if self.stored.encrypted_api_key:
             self.fields["api_key"].widget.attrs["placeholder"] = "Leave empty to keep the stored key"
+
+    def stored_fields(self) -> dict[str, Stored]:
+        """Setting it up and turning it off happen at this one address, so they count as changes too."""
+        state = {"state": Stored("Web search", bool(self.stored.pk), in_form=False)}
+        key = {"api_key": Stored.secret("API key", self.stored.encrypted_api_key)}
+        return state | super().stored_fields() | key if self.stored.pk else state
 
     def changes(self) -> dict[str, Any]:
         """The form asks SearXNG for an address alone, and Brave for a key alone."""

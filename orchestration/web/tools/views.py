@@ -3,7 +3,6 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.forms.models import model_to_dict
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
@@ -15,7 +14,7 @@ from orchestration.actions import tools
 from orchestration.models import McpServer, SearchService
 from orchestration.queries.tools import agents_using, builtin_tools
 from orchestration.web.idempotency import idempotent
-from orchestration.web.pages import go_to, page_of
+from orchestration.web.pages import REFUSED, page_of, saved
 from orchestration.web.requests import SignedInRequest
 
 from .forms import SearchForm, ServerForm
@@ -28,18 +27,15 @@ def tool_list(request: SignedInRequest) -> HttpResponse:
 
 
 def _form_page(
-    request: SignedInRequest, template: str, context: dict[str, Any], save: Callable[[dict[str, Any]], str]
+    request: SignedInRequest, template: str, context: dict[str, Any], save: Callable[[], tuple[str, str]]
 ) -> HttpResponse:
-    """`save` returns the news to show on the list."""
+    """`save` returns the news, and the address of the saved thing's form."""
     form = context["form"]
-    if form.is_valid():
-        try:
-            messages.success(request, save(form.changes()))
-        except ValidationError as error:
-            form.add_error(None, error)
-        else:
-            return go_to(request, reverse("tools:list"))
-    return render(request, template, context, status=422 if form.is_bound else 200)
+    if done := form.attempt(save):
+        news, page = done
+        messages.success(request, news)
+        return saved(request, page, reverse("tools:list"))
+    return render(request, template, context, status=REFUSED if form.is_bound else 200)
 
 
 def _connected(server: McpServer) -> str:
@@ -50,14 +46,14 @@ def _connected(server: McpServer) -> str:
 def edit_server(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
     servers = access.mcp_servers(request.user)
     server = None if pk is None else access.one(servers, pk)
-    context = {
-        "form": ServerForm(request.POST or None, initial=model_to_dict(server or McpServer())),
-        "server": server,
-        "agent_count": agents_using(server).count() if server else 0,
-    }
-    return _form_page(
-        request, "tools/server.html", context, lambda data: _connected(tools.save_server(request.user, data, server))
-    )
+    form = ServerForm(request.POST or None, server)
+
+    def save() -> tuple[str, str]:
+        done = tools.save_server(request.user, form.changes(), server)
+        return _connected(done), reverse("tools:edit_server", args=[done.pk])
+
+    context = {"form": form, "server": server, "agent_count": agents_using(server).count() if server else 0}
+    return _form_page(request, "tools/server.html", context, save)
 
 
 @require_POST
@@ -81,10 +77,12 @@ def delete_server(request: SignedInRequest, pk: int) -> HttpResponse:
 def edit_search(request: SignedInRequest) -> HttpResponse:
     access.require_admin(request.user)
     stored = SearchService.objects.first()
-    context = {"form": SearchForm(request.POST or None, stored), "search": stored}
-    return _form_page(
-        request, "tools/search.html", context, lambda data: f"{tools.save_search(request.user, data)} is ready."
-    )
+    form = SearchForm(request.POST or None, stored)
+
+    def save() -> tuple[str, str]:
+        return f"{tools.save_search(request.user, form.changes())} is ready.", request.path
+
+    return _form_page(request, "tools/search.html", {"form": form, "search": stored}, save)
 
 
 @require_POST

@@ -1,26 +1,28 @@
 """The workflow form and its live diagram."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse, JsonResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from orchestration import access
-from orchestration.actions.errors import Conflict
 from orchestration.actions.inputs import parse
 from orchestration.actions.workflow_inputs import MAX_OPTIONS, WorkflowInput
 from orchestration.actions.workflow_nodes import outline, unsaved_nodes
 from orchestration.actions.workflows import save_workflow
 from orchestration.engine.limits import MAX_WORKFLOW_NODES
 from orchestration.models import Team, User, Workflow, WorkflowNode
+from orchestration.queries.sharing import Exposed, exposed_by_nodes
 from orchestration.web.diagrams.drawing import Drawing
 from orchestration.web.diagrams.workflows import ICONS, draw_workflow
 from orchestration.web.idempotency import idempotent
+from orchestration.web.pages import REFUSED, saved
 from orchestration.web.requests import SignedInRequest
 
 from .forms import WorkflowForm, describe
@@ -35,7 +37,6 @@ KINDS = [
     {"kind": kind, "label": label, "icon": ICONS[kind], "purpose": PURPOSES[kind]} for kind, label in WorkflowNode.KINDS
 ]
 LOST = "Its {kind} is no longer shared. Choose another."
-OVERWRITE = "Save again to replace that version with yours, or open it in a new tab to compare."
 
 
 @idempotent
@@ -44,7 +45,7 @@ def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
     if request.method == "POST":
         return _save(request, workflow and access.editable(request.user, access.workflows(request.user), workflow.pk))
     if workflow is None:
-        return _show(request, None, WorkflowForm())
+        return _show(request, None, WorkflowForm(request.user, None))
     nodes = list(workflow.nodes.select_related("team", "agent", "judge"))
     lost = [node for node in nodes if workflow.has_lost(node)]
     for node in lost:
@@ -52,43 +53,34 @@ def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
     drawing = _draw(nodes)
     if workflow.owner_id != request.user.pk:
         return render(request, "workflows/shared.html", {"workflow": workflow, "drawing": drawing})
-    initial = workflow.content() | {name: getattr(workflow, name) for name in ("shared", "published", "revision")}
-    form = WorkflowForm(initial=initial)
+    form = WorkflowForm(request.user, workflow)
     form.node_errors = [{"position": node.position, "text": LOST.format(kind=node.kind)} for node in lost]
-    return _show(request, workflow, form, drawing=drawing)
+    return _show(request, workflow, form, drawing=drawing, exposed=exposed_by_nodes(nodes))
 
 
 @require_POST
 def preview(request: SignedInRequest) -> HttpResponse:
     """The diagram of the nodes as they stand in the form, or why there can be none."""
-    form = WorkflowForm(request.POST)
+    form = WorkflowForm(request.user, None, request.POST)
     given = form.cleaned_data["nodes"] if form.is_valid() else []
     try:
         nodes = unsaved_nodes(request.user, parse(WorkflowInput, {"nodes": given}).nodes)
         html = render_to_string("diagrams/diagram.html", {"drawing": _draw(nodes)}) if nodes else ""
     except ValidationError as refusal:
         return JsonResponse({"problem": describe(*next(iter(refusal.message_dict.items())))})
-    return JsonResponse({"diagram": html})
+    exposed = render_to_string("components/exposed.html", {"exposed": exposed_by_nodes(nodes)})
+    return JsonResponse({"diagram": html, "exposed": exposed})
 
 
 def _save(request: SignedInRequest, workflow: Workflow | None) -> HttpResponse:
-    form = WorkflowForm(request.POST)
-    if not form.is_valid():
-        return _show(request, workflow, form, status=422)
-    try:
-        saved = save_workflow(request.user, form.cleaned_data, workflow)
-    except ValidationError as refusal:
-        form.show(refusal)
-        return _show(request, workflow, form, status=422)
-    except Conflict as conflict:
-        assert workflow
-        form = WorkflowForm({**request.POST.dict(), "revision": workflow.revision})
-        form.add_error(None, f"{conflict} {OVERWRITE}")
-        return _show(request, workflow, form, status=409)
+    form = WorkflowForm(request.user, workflow, request.POST)
+    as_read = {"revision": workflow and workflow.revision}
+    if (done := form.attempt(lambda: save_workflow(request.user, form.cleaned_data | as_read, workflow))) is None:
+        return _show(request, workflow, form)
     if "run" in request.POST:
-        return redirect(reverse("chat:new", query={"workflow": saved.pk}))
-    messages.success(request, f"Saved “{saved}”.")
-    return redirect(saved)
+        return saved(request, done.get_absolute_url(), reverse("chat:new", query={"workflow": done.pk}))
+    messages.success(request, f"Saved “{done}”.")
+    return saved(request, done.get_absolute_url())
 
 
 def _show(
@@ -96,12 +88,13 @@ def _show(
     workflow: Workflow | None,
     form: WorkflowForm,
     drawing: Drawing | None = None,
-    status: int = 200,
+    exposed: Sequence[Exposed] = (),
 ) -> HttpResponse:
     setup = _choices(request.user) | {"errors": form.node_errors, "most": MAX_WORKFLOW_NODES, "options": MAX_OPTIONS}
     context = {"workflow": workflow, "form": form, "drawing": drawing, "kinds": KINDS, "setup": setup}
+    context["exposed"] = exposed
     context["notes"] = workflow and request.session.pop(f"workflow_notes_{workflow.pk}", None)
-    return render(request, "workflows/edit.html", context, status=status)
+    return render(request, "workflows/edit.html", context, status=REFUSED if form.is_bound else 200)
 
 
 def _choices(user: User) -> dict[str, Any]:

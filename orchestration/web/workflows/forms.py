@@ -1,12 +1,18 @@
+import json
 from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.http import QueryDict
 
-from orchestration.models.workflows import SPARE_MODEL_CALLS
+from orchestration import access
+from orchestration.models import User
+from orchestration.models.workflows import SPARE_MODEL_CALLS, Workflow
+from orchestration.web.conflicts import Stored
+from orchestration.web.forms import EditForm
 
 
-class WorkflowForm(forms.Form):
+class WorkflowForm(EditForm):
     """It only carries what was typed: the action does the checking."""
 
     name = forms.CharField(
@@ -41,11 +47,25 @@ class WorkflowForm(forms.Form):
         label="Publish as an MCP tool", required=False, help_text="MCP clients with your token can call it."
     )
     nodes = forms.JSONField(required=False, widget=forms.HiddenInput)
-    revision = forms.IntegerField(required=False, widget=forms.HiddenInput)
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __init__(self, user: User, workflow: Workflow | None, posted: QueryDict | None = None) -> None:
+        initial = workflow and workflow.content() | {"shared": workflow.shared, "published": workflow.published}
+        super().__init__(posted, initial=initial)
+        self.user, self.exists = user, workflow is not None
         self.node_errors: list[dict[str, object]] = []
+
+    def stored_fields(self) -> dict[str, Stored]:
+        # Written as the page's script writes them.
+        nodes = json.dumps(self.initial["nodes"], ensure_ascii=False, separators=(",", ":"))
+        return super().stored_fields() | {"nodes": Stored("Nodes", nodes, self._nodes_in_words)}
+
+    def _nodes_in_words(self, text: str) -> str:
+        choices = {"team_id": access.teams, "agent_id": access.agents, "judge_id": access.configurations}
+        names = {field: dict(visible(self.user).values_list("pk", "name")) for field, visible in choices.items()}
+        try:
+            return "\n\n".join(_node_in_words(node, names) for node in json.loads(text))
+        except ValueError, TypeError, KeyError:
+            return text
 
     def clean_nodes(self) -> object:
         return self.cleaned_data["nodes"] or []
@@ -58,6 +78,18 @@ class WorkflowForm(forms.Form):
                 self.node_errors.append({"position": int(rest.partition(".")[0]), "text": describe(place, messages)})
             else:
                 self.add_error(field if field in self.fields and field != "nodes" else None, ValidationError(messages))
+
+
+def _node_in_words(node: dict[str, Any], names: dict[str, dict[int, str]]) -> str:
+    details = {
+        "Runs": names["team_id"].get(node["team_id"]) or names["agent_id"].get(node["agent_id"]),
+        "Decided by": names["judge_id"].get(node["judge_id"]),
+        "Question": node["question"],
+        "Options": "; ".join(f"{option['label']}: {option['when']}" for option in node["options"]),
+        "Follows": ", ".join(": ".join(filter(None, (link["node"], link.get("option")))) for link in node["after"]),
+        "Input": node["input"],
+    }
+    return "\n".join([node["name"], *(f"{label}: {text}" for label, text in details.items() if text)])
 
 
 def describe(place: str, messages: list[str]) -> str:
