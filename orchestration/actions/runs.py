@@ -219,7 +219,7 @@ def _begin(
     **fields: Any,
 ) -> Run:
     _require_content(message)
-    subject = team or usable_spec(user, conversation)
+    subject = team or _next_spec(user, conversation)
     check_spending(user, subject.members)
     stored_spec = subject.model_dump(mode="json")
     if not conversation.title:
@@ -228,6 +228,14 @@ def _begin(
     run = Run(conversation=conversation, owner=user, stored_spec=stored_spec, **fields)
     run.message = message.model_dump(mode="json")
     return lifecycle.start(recorder, run)
+
+
+def _next_spec(user: User, conversation: Conversation) -> spec.Team | workflow_spec.Workflow:
+    present = usable_spec(user, conversation)
+    # A line-up that is kept must still follow its agents to another model.
+    if conversation.keeps_lineup and (first := conversation.runs.order_by("pk").first()):
+        return workflow_spec.parse_spec(with_present_settings(user, first, present))
+    return present
 
 
 def title_for(message: UserMessage) -> str:

@@ -191,10 +191,11 @@ class Call:
                 f"“{model.name}” reads about {context:,} tokens at once, so it saw the oldest part of this "
                 "conversation only as a summary, and long texts only in part. A larger context avoids this."
             )
-            self.scope.fall_short(f"context/{model.name}", "context", text)
+            self.scope.fall_short(self.scope.key(f"context/{model.name}"), "context", text)
         for name in reply.unseen_images:
             text = f"“{model.name}” was not shown the image “{name}”. It needs a model that takes images."
-            self.scope.fall_short(f"image/{hashlib.sha256(text.encode()).hexdigest()[:16]}", "attachment", text)
+            key = self.scope.key(f"image/{hashlib.sha256(text.encode()).hexdigest()[:16]}")
+            self.scope.fall_short(key, "attachment", text)
 
     async def _wait_out(self, model: Model, fault: ModelError, failures: int) -> bool:
         backoff = FIRST_BACKOFF_SECONDS * 2 ** (failures - 1) * random.uniform(0.8, 1.2)

@@ -206,6 +206,12 @@ class NodeCompleted(BaseEvent):
     choice: str | None = None
     reason: str = ""
     stop_reason: StopReason = "finished"
+    fell_short: bool = False
+    """One of the run's shortfalls arose in it."""
+
+    @property
+    def is_partial(self) -> bool:
+        return self.state == "done" and (self.fell_short or self.stop_reason != "finished")
 
 
 class Output(BaseEvent):

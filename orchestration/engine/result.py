@@ -50,7 +50,7 @@ def shortfall_key(step_key: str) -> str:
 
 
 def recorded_shortfalls(steps: Mapping[str, Any]) -> tuple[Shortfall, ...]:
-    return tuple(Shortfall(**steps[key]) for key in sorted(steps) if key.endswith(_SUFFIX))
+    return tuple(dict.fromkeys(Shortfall(**steps[key]) for key in sorted(steps) if key.endswith(_SUFFIX)))
 
 
 def is_told_by(shortfalls: Sequence[Mapping[str, str]], notice: str) -> bool:

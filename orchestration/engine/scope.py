@@ -56,6 +56,11 @@ class Scope:
         """Say, beside the run's result, what the step at `key` left undone."""
         self.record(shortfall_key(key), Shortfall(kind=kind, text=text).model_dump())
 
+    @property
+    def fell_short(self) -> bool:
+        own = self.key("")
+        return any(key.startswith(own) and key.endswith(shortfall_key("")) for key in self.steps)
+
     def ask(self, request: InputRequested, result: Any = None) -> Answer:
         """The person's answer. Until there is one, this unwinds the run."""
         self.record(request.key, result, request)

@@ -140,7 +140,12 @@ class WorkflowRun:
             scope.fall_short(scope.key(f"result/{number}"), shortfall.kind, f"In “{node.name}”: {shortfall.text}")
         if results := _tool_results(run):
             scope.record(scope.key(_TOOL_RESULTS), stored_entries(results))
-        return {"state": "done", "text": ending.output, "stop_reason": ending.stop_reason}
+        return {
+            "state": "done",
+            "text": ending.output,
+            "stop_reason": ending.stop_reason,
+            "fell_short": scope.fell_short,
+        }
 
     async def _approval(self, scope: Scope, node: ApprovalNode, first_text: str) -> dict[str, Any]:
         prompt, text = node.question or f"“{node.name}” needs your approval.", first_text

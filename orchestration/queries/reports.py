@@ -114,7 +114,7 @@ def in_a_line(event: events.Event) -> str:
         case events.NodeStarted():
             return f"Node {event.node} starts"
         case events.NodeCompleted():
-            return f"Node {event.node}: {event.choice or event.state}"
+            return f"Node {event.node}: {event.choice or ('fell short' if event.is_partial else event.state)}"
         case events.Notice():
             return event.text
     return ""

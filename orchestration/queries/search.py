@@ -119,10 +119,15 @@ def _hits(events: list[Event], conversations: QuerySet[Conversation], marker: re
     by_id = conversations.only("title").in_bulk({event.conversation_id for event in events})
     # A result repeats replies, and those say who wrote it.
     with_replies = {event.run_id for event in events if event.type == "turn_completed"}
+    # Steering that came too late is shown only where it starts the next run.
+    moved = {(event.conversation_id, _said(event)) for event in events if event.data.get("carried_over") is True}
     hits: dict[tuple[int, str], Hit] = {}
     for event in events:
-        repeats = event.type == "output" and event.run_id in with_replies
-        if not repeats and (conversation := by_id.get(event.conversation_id)):
+        if event.type == "output" and event.run_id in with_replies:
+            continue
+        if event.data.get("steering") and (event.conversation_id, _said(event)) in moved:
+            continue
+        if conversation := by_id.get(event.conversation_id):
             pieces = _pieces(_readable(event, marker), marker)
             hit = Hit(conversation, pieces, event.created_at, event.seq, _speaker(event))
             hits[event.run_id, hit.snippet] = hit

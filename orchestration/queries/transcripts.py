@@ -127,7 +127,7 @@ def _happened(event: events.Event) -> list[str]:
         case events.PlanApproved():
             return [_aside(f"Plan {event.version} was approved" + (" automatically" if event.automatic else ""))]
         case events.NodeCompleted():
-            return [_aside(f"Step {event.node}", event.choice or event.state)]
+            return [_aside(f"Step {event.node}", event.choice or ("fell short" if event.is_partial else event.state))]
         case events.TurnFailed():
             return [_aside(f"{event.member} failed", event.error)]
         case events.StatusChanged(status="failed" | "stopped"):

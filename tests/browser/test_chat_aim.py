@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from tests.browser.chatting import box, click, expect_ending, make_team, open_chat, say
 from tests.support.browser import check_accessibility
 from tests.support.provider import calls, ledger, opening, says
+from tests.support.services import wait_until
 
 SAFARIS_CONFIRMING_ENTER = {"key": "Enter", "keyCode": 229, "isComposing": False}
 # So that the test's own pace does not matter.
@@ -137,8 +138,8 @@ def test_a_socket_that_falls_silent_is_replaced_and_a_message_sent_into_it_arriv
     silenced += sockets
     box(page).fill("One")
     box(page).press("Enter")
-    while not provider.requests:
-        page.wait_for_timeout(20)
+    # The relay works only while the page is being called.
+    wait_until(lambda: page.title() and provider.requests, "the message to arrive")
     page.clock.run_for(7000)
     expect(page.locator(".result")).to_contain_text("First")
     expect(box(page)).to_have_value("")

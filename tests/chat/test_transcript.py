@@ -1,5 +1,6 @@
 """However a page came by its blocks, they are those of a fresh load."""
 
+import json
 import re
 
 import pytest
@@ -12,7 +13,7 @@ from orchestration.web.chat.consumers import MOST_DRAWN_ON_THE_LOOP
 from orchestration.web.chat.snapshot import Snapshot, snapshot_around, take_snapshot
 from orchestration.web.chat.transcript import Transcript
 from tests.chat.stored import long_conversation
-from tests.support.provider import calls, fails, hands_off, hangs, ledger, opening, picks, says
+from tests.support.provider import Gate, calls, fails, hands_off, hangs, ledger, opening, picks, says
 from tests.support.services import wait_until
 
 
@@ -114,13 +115,26 @@ def test_shortfalls_stand_outside_the_folded_work(api, provider, team_type):
     assert ">Fell short<" in in_view and "Finished" not in in_view
 
 
-def test_a_workflows_shortfalls_stand_outside_its_nodes(api, provider):
+def test_a_workflows_shortfalls_stand_outside_its_nodes_and_mark_those_that_fell_short(api, provider):
     provider.script(says("Half", finish="length"))
-    node = {"key": "work", "kind": "team", "team_id": api.make_team(provider, "sequential", "Ana", "Ben")["id"]}
-    conversation = api.create("/conversations", workflow_id=api.create("/workflows", name="Flow", nodes=[node])["id"])
+    team = {"kind": "team", "team_id": api.make_team(provider, "sequential", "Ana", "Ben")["id"]}
+    nodes = [
+        {"key": "work", **team},
+        {"key": "check", "after": ["work"], **team},
+        {
+            "key": "sort",
+            "kind": "branch",
+            "after": ["check"],
+            "options": [{"label": "Urgent", "when": "fire"}, {"label": "Odd", "when": "ibex"}],
+        },
+        {"key": "send", "after": [{"node": "sort", "option": "Urgent"}], **team},
+    ]
+    conversation = api.create("/conversations", workflow_id=api.create("/workflows", name="Flow", nodes=nodes)["id"])
     html = assert_every_way_agrees(api.ask({"conversation_id": conversation["id"]}))
     assert "cut off" in html.rpartition("</details>")[2]
     assert "badge-success" not in html
+    states = json.loads(Transcript(take_snapshot(Conversation.objects.get())).panel.states())["node"]
+    assert states == {"work": "partial", "check": "done", "sort": "partial", "send": "skipped"}
 
 
 @pytest.mark.parametrize(
@@ -196,6 +210,17 @@ def test_whatever_was_said_is_found_and_marked_where_it_stands(api, provider):
         assert (who, words in marked) == (speaker, True), words
     assert "<strong>otter</strong>" in assert_every_way_agrees(run)
     assert not search(api.user, "for you to review").messages
+
+
+def test_steering_that_came_too_late_is_found_where_it_is_shown(api, provider):
+    provider.script(says("Done").held(gate := Gate()))
+    run = api.send(api.make_team(provider, "sequential", "Ana"))
+    assert gate.reached.wait(20)
+    api.send(run, "And an ibex")
+    gate.release()
+    api.settled(run)
+
+    assert "ibex" in marked_by(api, "ibex")[1]
 
 
 def answering(run, text):

@@ -62,3 +62,13 @@ def test_a_blind_comparisons_cards_say_whose_they_are(api, provider, team, clien
     for address in (f"/comparisons/{comparison['id']}/", "/inbox/"):
         headings = re.findall(r"Budget reached</b>.*?>in (.*?)<", client.get(address).text)
         assert sorted(headings) == ["Sequential", "Single agent"]
+
+
+def test_a_follow_up_uses_the_model_that_an_agent_has_been_given_since(api, provider, team):
+    entry = by_key(compare(api, team, types=["concurrent"]))["concurrent"]
+    newer = api.make_configuration(provider, model="newer")
+    api.patch(f"/agents/{team['members'][0]['agent_id']}", llm_configuration_id=newer["id"])
+
+    api.ask(entry, "And then?")
+
+    assert sorted(request.body["model"] for request in provider.requests[-2:]) == ["mock", "newer"]

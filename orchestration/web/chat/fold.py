@@ -5,6 +5,7 @@ from typing import Any
 from orchestration.engine import events
 from orchestration.engine.ports import DraftField
 from orchestration.engine.result import is_told_by
+from orchestration.engine.workflow_spec import BranchNode
 from orchestration.models import Event
 
 from .drafts import Draft
@@ -74,8 +75,7 @@ class RunFold:
             case events.NodeStarted():
                 self._update_node(event, state="working", input=event.input)
             case events.NodeCompleted():
-                partial = event.state == "done" and event.stop_reason != "finished"
-                self._update_node(event, state="partial" if partial else event.state, outcome=event)
+                self._update_node(event, state="partial" if event.is_partial else event.state, outcome=event)
             case events.Output():
                 if self._is_news(row.seq):
                     self.run.run.shortfalls = row.data.get("shortfalls", [])
@@ -83,6 +83,8 @@ class RunFold:
                 for _ in range(min(event.carried_over, len(self._steering))):
                     self.outline.remove(self._steering.pop())
                 self.turns.conclude(event, row.seq)
+                if any(shortfall.kind == "no_match" for shortfall in event.shortfalls):
+                    self._mark_dead_ends()
 
     def write(self, key: str, field: DraftField, offset: int, text: str) -> None:
         drafts = self._drafts.setdefault(key, {})
@@ -161,3 +163,13 @@ class RunFold:
 
     def _update_node(self, event: events.NodeStarted | events.NodeCompleted, **details: Any) -> None:
         self.nodes[event.node or ""] = self.outline.update(self.run.place(event), **details)
+
+    def _mark_dead_ends(self) -> None:
+        """That a Branch led nowhere is known only once the nodes after it have been skipped."""
+        reached = {
+            key: self.run.cast.node(key) for key, block in self.nodes.items() if block.context["state"] != "skipped"
+        }
+        followed = {need for node in reached.values() if node for need in node.needs}
+        for key, node in reached.items():
+            if isinstance(node, BranchNode) and key not in followed and self.nodes[key].context["state"] == "done":
+                self.outline.update(self.nodes[key], state="partial")

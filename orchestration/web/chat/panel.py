@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from orchestration.engine import events
 from orchestration.engine.spec import Team
 from orchestration.engine.usage import Usage
+from orchestration.engine.workflow_spec import node_key
 from orchestration.models import Event
 
 from .addressees import choices
@@ -110,6 +111,7 @@ class Panel:
         asking = {request.context["node"] for request in fold.requests.values()}
         unended = {"failed": "failed", "stopped": "", "waiting": "waiting"}.get(fold.run.status, "working")
         states = {key: node.context["state"] for key, node in fold.nodes.items()}
+        states |= {node_key(key): state for key, state in states.items() if state == "partial"}
         return {
             key: state if state != "working" else "waiting" if key in asking else unended
             for key, state in states.items()
