@@ -2,12 +2,13 @@ from datetime import datetime
 
 from django.db.models import QuerySet
 from django.http import HttpResponse
-from ninja import File, Router, Schema, Status, UploadedFile
+from ninja import Field, File, Router, Schema, Status, UploadedFile
 
 from orchestration import access
 from orchestration.actions import attachments
 from orchestration.downloads import download_attachment
 from orchestration.models import Attachment
+from orchestration.queries.files import reading_of
 
 from .common import ApiRequest, paged
 
@@ -20,6 +21,16 @@ class FileOut(Schema):
     size: int
     written_by: str
     created_at: datetime
+    left_out: str = Field(description="What its reader could not take in. Empty until it has been read.")
+    remark: str = Field(description="What else its reader has to say, such as a guessed code page.")
+
+    @staticmethod
+    def resolve_left_out(file: Attachment) -> str:
+        return reading_of(file).left_out
+
+    @staticmethod
+    def resolve_remark(file: Attachment) -> str:
+        return reading_of(file).remark
 
 
 class FilesOut(Schema):

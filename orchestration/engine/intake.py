@@ -21,7 +21,8 @@ async def _read_attachment(scope: Scope, attachment: AttachmentRef) -> Attached:
     if key not in scope.steps:
         attached = await scope.stretch.resources.read(attachment)
         problems = [Notice(key=key, text=attached.problem, level="warning")] if attached.problem else []
-        scope.record(key, attached.model_dump(mode="json"), *problems)
+        remarks = [Notice(key=f"{key}/remark", text=attached.remark)] if attached.remark else []
+        scope.record(key, attached.model_dump(mode="json"), *problems, *remarks)
     attached = Attached.model_validate(scope.steps[key])
     if attached.problem:
         scope.fall_short(key, "attachment", attached.problem)

@@ -80,7 +80,9 @@ class Attached(Value):
     """A heading that names the file, then its content, or how to reach it, or why it cannot be read."""
     image: Image | None = None
     problem: str = ""
-    """Told to the user."""
+    """Told to the user, and a shortfall of the run."""
+    remark: str = ""
+    """Only told to the user."""
 
 
 class Resources(Protocol):

@@ -1,12 +1,18 @@
-"""Tools know a file by its name, so each file that a member can read needs one of its own."""
+"""The names of stored files, and what was read from them."""
 
 from pathlib import PurePath
+
+from orchestration.adapters.documents import reader
+from orchestration.models import Attachment
 
 from .team_check import name_key
 
 
 def distinct_name(name: str, taken: set[str], owner: str = "") -> str:
-    """Adds it to `taken`. A name in use gets its `owner` or a number, as in “faq (team).md” or “image (2).png”."""
+    """Tools know a file by its name. One in use gets its `owner` or a number: “faq (team).md”, “image (2).png”.
+
+    The name is added to `taken`.
+    """
     path, number = PurePath(name), 1
     if owner and name_key(name) in taken:
         name = f"{path.stem} ({owner}){path.suffix}"
@@ -15,3 +21,8 @@ def distinct_name(name: str, taken: set[str], owner: str = "") -> str:
         name = f"{path.stem} ({number}){path.suffix}"
     taken.add(name_key(name))
     return name
+
+
+def reading_of(file: Attachment) -> reader.Reading:
+    """An empty one until the file has been read."""
+    return reader.kept(file.path) or reader.Reading()

@@ -31,10 +31,11 @@ async def read_attachment(run: Run, ref: AttachmentRef) -> Attached:
     reading = await StoredFile(attachment.name, attachment.path).reading()
     if reading.problem:
         return _unreadable(ref, reading.problem)
+    told = {"problem": _about(ref, reading.left_out), "remark": _about(ref, reading.remark)}
     if reading.image:
         path = attachment.path.with_name(reading.image).relative_to(settings.MEDIA_ROOT)
         image = Image(name=ref.name, media_type=f"image/{path.suffix[1:]}", path=path.as_posix())
-        return Attached(text=f"Attached image “{ref.name}”.", image=image)
+        return Attached(text=f"Attached image “{ref.name}”. {reading.caveat}".strip(), image=image, **told)
     whole = reading.characters <= WHOLE_UP_TO_CHARACTERS
     if not whole:
         await in_database(_note_long_attachment, run.conversation)
@@ -45,8 +46,11 @@ async def read_attachment(run: Run, ref: AttachmentRef) -> Attached:
             f" It has {reading.characters:,} characters, and only its opening is shown."
             " Use search_attachments to find passages in it, and read_attachment to read it part by part."
         )
-    problem = reading.caveat and f"“{ref.name}”: {reading.caveat}"
-    return Attached(text=f"{heading}\n\n{text}", problem=problem)
+    return Attached(text=f"{heading}\n\n{text}", image=None, **told)
+
+
+def _about(ref: AttachmentRef, words: str) -> str:
+    return words and f"“{ref.name}”: {words}"
 
 
 def _unreadable(ref: AttachmentRef, cause: str) -> Attached:

@@ -2,6 +2,7 @@ from playwright.sync_api import expect
 
 from tests.browser.chatting import open_chat, say
 from tests.support.browser import check_accessibility
+from tests.tools.documents import SAMPLES
 from tests.tools.servers import TIME_SERVER, Website
 
 
@@ -65,6 +66,8 @@ def test_reference_files_come_and_go_without_losing_edits_to_the_agent(site, pag
     panel.get_by_role("button", name="Remove <i>policy.md").click()
     confirm(page, "Remove")
     expect(panel.get_by_role("link")).to_have_count(0)
+    chooser.set_input_files(SAMPLES / "lease.docx")
+    expect(panel.get_by_role("listitem")).to_contain_text("Left out: 1 picture.")
     expect(page.get_by_label("Default Role")).to_have_value("Unsaved")
 
 

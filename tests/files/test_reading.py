@@ -31,10 +31,15 @@ def test_the_file_has_a_field_for_every_team_setting():
 
 
 @pytest.mark.parametrize("text", [TEXT, AS_YAML], ids=["json", "yaml"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_a_file_reads_the_same_however_it_was_saved(text, encoding, newline):
     assert read_team(text.replace("\n", newline).encode(encoding)).team.as_file() == json.loads(TEXT)
+
+
+def test_a_file_saved_in_a_windows_code_page_keeps_its_letters():
+    members = "members:\n- {name: Łukasz, role: Odpowiada na pytania gości hotelu w Łodzi}\n"
+    assert read_team(f"{HEAD}{members}".encode("cp1250")).team.members[0].name == "Łukasz"
 
 
 def test_yaml_keeps_words_that_look_like_other_things():
@@ -72,8 +77,8 @@ BROKEN = [
     ("name: A\nname: B", "Line 2, column 1: “name” is given twice"),
     ("name: A\n\tmembers: []", "Line 2"),
     ("name: !!python/object/apply:print [hello]", "tags are not read"),
-    ("name: A\nrole: \x01", "Line 2 holds a control character"),
-    ("name: A\nrole: café".encode("cp1252"), "Line 2 is not UTF-8"),
+    ("name: A\nrole: \x01" + " and so on" * 20, "Line 2 holds a control character"),
+    (bytes(range(256)) * 8, "is not text"),
     ("[1, 2]", "one object"),
     ("name: A", "format:"),
     (changed(version=2), "Upgrade"),

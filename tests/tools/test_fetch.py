@@ -93,7 +93,7 @@ async def test_a_page_is_read_after_its_redirect_without_menus_or_scripts(websit
 async def test_a_pdf_is_read(website):
     pdf = Path(__file__).with_name("samples").joinpath("gap.pdf").read_bytes()
     text = await fetch(website.put("/paper", pdf, "application/pdf"))
-    assert "Hello café" in text and "were left out: 2" in text
+    assert "Hello café" in text and "1 blank page (2)" in text
 
 
 async def test_a_long_page_comes_in_parts(website):

@@ -1,14 +1,14 @@
 import io
 import re
-from pathlib import Path
 
 from PIL import Image
 
 from tests.support.provider import calls
 
 from .chat import Chat, stored, upload
+from .documents import sample
 
-LOCKED = Path(__file__).with_name("samples").joinpath("locked.xlsx").read_bytes()
+LOCKED = sample("locked.xlsx")
 LOG = ("Nothing to report today.\n" * 2000 + "The boiler key hangs behind the clock.\n").encode()
 FILE_TOOLS = ["search_attachments", "read_attachment"]
 
@@ -29,6 +29,24 @@ def test_short_files_go_in_whole_and_one_that_cannot_be_read_does_not_stop_the_r
     assert request.tools == []
     assert "“pay.xlsx” could not be read. It is encrypted." in request.text
     assert any("It is encrypted" in event["text"] for event in chat.events if event["type"] == "notice")
+
+
+def test_lost_content_is_a_shortfall_and_a_logo_or_a_code_page_only_a_remark(site, provider):
+    chat = Chat(site, provider)
+    page = b'<p>Our prices</p><img src="logo.png" width="120" height="40">'
+    assert chat.send(files={"people.csv": "Łukasz;Łódź".encode("cp1250"), "prices.html": page})["ok"]
+    notices = " ".join(event["text"] for event in chat.events if event["type"] == "notice")
+    for words in ("It was read as Windows-1250.", "Passed over: 1 small picture."):
+        assert words in notices and words in provider.requests[-1].text
+    run = chat.send(files={"deck.pptx": sample("deck.pptx")})
+    assert run["shortfalls"] == [{"kind": "attachment", "text": "“deck.pptx”: Left out: 1 picture."}]
+    assert "Left out: 1 picture." in provider.requests[-1].text
+
+    [file] = upload(site.api, f"/teams/{chat.team}/files", {"lease.odt": sample("lease.odt")}).json()["items"]
+    assert (file["left_out"], file["remark"]) == ("Left out: 1 picture.", "Passed over: 1 decorative picture.")
+    for call in (calls("search_attachments", query="rent", name="lease"), calls("read_attachment", name="lease")):
+        result = chat.result_of(call)
+        assert "The rent is 750" in result and "Left out: 1 picture." in result
 
 
 def test_a_long_file_brings_its_own_tools_for_the_rest_of_the_conversation(site, provider):

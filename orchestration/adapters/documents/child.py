@@ -3,6 +3,7 @@
 import json
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from .formats import extract
@@ -26,17 +27,18 @@ def _read(path: Path, source: Source) -> Reading:
         return Reading(problem=str(problem))
     except MemoryError:
         return Reading(problem=f"It needs over the limit of {MAX_MEMORY_BYTES // 2**20} MB of memory. Make it smaller.")
+    told = Reading(left_out=found.omissions.left_out, remark=found.omissions.remark)
     if found.image:
         name = f"image.{found.image_format}"
         keep(path.with_name(name), found.image)
-        return Reading(image=name)
+        return replace(told, image=name)
     text = found.text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").strip("\n").rstrip()
     if not text:
         return Reading(problem="It holds no text.")
     if len(text) > MAX_CHARACTERS:
         return Reading(problem=f"Its text is over the limit of {MAX_CHARACTERS:,} characters. Split it into parts.")
     keep(path.with_name(TEXT_FILE), text.encode(errors="replace"))
-    return Reading(characters=len(text), caveat=found.caveat)
+    return replace(told, characters=len(text))
 
 
 if __name__ == "__main__":

@@ -1,75 +1,131 @@
-"""Chooses a parser by what a file holds, since names are often wrong. Each parser imports its own library."""
+"""Chooses a reader by what a file holds, since names are often wrong."""
 
 import io
 import re
-import zipfile
-from dataclasses import replace
+from functools import partial
 from pathlib import PurePath
 
-from . import images, number_formats, pdf, sheets, text, word
-from .reading import CORRUPT, ENCRYPTED, Extracted, Source, Unreadable
+lazy import olefile
+
+from . import html, images, markdown, text
+from .mail import Mail
+from .office import old_formats, open_document, rtf, slides, word
+from .omissions import Omissions, is_only_marks
+from .package import Package, every, tag
+from .pdf import document as pdf
+from .reading import CORRUPT, ENCRYPTED, UNKNOWN_KIND, Extracted, Source, Unreadable
+from .sheets import ods, xls, xlsx
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _IMAGE = re.compile(
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|BM....\0\0\0\0|II\*\0|MM\0\*|....ftypavif", re.DOTALL
 )
-_NEVER_TEXT = {".pdf", ".docx", ".xlsx", ".png", ".jpg", ".jpeg", ".gif", ".webp"}
+_RTF = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{\\rtf")
+_MIME = re.compile(rb"(?:(?:[\w-]+:|[ \t]|From ).*\n)*?MIME-Version:", re.IGNORECASE)
+_HTML = re.compile(r"\s*(?:<\?xml[^>]*>\s*|<!--.*?-->\s*)*+<(?:!doctype html|html|head|meta|table|body)\b", re.I | re.S)
+_NEVER_TEXT = {".pdf", ".docx", ".xlsx", ".pptx", ".odt", ".ods", ".odp", ".png", ".jpg", ".jpeg", ".gif", ".webp"}
+# Many programs export a “document” or a “workbook” that is HTML. Under other names, HTML may be code to review.
+_MAY_BE_HTML = {"", ".doc", ".xls", ".rtf", *_NEVER_TEXT}
+_DEEPEST_ATTACHMENT = 5
 
 
-def extract(data: bytes, source: Source) -> Extracted:
+def extract(data: bytes, source: Source, depth: int = 0) -> Extracted:
     try:
-        return _by_kind(data, source)
+        return _extract(data, source, depth)
     except Unreadable, MemoryError:
         raise
     except ImportError as error:
         raise Unreadable(f"A package that reads it is missing ({error}). An admin must install it.") from None
-    except Exception:
-        raise Unreadable(CORRUPT) from None
+    except Exception as error:
+        raise Unreadable(CORRUPT) from error
 
 
-def _by_kind(data: bytes, source: Source) -> Extracted:
-    suffix = PurePath(source.name).suffix.lower()
+def _extract(data: bytes, source: Source, depth: int) -> Extracted:
+    omissions = Omissions()
     if not data:
         raise Unreadable("It is empty.")
-    if data.startswith(b"%PDF-") or (suffix == ".pdf" and b"%PDF-" in data[:1024]):
-        return pdf.extract(data)
-    if data.startswith(b"PK\x03\x04"):
-        return _zipped(data)
-    if data.startswith(_OLD_OFFICE):
-        return _old_office(data)
+    if depth > _DEEPEST_ATTACHMENT:
+        raise Unreadable("It lies inside too many messages. Attach it by itself.")
     if _IMAGE.match(data):
-        return images.extract(data)
+        return images.extract(data, omissions)
+    content = _document(data, source, omissions, Mail(omissions, partial(extract, depth=depth + 1)))
+    if content is None:
+        return Extracted(_text(data, source, omissions), omissions=omissions)
+    return _checked(content, omissions)
+
+
+def _checked(content: str, omissions: Omissions) -> Extracted:
+    content = markdown.finished(content)
+    if not is_only_marks(content):
+        return Extracted(content, omissions=omissions)
+    if omissions.left_out:
+        raise Unreadable(f"It holds no text, and may be scanned. {omissions.left_out} Attach pictures as images.")
+    raise Unreadable("It holds no text.")
+
+
+def _document(data: bytes, source: Source, omissions: Omissions, mail: Mail) -> str | None:
+    """None for plain text."""
+    suffix = PurePath(source.name).suffix.lower()
+    if data.startswith(b"%PDF-") or (suffix == ".pdf" and b"%PDF-" in data[:1024]):
+        return pdf.extract(data, omissions)
+    if data.startswith(b"PK\x03\x04"):
+        return _zipped(data, omissions)
+    if data.startswith(_OLD_OFFICE):
+        return _old_office(data, omissions, mail)
+    if _RTF.match(data):
+        return rtf.extract(data, omissions)
     if data[4:11] in (b"ftyphei", b"ftypmif"):
         raise Unreadable("HEIC images cannot be read. Export it as JPEG or PNG.")
     if source.media_type in ("text/html", "application/xhtml+xml"):
-        return text.web_page(data, source)
+        return html.main_content(data, source)
+    if suffix in (".eml", ".mbox", ".mht", ".mhtml") or _MIME.match(data[:100_000]):
+        return mail.from_mime(data.removeprefix(b"\xef\xbb\xbf").lstrip())
+    if not source.url and _is_html(data, suffix):
+        return html.to_markdown(text.read_text(data, omissions), omissions)
     if suffix in _NEVER_TEXT and not source.url:
         raise Unreadable(CORRUPT)
-    content = text.decoded(data, source.charset)
-    return replace(content, text=text.unescaped(content.text)) if suffix in (".json", ".jsonl") else content
+    return None
 
 
-def _zipped(data: bytes) -> Extracted:
-    parts = zipfile.ZipFile(io.BytesIO(data)).namelist()
-    if any(part.startswith("word/") for part in parts):
-        return word.extract(data)
-    if "xl/workbook.xml" in parts:
-        return sheets.extract(data)
-    if "xl/workbook.bin" in parts or b"opendocument.spreadsheet" in data[:100]:
-        return sheets.extract_values(data)
-    raise Unreadable(text.UNKNOWN_KIND)
+def _is_html(data: bytes, suffix: str) -> bool:
+    opening = data[:4000].replace(b"\0", b"").decode("ascii", "ignore")
+    return suffix in (".html", ".htm", ".xhtml") or (suffix in _MAY_BE_HTML and bool(_HTML.match(opening)))
 
 
-def _old_office(data: bytes) -> Extracted:
+def _text(data: bytes, source: Source, omissions: Omissions) -> str:
+    content = text.read_text(data, omissions, source.charset)
+    return text.unescaped(content) if source.name.lower().endswith((".json", ".jsonl")) else content
+
+
+def _zipped(data: bytes, omissions: Omissions) -> str:
+    package = Package(data)
+    if manifest := every(package.xml("META-INF/manifest.xml"), "file-entry", "encryption-data"):
+        if any(tag(entry) == "encryption-data" for entry in manifest):
+            raise Unreadable(ENCRYPTED)
+        kind = package.open("mimetype").read(100) if "mimetype" in package else b""
+        if b"spreadsheet" in kind:
+            return ods.extract(package, omissions)
+        if b"text" in kind or b"presentation" in kind:
+            return open_document.extract(package, omissions)
+    if package.main_part.endswith(".bin"):
+        return xlsx.extract_binary(data, package, omissions)
+    readers = {"document": word.extract, "workbook": xlsx.extract, "presentation": slides.extract}
+    if read := readers.get(tag(package.xml(package.main_part))):
+        return read(package, omissions)
+    raise Unreadable(CORRUPT if "[Content_Types].xml" in package and package.main_part not in package else UNKNOWN_KIND)
+
+
+def _old_office(data: bytes, omissions: Omissions, mail: Mail) -> str:
     """Also the container in which today's Office keeps a file that has a password."""
-
-    def has_stream(name: str) -> bool:
-        return f"{name}\0".encode("utf-16-le") in data
-
-    if has_stream("EncryptedPackage"):
+    streams = {path[0].lower() for path in olefile.OleFileIO(io.BytesIO(data)).listdir()}
+    if streams & {"encryptedpackage", "encryptedsummary"}:
         raise Unreadable(ENCRYPTED)
-    if has_stream("WordDocument"):
-        raise Unreadable("It is in Word's old .doc format. Save it as .docx or PDF.")
-    if has_stream("Workbook"):
-        return sheets.extract_values(data, number_formats.of_xls)
-    raise Unreadable(text.UNKNOWN_KIND)
+    if "worddocument" in streams:
+        return old_formats.extract_doc(data, omissions)
+    if streams & {"workbook", "book"}:
+        return xls.extract(data, omissions)
+    if "powerpoint document" in streams:
+        return old_formats.extract_ppt(data, omissions)
+    if "__properties_version1.0" in streams:
+        return mail.from_outlook(data)
+    raise Unreadable(UNKNOWN_KIND)

@@ -6,10 +6,10 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from .reading import READ_SECONDS, READING_FILE, TEXT_FILE, Reading, Source
+from .reading import READ_SECONDS, READERS_VERSION, READING_FILE, TEXT_FILE, Reading, Source
 from .text import CODE_PAGE_VARIABLE
 
 THREADS = ThreadPoolExecutor(max(2, min(4, os.cpu_count() or 1)), thread_name_prefix="documents")
@@ -19,11 +19,18 @@ _PROJECT_ROOT = Path(__file__).parents[3]
 _INHERITED = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "SYSTEMROOT", CODE_PAGE_VARIABLE)
 
 
-def _kept(path: Path) -> Reading | None:
+def kept(path: Path) -> Reading | None:
+    """What was last found, by these readers or by those of an earlier release."""
     try:
-        return Reading(**json.loads(path.with_name(READING_FILE).read_bytes()))
+        stored = json.loads(path.with_name(READING_FILE).read_bytes())
     except FileNotFoundError:
         return None
+    return Reading(**{"version": 1, "left_out": stored.pop("caveat", "")} | stored)
+
+
+def _current(path: Path) -> Reading | None:
+    reading = kept(path)
+    return reading if reading and reading.version >= READERS_VERSION else None
 
 
 def _parse(path: Path, source: Source, seconds: float) -> Reading:
@@ -42,17 +49,26 @@ def _parse(path: Path, source: Source, seconds: float) -> Reading:
     except subprocess.TimeoutExpired:
         Reading(problem=f"Reading it takes over the limit of {seconds:g} seconds. Split it up.").keep_beside(path)
     # This verdict is not kept, because a restart may be what ended the subprocess.
-    return _kept(path) or Reading(problem="Reading it broke off. Attach it again, in parts if it is large.")
+    return _current(path) or Reading(problem="Reading it broke off. Attach it again, in parts if it is large.")
 
 
 def read(path: Path, source: Source, seconds: float = READ_SECONDS) -> Reading:
-    return _kept(path) or _parse(path, source, seconds)
+    earlier = kept(path)
+    if earlier and earlier.version >= READERS_VERSION:
+        return earlier
+    reading = _parse(path, source, seconds)
+    if reading.problem and earlier and not earlier.problem:
+        # What an earlier release could open still opens. If reading it only broke off, it is tried again.
+        version = READERS_VERSION if _current(path) else earlier.version
+        reading = replace(earlier, left_out=f"This text may be incomplete. {reading.problem}", version=version)
+        reading.keep_beside(path)
+    return reading
 
 
 async def read_in_background(path: Path, source: Source) -> Reading:
     """A file that was read before does not queue behind those being parsed."""
-    if kept := await asyncio.to_thread(_kept, path):
-        return kept
+    if reading := await asyncio.to_thread(_current, path):
+        return reading
     return await asyncio.get_running_loop().run_in_executor(THREADS, read, path, source)
 
 

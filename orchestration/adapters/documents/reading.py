@@ -2,8 +2,13 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+
+from .omissions import Omissions
+
+READERS_VERSION = 2
+"""Raise it when the readers improve, and stored files are read again as they are next used."""
 
 READ_SECONDS = 60
 MAX_MEMORY_BYTES = 1024 * 2**20
@@ -29,8 +34,15 @@ class Reading:
     """The name of a copy, beside the file, in a size and format that models take."""
     problem: str = ""
     """Why it cannot be read, and what to do."""
-    caveat: str = ""
-    """What is missing from the text, or may be wrong in it."""
+    left_out: str = ""
+    """The content that is missing from the text."""
+    remark: str = ""
+    """What else is worth knowing, such as a guessed code page or a logo that was passed over."""
+    version: int = READERS_VERSION
+
+    @property
+    def caveat(self) -> str:
+        return f"{self.left_out} {self.remark}".strip()
 
     def keep_beside(self, original: Path) -> None:
         keep(original.with_name(READING_FILE), json.dumps(asdict(self)).encode())
@@ -41,7 +53,7 @@ class Extracted:
     text: str = ""
     image: bytes = b""
     image_format: str = ""
-    caveat: str = ""
+    omissions: Omissions = field(default_factory=Omissions)
 
 
 class Unreadable(Exception):
@@ -49,6 +61,10 @@ class Unreadable(Exception):
 
 
 ENCRYPTED = "It is encrypted. Save a copy without the password and attach that."
+UNKNOWN_KIND = (
+    "It is not a kind of file that can be read."
+    " Use text, PDF, a document, a workbook, slides, an e-mail, a web page or an image."
+)
 CORRUPT = "It is corrupt or incomplete. Open it, save it again and attach the new copy."
 
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from orchestration.engine.limits import MAX_IMPORT_BYTES
 
+from ..documents.reading import Unreadable
+from ..documents.text import decoded
 lazy from .yaml_text import read_yaml
 
 TOO_LARGE = f"The file is larger than the limit of {MAX_IMPORT_BYTES // 2**20} MB."
@@ -43,10 +45,9 @@ def write_document(document: dict[str, Any]) -> str:
 
 def _decode(content: bytes) -> str:
     try:
-        text = content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise FileError(f"Line {line} is not UTF-8 or UTF-16 text. Save the file as UTF-8.") from None
+        text = decoded(content).text
+    except Unreadable:
+        raise FileError("The file is not text. Choose a JSON or YAML file.") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -1,5 +1,4 @@
 import asyncio
-import codecs
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -34,24 +33,13 @@ FETCH_PAGE = Builtin(
 )
 
 
-def _charset(label: str | None) -> str:
-    """As browsers take it: an unknown label counts as none, and Latin-1 means Windows-1252."""
-    try:
-        name = codecs.lookup(label or "").name
-    except LookupError:
-        return ""
-    return {"iso8859-1": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932", "ascii": ""}.get(name, name)
-
-
 async def _download(url: str, allowed_networks: Sequence[str]) -> tuple[bytes, reader.Source]:
     try:
         check_url(url)
         async with public_session(allowed_networks, FETCH_SECONDS) as session, session.get(url) as response:
             if response.status >= 400:
                 raise ToolError(f"The site answered HTTP {response.status}.")
-            source = reader.Source(
-                response.url.name, str(response.url), response.content_type, _charset(response.charset)
-            )
+            source = reader.Source(response.url.name, str(response.url), response.content_type, response.charset or "")
             return await read_at_most(response, MAX_PAGE_BYTES), source
     except Refused as refusal:
         raise ToolError(str(refusal)) from None

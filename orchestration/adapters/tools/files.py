@@ -120,11 +120,11 @@ async def search_files(files: Sequence[StoredFile], arguments: Keywords) -> str:
         await _require_text(files[0])
     readings = {file: await file.reading() for file in files}
     readable = [file for file, reading in readings.items() if reading.characters]
-    if found := await asyncio.to_thread(_matches, readable, arguments.query):
-        return "\n\n".join(map(_cited, found))
+    found = await asyncio.to_thread(_matches, readable, arguments.query)
+    hits = "\n\n".join(map(_cited, found)) or f"Nothing matches. Try other words. {_listing(readable)}"
     # What was not read may be just where the words are.
     gaps = (f"“{file.name}”: {gap}" for file, reading in readings.items() if (gap := reading.problem or reading.caveat))
-    return "\n".join([f"Nothing matches. Try other words. {_listing(readable)}", *gaps])
+    return "\n\n".join([hits, *gaps])
 
 
 def file_bytes(name: str, content: str) -> bytes:

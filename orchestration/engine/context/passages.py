@@ -14,7 +14,7 @@ PAGE_CHARACTERS = 20_000
 PASSAGE_CHARACTERS = 1_200
 MAX_TERMS = 20
 
-_PLACE = re.compile(r"^\[((?:Page|Sheet) .*)\]$", re.MULTILINE)
+_PLACE = re.compile(r"^\[((?:Page|Sheet|Slide) .*)\]$", re.MULTILINE)
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+")
 _WORD = re.compile(r"[^\s!-/:-@\[-`{-~\u2010-\u2027\u3000-\u303f]+")
@@ -26,7 +26,7 @@ class Passage:
     file: str
     offset: int
     place: str
-    """The page or sheet on which it starts."""
+    """The page, sheet or slide on which it starts."""
     text: str
 
 

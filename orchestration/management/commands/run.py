@@ -101,8 +101,8 @@ def _piped_text(transcript: Transcript) -> str:
         piped = decoded(sys.stdin.buffer.read())
     except Unreadable:
         raise CommandError("Standard input cannot be read as text. Pipe in UTF-8.") from None
-    if piped.caveat:
-        transcript.line(f"Standard input is not Unicode. {piped.caveat}")
+    if piped.remark:
+        transcript.line(f"Standard input is not Unicode. {piped.remark}")
     return piped.text
 
 

@@ -1,0 +1,94 @@
+"""A cell's value as text. Its format is applied where that adds to the meaning, and nothing is rounded."""
+
+import math
+import re
+from datetime import datetime, time, timedelta
+from decimal import Decimal
+from functools import cache
+from typing import Literal
+
+lazy from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelta_format
+lazy from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
+lazy from xlfmt import format_value
+
+_LITERALS = re.compile(r'"[^"]*"|\\.|_.|\[[^\]]*\]')
+_ONLY_DIGITS = re.compile(r"General|@|(?:[#,]*0?(?:\.[0#]*)?[;() -]?|_.|\[Red\]|\\[ ()-])*+", re.IGNORECASE)
+_CURRENCY = re.compile(r"[A-Z]{0,2}[$£¥€₹₩₽₺₪₫฿]|zł|Kč|\bkr\b\.?|\bFt\b")
+_PLAIN_NUMBER = re.compile(r"[\s(+−-]*(?!0\d)[\d\s.,'’/]*(?:E[+-]?\d+)?[\s)-]*")
+_EAST_ASIAN_DATES = {*range(27, 32), *range(34, 37), *range(50, 59)}
+
+
+def builtin_pattern(number: int) -> str:
+    if number in _EAST_ASIAN_DATES:
+        return "yyyy-mm-dd"
+    return "h:mm:ss" if number in (32, 33) else BUILTIN_FORMATS.get(number, "General")
+
+
+@cache
+def _kind(pattern: str) -> Literal["plain", "duration", "date", "percentage", "other"]:
+    if not pattern or (_ONLY_DIGITS.fullmatch(pattern) and not re.search(r"(?<![.0])00|0[ -]+[0#]", pattern)):
+        return "plain"
+    if is_timedelta_format(pattern):
+        return "duration"
+    return "date" if is_date_format(pattern) else "percentage" if "%" in _LITERALS.sub("", pattern) else "other"
+
+
+def stored_number(text: str, pattern: str, *, from_1904: bool = False) -> str:
+    """From the digits that a file holds. What is no number stays as it is."""
+    try:
+        value = float(text)
+    except ValueError:
+        return text
+    if _kind(pattern) == "plain" and text.isdecimal():
+        return text
+    return formatted(value, pattern, from_1904=from_1904) if math.isfinite(value) else text
+
+
+def formatted(value: float, pattern: str, *, from_1904: bool = False) -> str:
+    try:
+        match _kind(pattern):
+            case "duration":
+                return written(timedelta(days=value))
+            case "date" if value >= 0:
+                return written(from_excel(value, MAC_EPOCH if from_1904 else WINDOWS_EPOCH))
+            case "percentage":
+                return percentage(value)
+            case "other":
+                return as_shown(value, str(format_value(value, pattern)))
+    except ValueError, OverflowError:
+        pass
+    return written(value)
+
+
+def percentage(value: float) -> str:
+    return f"{written(value * 100)}%"
+
+
+def as_shown(value: float, shown: str) -> str:
+    """A code or a unit reads as it shows, followed by the value if that hides some digits or the sign."""
+    exact = written(value)
+    if _PLAIN_NUMBER.fullmatch(_CURRENCY.sub("", shown, count=1)):
+        currency = _CURRENCY.search(shown)
+        return f"{exact} {currency[0]}" if currency else exact
+    shown = " ".join(shown.split())
+    digits = re.sub(r"[^\d.]", "", shown).strip(".")
+    is_whole = digits.count(".") < 2 and float(digits or "nan") == abs(value) and (value >= 0 or shown[0] in "-−(")
+    return shown if is_whole else f"{shown} ({exact})"
+
+
+def written(value: object) -> str:
+    match value:
+        case bool():
+            return str(value).upper()
+        case float() if value.is_integer() and abs(value) < 2**53:
+            return str(int(value))
+        case float():
+            # The digits past the fifteenth are the noise of binary fractions.
+            return f"{Decimal(f'{value:.15g}'):f}" if 1e-12 < abs(value) < 1e21 else f"{value:.15g}"
+        case datetime() if value.time() == time():
+            return str(value.date())
+        case timedelta():
+            minutes, seconds = divmod(round(abs(value.total_seconds()), 3), 60)
+            clock = f"{int(minutes // 60):02}:{int(minutes % 60):02}:{f'{seconds:06.3f}'.removesuffix('.000')}"
+            return f"-{clock}" if value < timedelta() else clock
+    return str(value)

@@ -1,0 +1,88 @@
+"""OpenDocument workbooks, which keep each cell both as a value and as it shows."""
+
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+
+lazy from lxml import etree
+
+from ..office import open_document
+from ..omissions import FORM_FIELD, Omissions
+from ..package import Element, Package, attribute, every, replace, tag
+from . import cells
+from .sheet import Sheet, workbook_text
+
+_DURATION = re.compile(r"(-?)PT(\d+)H(\d+)M([\d.]+)S")
+_CELLS = ("table-cell", "covered-table-cell")
+
+
+def extract(package: Package, omissions: Omissions) -> str:
+    sheets: list[Sheet] = []
+    styles, number = open_document.Styles(), 0
+    tags = [f"{{*}}{name}" for name in ("automatic-styles", "table", "table-row", "shapes")]
+    events = etree.iterparse(package.open("content.xml"), ("start", "end"), tag=tags, resolve_entities=False)
+    for event, element in events:
+        match event, tag(element):
+            case "end", "automatic-styles":
+                styles = open_document.Styles(element)
+            case "start", "table":
+                sheets.append(Sheet(attribute(element, "name"), hidden=styles.setting(element, "display") == "false"))
+                number = 0
+            case "end", "shapes":
+                sheets[-1].notes += _take_drawings(element, package, omissions)
+            case "end", "table-row":
+                open_document.spell_out_text(element, styles)
+                sheets[-1].notes += _take_drawings(element, package, omissions)
+                repeats = int(attribute(element, "number-rows-repeated") or 1)
+                _fill(sheets[-1], element, range(number + 1, number + repeats + 1), omissions)
+                number += repeats
+                element.clear()
+    return workbook_text(sheets)
+
+
+def _take_drawings(holder: Element, package: Package, omissions: Omissions) -> Iterator[str]:
+    for shape in holder.findall(f".//{open_document.DRAW}*"):
+        if shape.getparent().tag.startswith(open_document.DRAW):
+            continue
+        yield from (omissions.add(FORM_FIELD) for _ in every(shape, "control"))
+        yield from (open_document.described(frame, package, omissions) or "" for frame in every(shape, "frame"))
+        if text := " ".join(open_document.lines(shape)).strip():
+            yield f"[Text box: {text}]"
+        replace(shape)
+
+
+def _fill(sheet: Sheet, row: Element, numbers: range, omissions: Omissions) -> None:
+    first = 1
+    for cell in every(row, *_CELLS):
+        about = {key.rpartition("}")[2]: value for key, value in reversed(cell.items())}
+        columns = range(first, first + int(about.get("number-columns-repeated", 1)))
+        first = columns.stop
+        for note in cell.findall("{*}annotation"):
+            sheet.add_comment(numbers.start, columns.start, " ".join(open_document.lines(note)))
+            replace(note)
+        if text := _text(about, "\n".join(open_document.lines(cell))):
+            for number in numbers:
+                for column in columns:
+                    sheet.put(number, column, text)
+        elif "formula" in about and not len(cell):
+            sheet.put_formula(numbers.start, columns.start, about["formula"].removeprefix("of:"), omissions)
+
+
+def _text(about: dict[str, str], shown: str) -> str:
+    match about.get("value-type"):
+        case _ if "formula" in about and shown.startswith(("#", "Err:")):
+            return shown
+        case _ if shown in ("TRUE", "FALSE"):
+            return shown
+        case "percentage":
+            return cells.percentage(float(about["value"]))
+        case "float" | "currency" if about.get("value"):
+            return cells.as_shown(float(about["value"]), shown)
+        case "date":
+            return about["date-value"].removesuffix("T00:00:00").replace("T", " ")
+        case "time" if found := _DURATION.fullmatch(about["time-value"]):
+            length = timedelta(hours=int(found[2]), minutes=int(found[3]), seconds=float(found[4]))
+            return cells.written(-length if found[1] else length)
+        case "boolean":
+            return about["boolean-value"].upper()
+    return shown or about.get("string-value", "")

@@ -1,0 +1,62 @@
+"""A sheet as a CSV table, whichever kind of workbook it is from."""
+
+import csv
+import io
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+lazy from openpyxl.utils import get_column_letter
+
+from .. import markdown
+from ..omissions import Omissions
+
+_LONGEST_GAP = 100
+
+
+@dataclass
+class Sheet:
+    """Rows and columns count from 1."""
+
+    title: str
+    hidden: bool
+    notes: list[str] = field(default_factory=list)
+    """Comments, text boxes and marks of what was left out."""
+    _rows: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
+    _shows_formulas: bool = False
+
+    def put(self, row: int, column: int, text: str) -> None:
+        if text:
+            cells = self._rows[row]
+            cells.extend([""] * (column - len(cells)))
+            cells[column - 1] = text
+
+    def put_formula(self, row: int, column: int, formula: str, omissions: Omissions) -> None:
+        """A workbook that a program wrote holds no results for its formulas."""
+        self.put(row, column, formula)
+        self._shows_formulas = True
+        omissions.remark_that("Formulas with no saved result are given as written.")
+
+    def add_comment(self, row: int, column: int, text: str) -> None:
+        self.notes.append(f"[Comment on {get_column_letter(column)}{row}: {' '.join(text.split())}]")
+
+    def text(self) -> str:
+        body = self._table() + "".join(f"{note}\n" for note in self.notes if note.strip())
+        return body and f"[Sheet {self.title}{' (hidden)' * self.hidden}]\n{body}"
+
+    def _table(self) -> str:
+        """Blank rows stay. Where formulas name cells, the rows and columns are labelled too."""
+        table = io.StringIO()
+        writer = csv.writer(table, lineterminator="\n")
+        if self._shows_formulas:
+            width = max(map(len, self._rows.values()))
+            writer.writerow(["Row", *map(get_column_letter, range(1, width + 1))])
+        previous = 0
+        for number, cells in sorted(self._rows.items()):
+            gap, previous = number - previous - 1, number
+            table.write("\n" * gap if gap <= _LONGEST_GAP else f"[Row {number} is next]\n")
+            writer.writerow([number, *cells] if self._shows_formulas else cells)
+        return table.getvalue()
+
+
+def workbook_text(sheets: list[Sheet]) -> str:
+    return markdown.paragraphs(sheet.text().rstrip("\n") for sheet in sheets)

@@ -1,0 +1,158 @@
+"""Excel workbooks. The cells are streamed, since openpyxl is slow and calamine knows no formats."""
+
+import io
+from collections.abc import Iterator
+from typing import Any
+
+lazy from lxml import etree
+lazy from openpyxl.formula.translate import Translator
+lazy from openpyxl.utils import column_index_from_string, coordinate_to_tuple
+lazy from openpyxl.utils.escape import unescape
+lazy from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from .. import markdown
+from ..office import drawings
+from ..omissions import CHART, FORM_FIELD, OBJECT, Omissions
+from ..package import Element, Package, attribute, every, link_id, tag
+from . import cells
+from .sheet import Sheet, workbook_text
+
+_HEIGHTS = {"superscript": markdown.RAISED, "subscript": markdown.LOWERED}
+
+
+def extract(package: Package, omissions: Omissions) -> str:
+    return _Workbook(package, omissions).text()
+
+
+def extract_binary(data: bytes, package: Package, omissions: Omissions) -> str:
+    """An .xlsb."""
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    sheets = [Sheet(each.name, each.visible != SheetVisibleEnum.Visible) for each in workbook.sheets_metadata]
+    for sheet, about in zip(sheets, workbook.sheets_metadata, strict=True):
+        if about.typ == SheetTypeEnum.WorkSheet:
+            source = workbook.get_sheet_by_name(sheet.title, load_merged_cells=False)
+            rows: list[Any] = source.to_python(False, preserve_errors=True)
+            for row, values in enumerate(rows, 1):
+                for column, value in enumerate(values, 1):
+                    sheet.put(row, column, cells.written(getattr(value, "value", value)))
+    notes = []
+    for part in package.linked(package.main_part, "worksheet", "chartsheet"):
+        notes += _drawn(package, part, omissions)
+        notes += [omissions.add("sheet{s} of comments") for _ in package.linked(part, "comments")]
+    omissions.remark_that("Its number formats were not read, so 7.5% is 0.075. If they matter, save it as .xlsx.")
+    return markdown.paragraphs([workbook_text(sheets), *notes])
+
+
+class _Workbook:
+    def __init__(self, package: Package, omissions: Omissions) -> None:
+        self._package, self._omissions, self._main = package, omissions, package.main_part
+        self._from_1904 = attribute(package.xml(self._main).find("{*}workbookPr"), "date1904") in ("1", "true")
+        self._strings = [
+            _rich_text(item)
+            for part in package.linked(self._main, "sharedStrings")
+            for item in self._stream(part, "si")
+        ]
+        self._patterns = {
+            str(number): pattern
+            for part in package.linked(self._main, "styles")
+            for number, pattern in enumerate(_patterns(package.xml(part)))
+        }
+
+    def text(self) -> str:
+        return workbook_text([self._sheet(each) for each in self._package.xml(self._main).iterfind("{*}sheets/*")])
+
+    def _stream(self, part: str, name: str) -> Iterator[Element]:
+        if part in self._package:
+            for _, element in etree.iterparse(self._package.open(part), tag=f"{{*}}{name}", resolve_entities=False):
+                yield element
+                element.clear()
+
+    def _sheet(self, entry: Element) -> Sheet:
+        sheet = Sheet(entry.get("name"), hidden=entry.get("state", "visible") != "visible")
+        part = self._package.target(self._main, link_id(entry))
+        if part and part not in self._package:
+            sheet.notes.append(self._omissions.add("missing sheet{s}", name=sheet.title))
+        self._fill(sheet, part)
+        for comments in self._package.linked(part, "comments"):
+            for comment in every(self._package.xml(comments), "comment"):
+                row, column = coordinate_to_tuple(comment.get("ref").partition(":")[0])
+                sheet.add_comment(row, column, "".join(map(_rich_text, comment)))
+        sheet.notes += _drawn(self._package, part, self._omissions)
+        return sheet
+
+    def _fill(self, sheet: Sheet, part: str) -> None:
+        number = 0
+        shared: dict[str, tuple[str, str]] = {}
+        for row in self._stream(part, "row"):
+            number, column = int(row.get("r") or number + 1), 0
+            for cell in row:
+                place = cell.get("r")
+                column = column_index_from_string(place.rstrip("0123456789")) if place else column + 1
+                held = {tag(child): child for child in cell}
+                text = self._value(cell, held)
+                if "f" in held and (formula := _formula(held["f"], place, shared, wanted=text is None)):
+                    sheet.put_formula(number, column, formula, self._omissions)
+                else:
+                    sheet.put(number, column, text or "")
+
+    def _value(self, cell: Element, held: dict[str, Element]) -> str | None:
+        kind, stored = cell.get("t"), held["v"].text if "v" in held else None
+        if "is" in held:
+            return _rich_text(held["is"])
+        if not stored:
+            return "" if kind == "str" and "v" in held else None
+        match kind:
+            case "s":
+                return self._strings[int(stored)]
+            case "b":
+                return cells.written(stored in ("1", "true"))
+            case "e" if cell.get("vm") and stored == "#VALUE!":
+                return self._omissions.picture(None)
+            case "str" | "e" | "inlineStr":
+                return unescape(stored)
+            case "d":
+                return stored.removesuffix("Z").removesuffix("T00:00:00").replace("T", " ").strip()
+        return cells.stored_number(stored, self._patterns.get(cell.get("s", "0"), ""), from_1904=self._from_1904)
+
+
+def _formula(element: Element, place: str, shared: dict[str, tuple[str, str]], *, wanted: bool) -> str:
+    """A formula that was filled down is stored once, for its first cell."""
+    group = element.get("si")
+    if element.text and group:
+        shared[group] = (f"={element.text}", place)
+    if not wanted:
+        return ""
+    if element.text:
+        return f"={element.text}"
+    return Translator(*shared[group]).translate_formula(place) if group in shared else ""
+
+
+def _patterns(styles: Element) -> Iterator[str]:
+    own = {each.get("numFmtId"): each.get("formatCode", "") for each in styles.iterfind("{*}numFmts/{*}numFmt")}
+    for style in styles.iterfind("{*}cellXfs/{*}xf"):
+        number = style.get("numFmtId", "0")
+        yield own.get(number) or cells.builtin_pattern(int(number))
+
+
+def _rich_text(item: Element) -> str:
+    pieces = []
+    for child in item:
+        if tag(child) == "t":
+            pieces.append(child.text or "")
+        elif tag(child) == "r":
+            effect = _HEIGHTS.get(attribute(child.find("{*}rPr/{*}vertAlign")), str)
+            pieces.append(effect(child.findtext("{*}t", "")))
+    return unescape("".join(pieces))
+
+
+def _drawn(package: Package, sheet: str, omissions: Omissions) -> list[str]:
+    notes = [omissions.add(OBJECT) for _ in package.linked(sheet, "oleObject", "package")]
+    notes += [omissions.add(FORM_FIELD) for _ in package.linked(sheet, "ctrlProp", "control")]
+    for part in package.linked(sheet, "drawing"):
+        drawings.choose_alternatives(package.xml(part))
+        for anchor in package.xml(part):
+            charts = [omissions.add(CHART) for _ in every(anchor, "chart")]
+            notes += charts or [drawings.described(anchor, package, part, omissions)]
+            if text := " ".join(drawings.lines(anchor)).strip():
+                notes.append(f"[Text box: {text}]")
+    return notes
