@@ -61,6 +61,12 @@ def test_a_member_that_sums_up_before_its_stop_word_gives_the_result():
     assert team.members[1].system_message.endswith("give the complete final answer.")
 
 
+def test_a_critic_never_gives_the_result_although_anyone_may_stop_the_team():
+    agents = [assistant(name, system_message="Say DONE at the end.") for name in ("helper", "critic")]
+    team, _ = read("SelectorGroupChat", *agents, termination_condition=stops_at("DONE"))
+    assert team.settings.result_from == "helper"
+
+
 OLD_TEAM = {
     "name": "old_team",
     "team_type": "RoundRobinGroupChat",

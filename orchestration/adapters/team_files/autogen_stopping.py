@@ -29,12 +29,13 @@ class Stopping:
         return f"{message}\n\nThis team needs no stop word. Never write {_either(words)}: at that point, {instead}."
 
     def author(self, agents: Sequence[Component]) -> Component | None:
-        """The member before the reviewers, if only they stop the team: their last word is a verdict, not the work."""
-        stoppers = [agent for agent in agents if self._words_of(agent)]
-        if not stoppers or not all(map(self._reviews, stoppers)):
+        """Who writes what a reviewer judges. A reviewer's last word is a verdict, not the work."""
+        reviewers = [agent for agent in agents if self._reviews(agent)]
+        if not (reviewers and self.words):
             return None
-        first = agents.index(stoppers[0])
-        return next((agent for agent in reversed([*agents[first:], *agents[:first]]) if agent not in stoppers), None)
+        first = agents.index(reviewers[0])
+        nearest_first = [agent for agent in reversed([*agents[first:], *agents[:first]]) if agent not in reviewers]
+        return next(filter(self._words_of, nearest_first), next(iter(nearest_first), None))
 
     def _words_of(self, agent: Component) -> list[str]:
         return [word for word in self.words if word in agent.config.system_message]

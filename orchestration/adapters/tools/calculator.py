@@ -1,10 +1,12 @@
 """Arithmetic on a parsed expression. Nothing is executed, and every step is small."""
 
 import ast
+import asyncio
 import math
 import operator
 import re
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from decimal import InvalidOperation
 from fractions import Fraction
 from itertools import pairwise
@@ -18,6 +20,8 @@ from . import numbers
 from .builtin import Arguments, Builtin
 
 MAX_EXPRESSION_CHARACTERS = 2_000
+# The longest expression takes most of a second, and mpmath's context is not for two threads at once.
+_thread = ThreadPoolExecutor(1, thread_name_prefix="calculator")
 
 
 def _whole(number: Fraction) -> int:
@@ -171,4 +175,4 @@ CALCULATOR = Builtin(
 
 
 async def calculate(arguments: Calculation) -> str:
-    return evaluate(arguments.expression)
+    return await asyncio.wrap_future(_thread.submit(evaluate, arguments.expression))
