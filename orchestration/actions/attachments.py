@@ -1,4 +1,4 @@
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
@@ -99,30 +99,40 @@ def copy_references(source: Agent | Team, copy: Agent | Team) -> None:
 
 
 def add_references(user: User, holder: Agent | Team, uploads: Sequence[UploadedFile]) -> list[Attachment]:
-    """A file replaces its namesake, in any case. Each is read now, while someone can hear that it cannot be."""
+    """A file replaces its namesake, in any case."""
     holder = _editable(user, holder)
     if not uploads:
         raise ValidationError({"files": "Choose at least one file."})
-    _check_uploads(uploads)
-    names = _names(uploads, set())
-    _replaced_by(names, holder)
-    with _stored(uploads, names) as attachments:
-        if problems := list(filter(None, reader.THREADS.map(_problem, attachments))):
-            raise ValidationError({"files": problems})
-        with writing():
-            holder = _editable(user, holder, lock=True)
-            replaced = _replaced_by(names, holder)
-            holder.files.add(*Attachment.objects.bulk_create(attachments))
-            _release(holder, replaced)
+    with _readable(uploads) as attachments, writing():
+        _hold(_editable(user, holder, lock=True), attachments)
     return attachments
 
 
-def _replaced_by(names: Sequence[str], holder: Agent | Team) -> list[Attachment]:
-    """Refuses names that would take the holder past its limit."""
-    held, keys = list(holder.files.all()), set(map(name_key, names))
-    replaced = [each for each in held if name_key(each.name) in keys]
-    _check_count("files", len(held) - len(replaced) + len(names))
-    return replaced
+def save_with_references[Holder: (Agent, Team)](save: Callable[[], Holder], uploads: Sequence[UploadedFile]) -> Holder:
+    """A new agent or team and its files, or neither."""
+    with _readable(uploads) as attachments, writing():
+        holder = save()
+        if attachments:
+            _hold(holder, attachments)
+    return holder
+
+
+@contextmanager
+def _readable(uploads: Sequence[UploadedFile]) -> Iterator[list[Attachment]]:
+    """Each is read now, while there is someone to hear that it cannot be."""
+    _check_uploads(uploads)
+    with _stored(uploads, _names(uploads, set())) as attachments:
+        if problems := list(filter(None, reader.THREADS.map(_problem, attachments))):
+            raise ValidationError({"files": problems})
+        yield attachments
+
+
+def _hold(holder: Agent | Team, attachments: list[Attachment]) -> None:
+    held, names = list(holder.files.all()), {name_key(each.name) for each in attachments}
+    replaced = [each for each in held if name_key(each.name) in names]
+    _check_count("files", len(held) - len(replaced) + len(attachments))
+    holder.files.add(*Attachment.objects.bulk_create(attachments))
+    _release(holder, replaced)
 
 
 def remove_reference(user: User, holder: Agent | Team, pk: int) -> None:

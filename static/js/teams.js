@@ -6,7 +6,7 @@ import { changed, makeSortable, showRows } from "./team_members.js";
 import { showRules } from "./team_rules.js";
 
 const PREVIEW_DELAY = 150;
-const NOT_PREVIEWED = /^(description|sample_tasks|auto_response|seen)$/;
+const NOT_PREVIEWED = /^files$|^(description|sample_tasks|auto_response|seen)$/;
 const appliesTo = JSON.parse(document.getElementById("applies-to").textContent);
 const teamType = () => editor().elements.team_type.value;
 

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.chatting import open_chat, say
@@ -69,6 +70,26 @@ def test_reference_files_come_and_go_without_losing_edits_to_the_agent(site, pag
     chooser.set_input_files(SAMPLES / "lease.docx")
     expect(panel.get_by_role("listitem")).to_contain_text("Left out: 1 picture.")
     expect(page.get_by_label("Default Role")).to_have_value("Unsaved")
+
+
+@pytest.mark.parametrize("kind", ["agent", "team"])
+def test_a_new_agent_or_team_is_saved_with_its_reference_files_or_not_at_all(site, page, kind):
+    page.goto(f"/{kind}s/new/")
+    for number, name in enumerate(page.locator("#editor input[name=name], #editor input[name$=-name]").all()):
+        name.fill(f"With files {number}")
+    chooser, save = page.get_by_label("Add reference files"), page.get_by_role("button", name="Save", exact=True)
+    assert page.locator("#reference-files ~ .form-actions [data-save]").count() == 1
+    chooser.set_input_files({"name": "cut.pdf", "mimeType": "application/pdf", "buffer": b"%PDF-1.7"})
+    save.click()
+    expect(page.get_by_text("“cut.pdf” cannot be a reference file")).to_be_visible()
+    assert "With files" not in site.api.get(f"/{kind}s").text
+
+    chooser.set_input_files({"name": "policy.md", "mimeType": "text/markdown", "buffer": b"Be kind"})
+    page.keyboard.press("Control+s")
+    expect(page.get_by_role("link", name="policy.md")).to_be_visible()
+    chooser.set_input_files({"name": "faq.md", "mimeType": "text/markdown", "buffer": b"Ask"})
+    expect(page.locator("#reference-files").get_by_role("link")).to_have_text(["policy.md", "faq.md"])
+    expect(page.locator("[data-save-state]")).to_be_hidden()
 
 
 def test_without_the_copilot_extra_the_form_and_the_run_say_how_to_install_it(new_site, open_page, tmp_path):

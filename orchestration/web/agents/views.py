@@ -7,6 +7,7 @@ from django.views.decorators.http import require_POST
 
 from orchestration import access
 from orchestration.actions import agents
+from orchestration.actions.attachments import save_with_references
 from orchestration.adapters.providers.copilot_extra import INSTALL_HINT, copilot_installed
 from orchestration.models import Agent
 from orchestration.queries.agents import find_agents, team_counts
@@ -36,7 +37,11 @@ def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
         return _show(request, AgentForm(request.user, agent), agent)
     agent = agent and access.editable(request.user, access.agents(request.user), agent.pk)
     form = AgentForm(request.user, agent, request.POST)
-    if (done := form.attempt(lambda: agents.save_agent(request.user, form.as_data(), agent))) is None:
+
+    def save() -> Agent:
+        return agents.save_agent(request.user, form.as_data(), agent)
+
+    if (done := form.attempt(lambda: save_with_references(save, request.FILES.getlist("files")))) is None:
         return _show(request, form, agent)
     messages.success(request, f"Saved “{done}”.")
     return saved(request, done.get_absolute_url(), "" if agent else reverse("agents:list"))

@@ -1,14 +1,16 @@
 """The team form with its member rows, as saved, as posted or as drafted."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 from django.core.exceptions import ValidationError
+from django.core.files.uploadedfile import UploadedFile
 from django.http import QueryDict
 
 from orchestration import access
+from orchestration.actions.attachments import save_with_references
 from orchestration.actions.team_drafts import save_team_with_agents
 from orchestration.models import Team, User
 from orchestration.models.teams import CONTENT, POINTERS
@@ -97,16 +99,17 @@ class Editor:
         new = [Exposed("agent", row.name) for row in self.members if not row.agent]
         return exposed_agents(row.agent for row in self.members if row.agent) + new
 
-    def save(self) -> Team | None:
+    def save(self, uploads: Sequence[UploadedFile]) -> Team | None:
         """None when it is refused, and the form then shows why."""
         self._catch_up()
-        return self.form.unless_refused(self._save)
+        return self.form.unless_refused(partial(self._save, uploads))
 
-    def _save(self) -> Team | None:
+    def _save(self, uploads: Sequence[UploadedFile]) -> Team | None:
         drafts = {row.key: draft for row in self.members if (draft := row.as_draft())}
         as_read = {"revision": self.team and self.team.revision}
+        save = partial(save_team_with_agents, self.user, self.as_data() | as_read, drafts, self.team)
         try:
-            return save_team_with_agents(self.user, self.as_data() | as_read, drafts, self.team)
+            return save_with_references(save, uploads)
         except ValidationError as error:
             self._show(error)
         return None

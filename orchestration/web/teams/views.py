@@ -62,7 +62,7 @@ def edit(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 def _save(request: SignedInRequest, editor: Editor) -> HttpResponse:
-    if (team := editor.save()) is None:
+    if (team := editor.save(request.FILES.getlist("files"))) is None:
         return _show(request, editor, REFUSED)
     keys = {row.key: str(each.agent_id) for row, each in zip(editor.members, team.memberships.all(), strict=False)}
     if request.POST.get("then") == "chat":
