@@ -1,5 +1,6 @@
 import asyncio
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -156,3 +157,11 @@ async def test_a_server_that_does_not_stream_still_gives_its_reply(provider):
 async def test_a_reply_that_hits_the_token_limit_says_so(provider, wire_format):
     provider.script(says("It is", finish="length"))
     assert (await ask(model_at(provider, wire_format=wire_format))).cut_short
+
+
+@pytest.mark.parametrize(("cycles", "kept"), [(4, 8), (100, 2)])
+async def test_a_reply_that_goes_round_the_same_calls_is_ended_with_one_of_each(provider, cycles, kept):
+    one, two = (calls("calculator", expression=text).tool_calls for text in ("1", "2"))
+    provider.script(replace(calls("calculator"), tool_calls=(*one, *two) * cycles))
+    reply = await ask(model_at(provider), tools=(CALCULATOR,))
+    assert [json.loads(call.arguments)["expression"] for call in reply.tool_calls] == ["1", "2"] * (kept // 2)

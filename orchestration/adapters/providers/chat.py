@@ -10,7 +10,9 @@ from orchestration.engine.ports import Listener
 
 from .endpoint import Endpoint
 from .faults import Rejection
-from .wire import Json, Reader, WireFormat, function, given, plain_finish_reason, strict, tokens_from
+from .wire import HeardEnough, Json, Reader, WireFormat, function, given, plain_finish_reason, strict, tokens_from
+
+_MOST_REPEATED_CALLS = 10
 
 
 def encode(endpoint: Endpoint, request: Request, images: Mapping[str, str]) -> Json:
@@ -79,6 +81,8 @@ class ChatReader(Reader):
         super().__init__(endpoint, listener)
         self._calls: list[_PartialCall] = []
         self._call_at: dict[int | None, _PartialCall] = {}
+        self._distinct: dict[tuple[str, str], _PartialCall] = {}
+        self._repeats = 0
         self._reasoning_content: list[str] = []
         self._extras: Json = {}
 
@@ -128,12 +132,21 @@ class ChatReader(Reader):
         if call is None and self._calls and not (call_id or name):
             call = self._calls[-1]
         if call is None or call.is_followed_by(call_id, name):
+            self._break_out_of_a_loop()
             call = self._call_at[index] = _PartialCall()
             self._calls.append(call)
         call.id, call.name = call.id or call_id, call.name or name
         if arguments := called.get("arguments"):
             call.arguments.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
         call.extras |= given(extra_content=piece.get("extra_content"))
+
+    def _break_out_of_a_loop(self) -> None:
+        """A small model may write the same few calls over and over, until its token limit if it has one."""
+        if self._calls and (last := self._calls[-1]).arguments:
+            self._repeats += self._distinct.setdefault((last.name, "".join(last.arguments)), last) is not last
+        if self._repeats > _MOST_REPEATED_CALLS:
+            self._calls, self.finish_reason = list(self._distinct.values()), "stop"
+            raise HeardEnough
 
     def tool_calls(self) -> Iterator[ToolCall]:
         return (ToolCall(id=call.id, name=call.name, arguments="".join(call.arguments)) for call in self._calls)

@@ -1,6 +1,7 @@
 """A model behind an OpenAI-compatible API."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from orchestration.engine.messages import Reply, Request
@@ -12,7 +13,7 @@ from .endpoint_model import EndpointModel
 from .faults import Rejection, not_an_api
 from .responses import RESPONSES
 from .tailoring import read_images, tailor, with_unseen_images
-from .wire import Json
+from .wire import HeardEnough, Json
 
 WIRE_FORMATS = {"chat": CHAT, "responses": RESPONSES}
 
@@ -89,7 +90,8 @@ class RemoteModel(EndpointModel):
         wire = WIRE_FORMATS[self.endpoint.wire_format]
         reader = wire.reader(self.endpoint, listener)
         try:
-            self.streamed = await transport.stream(self.endpoint, wire.path, body, reader.hear)
+            with suppress(HeardEnough):
+                self.streamed = await transport.stream(self.endpoint, wire.path, body, reader.hear)
             discovery.note_fingerprint(self.endpoint, reader.fingerprint)
             return reader.reply()
         except (AttributeError, KeyError, TypeError, ValueError) as surprise:

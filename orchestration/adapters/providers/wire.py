@@ -29,6 +29,10 @@ _FINISH_REASONS = {
 }
 
 
+class HeardEnough(Exception):
+    """Ends a stream early. The reader has its reply."""
+
+
 class Reader(ABC):
     """Builds one reply from a stream's events."""
 
