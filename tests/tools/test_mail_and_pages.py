@@ -95,6 +95,14 @@ def test_attachments_are_read_or_named_as_left_out():
     assert found.omissions.left_out == "Left out: 2 attached files (“pay.xlsx”, “scan.png”), 1 picture."
 
 
+def test_a_bounce_keeps_its_report():
+    bounce = (
+        b"Subject: Undelivered\nContent-Type: multipart/report; boundary=x\n\n"
+        b"--x\nContent-Type: message/delivery-status\n\nStatus: 5.1.1\n\n--x--\n"
+    )
+    assert lines_in("a.eml", bounce) == ["Subject: Undelivered", "Status: 5.1.1"]
+
+
 def test_a_mailbox_gives_every_message():
     box = b"".join(b"From sales@example.com Fri Mar  1 09:30:00 2024\n" + message(text).as_bytes() for text in "AB")
     assert lines_in("inbox.mbox", box) == [*HEADING, "A", *HEADING, "B"]

@@ -1,6 +1,8 @@
 """The lease and the deck were each written once, and saved in the other formats by LibreOffice."""
 
+import io
 import re
+import zipfile
 
 import pytest
 
@@ -131,6 +133,19 @@ def test_a_deleted_paragraph_mark_joins_two_paragraphs():
 def test_text_that_the_converter_drops_is_still_given():
     body = f"<w:p>{run('Known')}</w:p><w:novelty><w:p>{run('Fee: 40')}</w:p></w:novelty>"
     assert word(body) == ["Known", "[Elsewhere in the file]", "Fee: 40"]
+
+
+def test_a_word_file_that_only_wraps_a_web_page():
+    link = '<Relationship Id="page" Type="aFChunk" Target="page.html"/></Relationships>'
+    data = edited(
+        sample("policy.docx"), "word/_rels/document.xml.rels", lambda xml: xml.replace("</Relationships>", link)
+    )
+    file = io.BytesIO(
+        edited(data, "word/document.xml", lambda xml: xml.replace("<w:body>", '<w:body><w:altChunk r:id="page"/>'))
+    )
+    with zipfile.ZipFile(file, "a") as package:
+        package.writestr("word/page.html", "<h1>Offer</h1><p>750 a month</p>")
+    assert lines_in("a.docx", file.getvalue())[:2] == ["# Offer", "750 a month"]
 
 
 def test_rtf_as_word_writes_it():

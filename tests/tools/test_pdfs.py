@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 from pypdf import PdfReader, PdfWriter
 from pypdf.annotations import FreeText, Text
-from pypdf.generic import ContentStream, DictionaryObject, NameObject
+from pypdf.generic import ArrayObject, ContentStream, DictionaryObject, NameObject
 
 from orchestration.adapters.documents.reading import Unreadable
 
@@ -63,6 +63,17 @@ def test_a_printed_document_keeps_its_raised_figures_and_tells_of_its_picture():
     assert extracted("lease.pdf").omissions.left_out == "Left out: 1 picture."
 
 
+def test_a_page_of_dates_is_not_taken_for_the_names_of_glyphs():
+    assert "1/12/24" in text_in("a.pdf", saved(page_with("72 400 Td (1/12/24) Tj").write))
+
+
+def test_damaged_notes_do_not_cost_the_text():
+    writer = page_with("72 400 Td (Amount: 750) Tj")
+    writer.pages[0][NameObject("/Annots")] = ArrayObject([DictionaryObject({NameObject("/Subtype"): ArrayObject()})])
+    found = extracted("a.pdf", saved(writer.write))
+    assert "Amount: 750" in found.text and found.omissions.left_out == "Left out: 1 damaged part (notes on page 1)."
+
+
 def test_typed_on_text_notes_and_attached_files():
     writer = page_with("72 400 Td (Amount:) Tj")
     writer.add_annotation(0, FreeText(text="750 zł", rect=(150, 395, 250, 415)))
@@ -79,6 +90,18 @@ def test_a_scanners_footer_does_not_make_a_scan_readable():
         extracted("a.pdf", saved(writer.write))
     writer.append(SAMPLES / "ledger.pdf")
     assert extracted("a.pdf", saved(writer.write)).omissions.left_out == "Left out: 1 scanned or drawn page (1)."
+
+
+def test_a_scan_is_known_when_its_page_was_placed_on_another():
+    writer = page_with("400 20 Td (Scanned with a phone) Tj", scanned=True)
+    page, form = writer.pages[0], writer.pages[0].get_contents()
+    form.update({NameObject("/Subtype"): NameObject("/Form"), NameObject("/Resources"): page["/Resources"]})
+    placed = writer.add_page(page_with("ET q .8 0 0 .8 30 0 cm /Inner Do Q BT").pages[0])
+    page.replace_contents(form)
+    inner = DictionaryObject({NameObject("/Inner"): page.raw_get("/Contents")})
+    placed["/Resources"][NameObject("/XObject")] = inner
+    writer.append(SAMPLES / "ledger.pdf")
+    assert extracted("a.pdf", saved(writer.write)).omissions.left_out == "Left out: 2 scanned or drawn pages (1, 2)."
 
 
 def test_a_title_over_a_photograph_and_a_recognised_scan_are_read():

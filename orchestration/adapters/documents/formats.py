@@ -10,10 +10,10 @@ lazy import olefile
 from . import html, images, markdown, text
 from .mail import Mail
 from .office import old_formats, open_document, rtf, slides, word
-from .omissions import Omissions, is_only_marks
+from .omissions import ATTACHMENT, Omissions, is_only_marks
 from .package import Package, every, tag
 from .pdf import document as pdf
-from .reading import CORRUPT, ENCRYPTED, UNKNOWN_KIND, Extracted, Source, Unreadable
+from .reading import CORRUPT, ENCRYPTED, UNKNOWN_KIND, Extracted, ReadInner, Source, Unreadable
 from .sheets import ods, xls, xlsx
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
@@ -45,13 +45,24 @@ def _extract(data: bytes, source: Source, depth: int) -> Extracted:
     if not data:
         raise Unreadable("It is empty.")
     if depth > _DEEPEST_ATTACHMENT:
-        raise Unreadable("It lies inside too many messages. Attach it by itself.")
+        raise Unreadable("It lies inside too many other files. Attach it by itself.")
     if _IMAGE.match(data):
         return images.extract(data, omissions)
-    content = _document(data, source, omissions, Mail(omissions, partial(extract, depth=depth + 1)))
+    content = _document(data, source, omissions, partial(_inner_text, omissions, depth + 1))
     if content is None:
         return Extracted(_text(data, source, omissions), omissions=omissions)
     return _checked(content, omissions)
+
+
+def _inner_text(omissions: Omissions, depth: int, data: bytes, name: str) -> str:
+    try:
+        found = extract(data, Source(name), depth)
+    except Unreadable as problem:
+        return omissions.add(ATTACHMENT, name=f"“{name}”", description=str(problem))
+    if found.image:
+        return omissions.add(ATTACHMENT, name=f"“{name}”", description="It is an image.")
+    omissions.include(found.omissions)
+    return found.text
 
 
 def _checked(content: str, omissions: Omissions) -> Extracted:
@@ -63,15 +74,15 @@ def _checked(content: str, omissions: Omissions) -> Extracted:
     raise Unreadable("It holds no text.")
 
 
-def _document(data: bytes, source: Source, omissions: Omissions, mail: Mail) -> str | None:
+def _document(data: bytes, source: Source, omissions: Omissions, read_inner: ReadInner) -> str | None:
     """None for plain text."""
     suffix = PurePath(source.name).suffix.lower()
     if data.startswith(b"%PDF-") or (suffix == ".pdf" and b"%PDF-" in data[:1024]):
         return pdf.extract(data, omissions)
     if data.startswith(b"PK\x03\x04"):
-        return _zipped(data, omissions)
+        return _zipped(data, omissions, read_inner)
     if data.startswith(_OLD_OFFICE):
-        return _old_office(data, omissions, mail)
+        return _old_office(data, omissions, read_inner)
     if _RTF.match(data):
         return rtf.extract(data, omissions)
     if data[4:11] in (b"ftyphei", b"ftypmif"):
@@ -79,7 +90,7 @@ def _document(data: bytes, source: Source, omissions: Omissions, mail: Mail) -> 
     if source.media_type in ("text/html", "application/xhtml+xml"):
         return html.main_content(data, source)
     if suffix in (".eml", ".mbox", ".mht", ".mhtml") or _MIME.match(data[:100_000]):
-        return mail.from_mime(data.removeprefix(b"\xef\xbb\xbf").lstrip())
+        return Mail(omissions, read_inner).from_mime(data.removeprefix(b"\xef\xbb\xbf").lstrip())
     if not source.url and _is_html(data, suffix):
         return html.to_markdown(text.read_text(data, omissions), omissions)
     if suffix in _NEVER_TEXT and not source.url:
@@ -97,7 +108,7 @@ def _text(data: bytes, source: Source, omissions: Omissions) -> str:
     return text.unescaped(content) if source.name.lower().endswith((".json", ".jsonl")) else content
 
 
-def _zipped(data: bytes, omissions: Omissions) -> str:
+def _zipped(data: bytes, omissions: Omissions, read_inner: ReadInner) -> str:
     package = Package(data)
     if manifest := every(package.xml("META-INF/manifest.xml"), "file-entry", "encryption-data"):
         if any(tag(entry) == "encryption-data" for entry in manifest):
@@ -109,23 +120,27 @@ def _zipped(data: bytes, omissions: Omissions) -> str:
             return open_document.extract(package, omissions)
     if package.main_part.endswith(".bin"):
         return xlsx.extract_binary(data, package, omissions)
-    readers = {"document": word.extract, "workbook": xlsx.extract, "presentation": slides.extract}
-    if read := readers.get(tag(package.xml(package.main_part))):
-        return read(package, omissions)
+    match tag(package.xml(package.main_part)):
+        case "document":
+            return word.extract(package, omissions, read_inner)
+        case "workbook":
+            return xlsx.extract(package, omissions)
+        case "presentation":
+            return slides.extract(package, omissions)
     raise Unreadable(CORRUPT if "[Content_Types].xml" in package and package.main_part not in package else UNKNOWN_KIND)
 
 
-def _old_office(data: bytes, omissions: Omissions, mail: Mail) -> str:
+def _old_office(data: bytes, omissions: Omissions, read_inner: ReadInner) -> str:
     """Also the container in which today's Office keeps a file that has a password."""
     streams = {path[0].lower() for path in olefile.OleFileIO(io.BytesIO(data)).listdir()}
     if streams & {"encryptedpackage", "encryptedsummary"}:
         raise Unreadable(ENCRYPTED)
     if "worddocument" in streams:
-        return old_formats.extract_doc(data, omissions)
+        return old_formats.extract_doc(data, omissions, read_inner)
     if streams & {"workbook", "book"}:
         return xls.extract(data, omissions)
     if "powerpoint document" in streams:
         return old_formats.extract_ppt(data, omissions)
     if "__properties_version1.0" in streams:
-        return mail.from_outlook(data)
+        return Mail(omissions, read_inner).from_outlook(data)
     raise Unreadable(UNKNOWN_KIND)

@@ -80,7 +80,7 @@ def _picture(element: Any, omissions: Omissions) -> str:
     description = element.get("alt") or element.get_text(" ", strip=True)
     is_icon = element.name == "svg" and size is None and not description
     in_margin = element.find_parent(["header", "nav", "footer", "button"]) is not None
-    return omissions.picture(size, description, decorative=is_icon or in_margin or size == 0)
+    return omissions.picture(size, description, decorative=is_icon or in_margin or (size is not None and size < 0.01))
 
 
 def _spell_out_fields(page: Any) -> None:
@@ -95,8 +95,9 @@ def _spell_out_fields(page: Any) -> None:
 
 def _spell_out_text(page: Any) -> None:
     for formula in page.find_all("math"):
-        tex = formula.find("annotation", encoding="application/x-tex")
-        formula.replace_with(f"${formula.get('alttext') or (tex or formula).get_text(' ', strip=True)}$")
+        note = formula.find("annotation", encoding="application/x-tex")
+        tex = formula.get("alttext") or (note and note.get_text().strip())
+        formula.replace_with(f"${tex}$" if tex else str(formula))
     for name, style in _STYLES.items():
         for span in page.find_all("span", style=style):
             span.name = name

@@ -3,17 +3,15 @@
 import email
 import email.policy
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 lazy from oxmsg import Message
 
 from . import html, markdown
-from .omissions import ATTACHMENT, Omissions
-from .reading import Extracted, Source, Unreadable
+from .omissions import Omissions
+from .reading import ReadInner, Unreadable
 from .text import read_text
-
-type ReadFile = Callable[[bytes, Source], Extracted]
 
 _HEADERS = ("From", "To", "Cc", "Bcc", "Reply-To", "Date", "Subject")
 _SIGNATURES = ("application/pkcs7-signature", "application/x-pkcs7-signature", "application/pgp-signature")
@@ -22,8 +20,8 @@ _NEXT_IN_MAILBOX = re.compile(rb"^From \S+ .*\d\d:\d\d.*\n", re.MULTILINE)
 
 
 class Mail:
-    def __init__(self, omissions: Omissions, read_file: ReadFile) -> None:
-        self._omissions, self._read_file = omissions, read_file
+    def __init__(self, omissions: Omissions, read_inner: ReadInner) -> None:
+        self._omissions, self._read_inner = omissions, read_inner
 
     def from_mime(self, data: bytes) -> str:
         sources = _NEXT_IN_MAILBOX.split(data) if _NEXT_IN_MAILBOX.match(data) else [data]
@@ -56,6 +54,9 @@ class Mail:
         kind, name = part.get_content_type(), part.get_filename() or ""
         if kind == "message/rfc822" and part.is_multipart():
             yield markdown.paragraphs(["[Attached message]", *map(self._message, part.get_payload())])
+        elif part.get_content_maintype() == "message" and part.is_multipart():
+            # A report on delivery, which is all headers.
+            yield from (block.as_string().strip() for block in part.get_payload())
         elif part.is_multipart():
             for inner in _shown_parts(part):
                 yield from self._texts(inner)
@@ -66,14 +67,7 @@ class Mail:
             yield self._attachment(name or kind, part.get_payload(decode=True))
 
     def _attachment(self, name: str, content: bytes | None) -> str:
-        try:
-            found = self._read_file(content or b"", Source(name))
-        except Unreadable as problem:
-            return self._omissions.add(ATTACHMENT, name=f"“{name}”", description=str(problem))
-        if found.image:
-            return self._omissions.add(ATTACHMENT, name=f"“{name}”", description="It is an image.")
-        self._omissions.include(found.omissions)
-        return f"[Attached file “{name}”]\n{found.text}"
+        return f"[Attached file “{name}”]\n{self._read_inner(content or b'', name)}"
 
 
 def _heading(headers: dict[str, object]) -> str:

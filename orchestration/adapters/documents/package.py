@@ -3,6 +3,7 @@
 import io
 import posixpath
 import zipfile
+from functools import cache
 from typing import IO, Any, NamedTuple
 from urllib.parse import unquote
 
@@ -77,7 +78,12 @@ def _resolved(folder: str, target: str) -> str:
 
 
 def tag(element: Element) -> str:
-    return str(element.tag).rpartition("}")[2]
+    return _local_name(element.tag)
+
+
+@cache
+def _local_name(name: object) -> str:
+    return str(name).rpartition("}")[2]
 
 
 def attribute(element: Element | None, name: str = "val") -> str:

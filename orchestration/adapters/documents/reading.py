@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -54,6 +55,10 @@ class Extracted:
     image: bytes = b""
     image_format: str = ""
     omissions: Omissions = field(default_factory=Omissions)
+
+
+type ReadInner = Callable[[bytes, str], str]
+"""From the content and name of a file inside another to its text, or to a mark that it was left out."""
 
 
 class Unreadable(Exception):

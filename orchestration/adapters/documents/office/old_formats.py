@@ -1,6 +1,7 @@
 """Word and PowerPoint files from before 2007."""
 
 import re
+import struct
 import tempfile
 from itertools import zip_longest
 from pathlib import Path
@@ -13,24 +14,24 @@ lazy from doc2docx.errors import Doc2DocxError, EncryptedDocumentError
 from .. import html, markdown
 from ..omissions import FORM_FIELD, OBJECT, Omissions
 from ..package import Package
-from ..reading import ENCRYPTED, Unreadable
+from ..reading import ENCRYPTED, ReadInner, Unreadable
 from . import word
 
 _OBJECT = re.compile("<figure><figcaption>Embedded [^<]*</figcaption></figure>")
 _LOSSES = re.compile("(?!.*TEXTBOX)(?:.*PICTURE|OLE_OBJECT|OFFICEART).*(?:DEFERRED|MALFORMED|OMITTED|MISSING)")
 
 
-def extract_doc(data: bytes, omissions: Omissions) -> str:
+def extract_doc(data: bytes, omissions: Omissions, read_inner: ReadInner) -> str:
     """As a .docx, which keeps clause numbers, notes and inner tables. A second library reads more files, less well."""
     try:
         converted = _as_docx(data, omissions)
     except EncryptedDocumentError:
         raise Unreadable(ENCRYPTED) from None
-    except Doc2DocxError:
+    except Doc2DocxError, ValueError, LookupError, struct.error:
         omissions.remark_that("Its numbering and tables may be inexact. If they matter, save it as .docx.")
         document = _opened(data, "doc")
         return _from_html(document.to_html(), document.to_ir()["sections"], omissions)
-    text = word.extract(Package(converted), omissions).replace("\ufffc", "")
+    text = word.extract(Package(converted), omissions, read_inner).replace("\ufffc", "")
     return markdown.paragraphs([text, markdown.missing_from(text, _text_boxes(data))])
 
 

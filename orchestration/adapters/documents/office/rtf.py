@@ -17,6 +17,7 @@ _TOKEN = re.compile(
 )
 _WORD = re.compile(r"\\(?!u-?\d)([a-zA-Z]+)(-?\d+)? ?")
 _SIGN = re.compile(r"\\u(-?\d+) ?(?:\\'..|\?)?|\\'(..)|\\?([^\r\n])")
+_CHARACTER = re.compile("par|tab|line|bullet|e[mn](?:dash|space)|[lr](?:dbl)?quote|chftn")
 _MARGIN = re.compile("(header|footer)[lrf]?")
 _SETTINGS = {"fonttbl", "colortbl", "stylesheet", "info", "listtable", "listoverridetable", "listtext", "pntext"}
 _UNTOUCHED = _SETTINGS | {"fldinst", "moMath", "moMathPara", "bkmkstart", "bkmkend"}
@@ -141,7 +142,7 @@ class _Document:
             else:
                 word, value = _word(token)
                 look = self._changed(look, word, value)
-                if not (look.deleted and word in ("par", "tab", "line")):
+                if not (look.deleted and _CHARACTER.fullmatch(word)):
                     result.append(token)
                 if word == "s" and value in self._heading_levels:
                     result.append(rf"\outlinelevel{self._heading_levels[value]}")

@@ -3,12 +3,13 @@
 from .. import markdown, symbols
 from ..omissions import Omissions
 from ..package import Element, Package, attribute, every, link_id, make, replace, tag
+from ..reading import ReadInner
 from . import convert, drawings
 
 _HEIGHTS = {"superscript": markdown.RAISED, "subscript": markdown.LOWERED}
 
 
-def extract(package: Package, omissions: Omissions) -> str:
+def extract(package: Package, omissions: Omissions, read_inner: ReadInner) -> str:
     main = package.main_part
     styles = {
         attribute(style, "styleId"): style
@@ -25,8 +26,10 @@ def extract(package: Package, omissions: Omissions) -> str:
         for drawing in reversed(every(root, "drawing", "pict", "object")):
             _replace_drawing(drawing, drawings.described(drawing, package, part, omissions, decorative=in_margin))
         for chunk in every(root, "altChunk"):
-            name = package.target(part, link_id(chunk)).rpartition("/")[2]
-            replace(chunk, make(chunk, "p", _run(chunk, omissions.add("inserted file{s}", name=name))))
+            inserted = package.target(part, link_id(chunk))
+            text = read_inner(package.open(inserted).read() if inserted in package else b"", inserted)
+            lines = (piece for line in text.splitlines() for piece in (_text(chunk, line), make(chunk, "br")))
+            replace(chunk, make(chunk, "p", make(chunk, "r", *lines)))
         return root
 
     def margin(kind: str) -> list[str]:

@@ -29,8 +29,11 @@ def extract(data: bytes, omissions: Omissions) -> str:
     if document.root_object.get("/NeedsRendering"):
         raise Unreadable("It is a form that only Adobe Reader can show. Print it to PDF there and attach that.")
     pages = dict(_pages_in_time(document, omissions))
-    notes = {number: list(_annotations(document.pages[number - 1], omissions)) for number in pages}
-    fields = markdown.section("Form fields", _fields(document))
+    notes = {
+        number: _intact(_annotations(document.pages[number - 1], omissions), f"notes on page {number}", omissions)
+        for number in pages
+    }
+    fields = markdown.section("Form fields", _intact(_fields(document), "form fields", omissions))
     if not (fields or any(notes.values()) or any(page.has_text for page in pages.values())):
         raise Unreadable(_SCANNED)
     uses = Counter(key for page in pages.values() for key in page.pictures)
@@ -38,8 +41,25 @@ def extract(data: bytes, omissions: Omissions) -> str:
     for number, page in pages.items():
         lines = [page.text, *_marks(page, str(number), uses, omissions), *notes[number]]
         texts.append("\n".join(filter(None, [f"[Page {number}]", *lines])) if any(lines) else "")
-    files = [omissions.add(ATTACHMENT, name=f"“{name}”") for name in document.attachments]
+    files = _intact(_attached_files(document, omissions), "attached files", omissions)
     return markdown.paragraphs([*texts, fields, *files])
+
+
+def _intact(lines: Iterator[str], name: str, omissions: Omissions) -> list[str]:
+    """Those before any damage, which should not cost the pages' text."""
+    found: list[str] = []
+    try:
+        found.extend(lines)
+    except MemoryError:
+        raise
+    except Exception:
+        omissions.add("damaged part{s}", name=name)
+    return found
+
+
+def _attached_files(document: Any, omissions: Omissions) -> Iterator[str]:
+    for name in document.attachments:
+        yield omissions.add(ATTACHMENT, name=f"“{name}”")
 
 
 def _pages_in_time(document: Any, omissions: Omissions) -> Iterator[tuple[int, Page]]:

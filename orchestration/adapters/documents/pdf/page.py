@@ -20,7 +20,7 @@ _SQUARE_CM_PER_POINT = (2.54 / 72) ** 2
 _SHOWS_TEXT = (b"Tj", b"TJ", b"'", b'"')
 _PAINTS = (b"f", b"f*", b"S", b"s", b"B", b"B*", b"b", b"sh")
 _MARK = re.compile(r"[\d(*†‡§+−–-][\w,*†‡§+−–() -]{0,11}|[a-z]")
-_NO_LETTER = re.compile("[\0-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]|/(?:g|c|i|cid|glyph)?\\d+(?=/)")
+_NO_LETTER = re.compile("[\0-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]|(?:/[a-z]{0,5}\\d+){5,}")
 _MARGIN = 0.12
 _LONGEST_STAMP = 300
 _CURVES_IN_A_DRAWING = 50
@@ -45,7 +45,9 @@ class Page:
         self._signs: dict[int, str] = {}
         self._start: Matrix | None = None
         self._rise, self._curves = 0.0, 0
-        self._paints = self._hides_text = False
+        self._hides_text = False
+        # The library passes over a page that needs no fonts or pictures, whatever it paints.
+        self._paints = not page.get("/Resources") and bool(page.get("/Contents"))
         text = page.extract_text(
             visitor_operand_before=self._before, visitor_operand_after=self._after, visitor_text=self._written
         )

@@ -15,6 +15,7 @@ _LITERALS = re.compile(r'"[^"]*"|\\.|_.|\[[^\]]*\]')
 _ONLY_DIGITS = re.compile(r"General|@|(?:[#,]*0?(?:\.[0#]*)?[;() -]?|_.|\[Red\]|\\[ ()-])*+", re.IGNORECASE)
 _CURRENCY = re.compile(r"[A-Z]{0,2}[$£¥€₹₩₽₺₪₫฿]|zł|Kč|\bkr\b\.?|\bFt\b")
 _PLAIN_NUMBER = re.compile(r"[\s(+−-]*(?!0\d)[\d\s.,'’/]*(?:E[+-]?\d+)?[\s)-]*")
+_TIDY_NUMBER = re.compile(r"-?[1-9]\d*(?:\.\d*[1-9])?")
 _EAST_ASIAN_DATES = {*range(27, 32), *range(34, 37), *range(50, 59)}
 
 
@@ -35,11 +36,13 @@ def _kind(pattern: str) -> Literal["plain", "duration", "date", "percentage", "o
 
 def stored_number(text: str, pattern: str, *, from_1904: bool = False) -> str:
     """From the digits that a file holds. What is no number stays as it is."""
+    if len(text) < 16 and _kind(pattern) == "plain" and _TIDY_NUMBER.fullmatch(text):
+        return text
     try:
         value = float(text)
     except ValueError:
         return text
-    if _kind(pattern) == "plain" and text.isdecimal():
+    if abs(value) >= 2**53 and text.isdecimal():
         return text
     return formatted(value, pattern, from_1904=from_1904) if math.isfinite(value) else text
 
@@ -53,11 +56,21 @@ def formatted(value: float, pattern: str, *, from_1904: bool = False) -> str:
                 return written(from_excel(value, MAC_EPOCH if from_1904 else WINDOWS_EPOCH))
             case "percentage":
                 return percentage(value)
+            case "other" if currency := _only_currency(pattern):
+                return f"{written(value)} {currency}"
             case "other":
                 return as_shown(value, str(format_value(value, pattern)))
     except ValueError, OverflowError:
         pass
     return written(value)
+
+
+@cache
+def _only_currency(pattern: str) -> str:
+    """The sign, if the format adds nothing else. Formatting each amount would be slow."""
+    signs = {as_shown(value, str(format_value(value, pattern))).removeprefix(f"{value} ") for value in (1.5, -1.5)}
+    sign = signs.pop()
+    return sign if not signs and _CURRENCY.fullmatch(sign) and not re.search(r"\[[<>=]", pattern) else ""
 
 
 def percentage(value: float) -> str:
@@ -84,7 +97,8 @@ def written(value: object) -> str:
             return str(int(value))
         case float():
             # The digits past the fifteenth are the noise of binary fractions.
-            return f"{Decimal(f'{value:.15g}'):f}" if 1e-12 < abs(value) < 1e21 else f"{value:.15g}"
+            text = f"{value:.15g}"
+            return f"{Decimal(text):f}" if "e" in text and 1e-12 < abs(value) < 1e21 else text
         case datetime() if value.time() == time():
             return str(value.date())
         case timedelta():

@@ -27,7 +27,7 @@ class Sheet:
     def put(self, row: int, column: int, text: str) -> None:
         if text:
             cells = self._rows[row]
-            cells.extend([""] * (column - len(cells)))
+            cells += [""] * (column - len(cells))
             cells[column - 1] = text
 
     def put_formula(self, row: int, column: int, formula: str, omissions: Omissions) -> None:
