@@ -3,6 +3,7 @@
 import base64
 import time
 from datetime import timedelta
+from typing import Any
 
 from cryptography.fernet import Fernet
 from django.utils import timezone
@@ -25,7 +26,7 @@ class Claim:
         def derived(purpose: str) -> bytes:
             return salted_hmac(f"teamsite.submission.{purpose}", f"{user.pk}:{key}", algorithm="sha256").digest()
 
-        self._fields = {"owner": user, "digest": derived("digest").hex()}
+        self._fields: dict[str, Any] = {"owner": user, "digest": derived("digest").hex()}
         self._stored = Submission.objects.filter(**self._fields)
         # An answer may show a new token. The key is not stored, so only its sender can have the answer read.
         self._cipher = Fernet(base64.urlsafe_b64encode(derived("answer")))

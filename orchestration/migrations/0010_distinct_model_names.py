@@ -1,14 +1,15 @@
 import unicodedata
 from itertools import count
+from typing import Any
 
 from django.db import migrations
 
 
-def name_key(name):
+def name_key(name: str) -> str:
     return unicodedata.normalize("NFC", name.casefold())
 
 
-def number_namesakes(apps, schema_editor):
+def number_namesakes(apps: Any, schema_editor: Any) -> None:
     configurations = list(apps.get_model("orchestration", "LLMConfiguration").objects.order_by("pk"))
     taken, met = {name_key(each.name) for each in configurations}, set()
     for configuration in configurations:

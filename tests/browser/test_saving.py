@@ -148,8 +148,6 @@ def test_a_team_that_was_deleted_elsewhere_is_saved_as_new_with_its_sample_tasks
 
     [made] = own(site, "/teams")
     assert (made["sample_tasks"], made["members"]) == ([*team["sample_tasks"], "One\n\ntask"], team["members"])
-    heading, note = page.locator("h1").bounding_box(), page.locator(".toast").bounding_box()
-    assert note["y"] > heading["y"] + heading["height"] and note["y"] > 400
 
 
 def test_a_stale_model_form_keeps_a_typed_key_and_a_refused_connect_keeps_the_focus(site, page, provider):
@@ -220,9 +218,12 @@ def test_a_page_whose_session_has_ended_says_so_and_stays_as_it_is(site, page):
     expect(page.locator(".toast")).to_have_count(0)
 
 
-def test_menus_open_inside_a_narrow_window(site, open_page, team):
+def test_menus_open_inside_a_narrow_window_and_a_toast_keeps_to_its_foot(site, open_page, team):
     page = open_page(site, site.user, viewport={"width": 390, "height": 800})
     for path in (f"/teams/{team['id']}/", f"/agents/{team['members'][0]['agent_id']}/"):
         page.goto(path)
         page.get_by_label("More for").click()
         expect(page.locator("main .menu-items")).to_be_in_viewport(ratio=1)
+    page.keyboard.press("Escape")
+    save(page)
+    assert page.locator(".toast").bounding_box()["y"] > 600

@@ -10,7 +10,10 @@ import pytest
 from django.utils import timezone
 
 from orchestration import models
+from orchestration.actions.agents import save_agent
+from orchestration.actions.teams import save_team
 from tests.access.visiting import browser_of
+from tests.builder.crew import agents, seats, team_of
 from tests.support.forms import fields
 from tests.support.provider import says
 from tests.tools.servers import WORKSHOP
@@ -78,6 +81,17 @@ def test_a_branch_is_started_once(client, api, provider, worker):
     sent = fields(client.get(url), "form")
     assert client.post(url, sent)["HX-Redirect"] == client.post(url, sent)["HX-Redirect"]
     assert models.Conversation.objects.count() == 2
+
+
+def test_a_version_is_restored_once(client, admin):
+    ana, ben = agents(admin, "Ana", "Ben")
+    team = save_team(admin, {"members": seats(ana)}, team_of(admin, ana, ben))
+    save_agent(admin, {"system_message": "Rewritten."}, ben)
+    url = f"/teams/{team.pk}/history/1/"
+    sent = fields(client.get(url), "[action$='restore/']")
+    for _ in range(2):
+        client.post(f"{url}restore/", sent)
+    assert (models.Agent.objects.count(), team.versions.count()) == (3, 3)
 
 
 def test_other_contents_are_no_repeat_and_a_stored_answer_gives_no_token_away(client, admin):

@@ -6,6 +6,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from orchestration.actions import people
+from orchestration.actions.accounts import set_time_zone
 from orchestration.actions.agents import save_agent
 from orchestration.actions.configurations import save_configuration
 from orchestration.actions.errors import Conflict
@@ -71,6 +72,25 @@ def test_a_person_does_not_get_admin_back_or_lose_a_cap(client, admin, user):
     assert save_twice(client, url, stale) == {"Admin": ["Off", "On"], "Monthly spending cap": ["5.0", ""]}
     user.refresh_from_db()
     assert (user.email, user.is_staff, user.monthly_cost_cap) == ("user@example.com", False, 5)
+
+
+def test_a_profile_keeps_the_time_zone_that_was_chosen_meanwhile(client, admin):
+    stale = fields(client.get("/account/"))
+    set_time_zone(admin, "Pacific/Auckland")
+    assert save_twice(client, "/account/time-zone/", stale) == {"Time zone": ["Pacific/Auckland", "UTC"]}
+    admin.refresh_from_db()
+    assert admin.zone.key == "Pacific/Auckland"
+
+
+def test_a_conversation_says_what_it_was_renamed_to_meanwhile(client, api, admin):
+    made = api.create("/conversations", team_id=team_of(admin, *agents(admin, "Ana")).pk)
+    path = f"/conversations/{made['id']}"
+    stale = fields(client.get(f"{path}/"), "#rename form") | {"title": "Mine"}
+    api.patch(path, title="Theirs")
+    refused = client.post(f"{path}/rename/", stale)
+    assert differences(refused) == {"Title": ["Theirs", "Mine"]}
+    client.post(f"{path}/rename/", fields(refused, "form"))
+    assert api.get(path).json()["title"] == "Mine"
 
 
 def test_a_server_keeps_its_new_command(client):

@@ -44,10 +44,11 @@ class SignInForm(LoginForm):
         self.fields["password"] = password_field("Password", "current-password")
 
 
-class TimeZoneForm(forms.Form):
+class TimeZoneForm(EditForm):
     time_zone = forms.ChoiceField(
         label="Time zone",
         choices=lambda: [(name, name.replace("_", " ")) for name in sorted(time_zones())],
+        error_messages={"invalid_choice": "There is no time zone “%(value)s”. Choose one from the list."},
         help_text="For the dates on pages, the days under Usage, and the date and time that your teams are told.",
     )
 

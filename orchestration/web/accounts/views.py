@@ -5,15 +5,16 @@ from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.core.exceptions import ValidationError
-from django.http import HttpResponse
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from orchestration.actions import accounts
 from orchestration.runtime.spending import spent_this_month
 from orchestration.web.idempotency import idempotent
-from orchestration.web.pages import page_of
+from orchestration.web.pages import REFUSED, page_of, saved
 from orchestration.web.requests import SignedInRequest
 
 from .forms import ChangePasswordForm, TimeZoneForm, TokenForm
@@ -36,20 +37,28 @@ def profile(request: SignedInRequest) -> HttpResponse:
             update_session_auth_hash(request, request.user)
             messages.success(request, "Password changed. You are signed out everywhere else.")
             return redirect("accounts:profile")
-    spent = spent_this_month([request.user])[request.user.pk]
-    context = {"form": form, "spent": spent, "zone_form": TimeZoneForm(initial={"time_zone": request.user.zone.key})}
-    return render(request, "accounts/profile.html", context)
+    return _profile(request, form, _zone_form(request))
+
+
+def _zone_form(request: SignedInRequest, posted: QueryDict | None = None) -> TimeZoneForm:
+    return TimeZoneForm(posted, initial={"time_zone": request.user.zone.key})
+
+
+def _profile(request: SignedInRequest, form: ChangePasswordForm, zone_form: TimeZoneForm) -> HttpResponse:
+    context = {"form": form, "zone_form": zone_form, "spent": spent_this_month([request.user])[request.user.pk]}
+    return render(request, "accounts/profile.html", context, status=REFUSED if zone_form.is_bound else 200)
 
 
 @require_POST
 def time_zone(request: SignedInRequest) -> HttpResponse:
-    try:
-        accounts.set_time_zone(request.user, request.POST.get("time_zone", ""))
-    except ValidationError as problem:
-        messages.error(request, " ".join(problem.messages))
-    else:
+    form = _zone_form(request, request.POST)
+
+    def save() -> HttpResponse:
+        accounts.set_time_zone(request.user, form.cleaned_data["time_zone"])
         messages.success(request, "Time zone saved.")
-    return redirect("accounts:profile")
+        return saved(request, reverse("accounts:profile"))
+
+    return form.attempt(save) or _profile(request, ChangePasswordForm(), form)
 
 
 @never_cache

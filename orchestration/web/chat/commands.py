@@ -6,7 +6,7 @@ from typing import Any
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import Http404, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import redirect, render
 from django_htmx.http import HttpResponseClientRefresh
 
 from orchestration import access
@@ -15,9 +15,11 @@ from orchestration.actions.uploaded_messages import send_with_uploads, start_wit
 from orchestration.models import Conversation, Run
 from orchestration.web.forms import unix_lines
 from orchestration.web.idempotency import idempotent
+from orchestration.web.pages import REFUSED
 from orchestration.web.requests import SignedInRequest
 
 from .addressees import named_in
+from .forms import TitleForm
 from .refusals import action_view
 from .views import chosen_subject
 
@@ -56,8 +58,11 @@ def send(request: SignedInRequest, pk: int) -> None:
 
 @action_view
 def rename(request: SignedInRequest, pk: int) -> HttpResponse:
-    conversations.rename_conversation(request.user, _conversation(request, pk), _typed(request, "title"))
-    return HttpResponseClientRefresh()
+    conversation = _conversation(request, pk)
+    form = TitleForm(conversation, request.POST)
+    if form.attempt(lambda: conversations.rename_conversation(request.user, conversation, _typed(request, "title"))):
+        return HttpResponseClientRefresh()
+    return render(request, "chat/rename.html", {"conversation": conversation, "form": form}, status=REFUSED)
 
 
 @action_view

@@ -13,6 +13,7 @@ from orchestration.queries import conversations
 from orchestration.web.pages import page_of
 from orchestration.web.requests import SignedInRequest
 
+from .forms import TitleForm
 from .snapshot import snapshot_around, take_snapshot
 from .transcript import Transcript
 
@@ -87,6 +88,7 @@ def conversation(request: SignedInRequest, pk: int) -> HttpResponse:
         current=pk,
         transcript=transcript,
         placeholder=placeholder,
+        title_form=TitleForm(found),
     )
 
 

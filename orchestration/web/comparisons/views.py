@@ -19,6 +19,7 @@ from orchestration.queries.conversations import inbox
 from orchestration.web.chat.refusals import action_view
 from orchestration.web.chat.transcript import embedded_transcript
 from orchestration.web.chat.views import number
+from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import page_of
 from orchestration.web.requests import SignedInRequest
 
@@ -116,6 +117,7 @@ def stop(request: SignedInRequest, pk: int) -> None:
     comparisons.stop_comparison(request.user, _own(request, pk))
 
 
+@idempotent
 @action_view
 def use(request: SignedInRequest, pk: int, entry_id: int) -> HttpResponse:
     team = comparisons.use_entry(request.user, _own(request, pk), entry_id)

@@ -98,6 +98,7 @@ def change_notification(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
+@idempotent
 def test_notification(request: SignedInRequest, pk: int) -> HttpResponse:
     delivery = actions.send_test(request.user, access.one(access.subscriptions(request.user), pk))
     if delivery.error:

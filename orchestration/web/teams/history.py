@@ -9,6 +9,7 @@ from orchestration.actions.team_drafts import restore_version
 from orchestration.models import Team
 from orchestration.models.teams import CONTENT
 from orchestration.queries.team_changes import Content, changes_between
+from orchestration.web.idempotency import idempotent
 from orchestration.web.model_choices import model_label
 from orchestration.web.pages import page_of
 from orchestration.web.requests import SignedInRequest
@@ -39,6 +40,7 @@ def history(request: SignedInRequest, pk: int, number: int | None = None) -> Htt
 
 
 @require_POST
+@idempotent
 def restore(request: SignedInRequest, pk: int, number: int) -> HttpResponse:
     version = get_object_or_404(access.team_versions(request.user), team=pk, number=number)
     try:

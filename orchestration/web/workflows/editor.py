@@ -92,9 +92,11 @@ def _show(
 ) -> HttpResponse:
     setup = _choices(request.user) | {"errors": form.node_errors, "most": MAX_WORKFLOW_NODES, "options": MAX_OPTIONS}
     context = {"workflow": workflow, "form": form, "drawing": drawing, "kinds": KINDS, "setup": setup}
-    context["exposed"] = exposed
     context["notes"] = workflow and request.session.pop(f"workflow_notes_{workflow.pk}", None)
-    return render(request, "workflows/edit.html", context, status=REFUSED if form.is_bound else 200)
+    status = REFUSED if form.is_bound else 200
+    return render(request, "workflows/edit.html", {**context, "exposed": exposed}, status=status)
+        request, "workflows/edit.html", {**context, "exposed": exposed}, status=REFUSED if form.is_bound else 200
+    )
 
 
 def _choices(user: User) -> dict[str, Any]:

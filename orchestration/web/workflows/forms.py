@@ -49,7 +49,7 @@ class WorkflowForm(EditForm):
     nodes = forms.JSONField(required=False, widget=forms.HiddenInput)
 
     def __init__(self, user: User, workflow: Workflow | None, posted: QueryDict | None = None) -> None:
-        initial = workflow and workflow.content() | {"shared": workflow.shared, "published": workflow.published}
+        initial = workflow.content() | {"shared": workflow.shared, "published": workflow.published} if workflow else {}
         super().__init__(posted, initial=initial)
         self.user, self.exists = user, workflow is not None
         self.node_errors: list[dict[str, object]] = []
@@ -60,8 +60,11 @@ class WorkflowForm(EditForm):
         return super().stored_fields() | {"nodes": Stored("Nodes", nodes, self._nodes_in_words)}
 
     def _nodes_in_words(self, text: str) -> str:
-        choices = {"team_id": access.teams, "agent_id": access.agents, "judge_id": access.configurations}
-        names = {field: dict(visible(self.user).values_list("pk", "name")) for field, visible in choices.items()}
+        names = {
+            "team_id": dict(access.teams(self.user).values_list("pk", "name")),
+            "agent_id": dict(access.agents(self.user).values_list("pk", "name")),
+            "judge_id": dict(access.configurations(self.user).values_list("pk", "name")),
+        }
         try:
             return "\n\n".join(_node_in_words(node, names) for node in json.loads(text))
         except ValueError, TypeError, KeyError:
