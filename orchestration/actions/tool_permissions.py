@@ -1,5 +1,7 @@
 """Tools that a person lets one member of a team use without asking."""
 
+from typing import Any
+
 from django.core.exceptions import ValidationError
 
 from orchestration import access
@@ -11,18 +13,18 @@ from orchestration.runtime.database import writing
 def grant(run: Run, request: InputRequested) -> None:
     """Inside `writing()`."""
     chat = run.conversation
-    # A request that an earlier release stored has only the names that its card shows.
-    named = (member.id for member in run.spec.members if member.name == request.member)
     if chat.subject is None:
         raise ValidationError({"allow_for_team": "The team has been deleted. Allow the tool for this run instead."})
-    ToolPermission.objects.get_or_create(
-        owner_id=run.owner_id,
-        team_id=chat.team_id,
-        workflow_id=chat.workflow_id,
-        member_id=request.member_id or next(named),
-        tool=request.gate or request.tool,
-        defaults={"member": request.member},
-    )
+    # A request that an earlier release stored has only the names that its card shows.
+    named = (member.id for member in run.spec.members if member.name == request.member)
+    permission: dict[str, Any] = {
+        "owner_id": run.owner_id,
+        "team_id": chat.team_id,
+        "workflow_id": chat.workflow_id,
+        "member_id": request.member_id or next(named),
+        "tool": request.gate or request.tool,
+    }
+    ToolPermission.objects.get_or_create(**permission, defaults={"member": request.member or ""})
 
 
 def withdraw(user: User, pk: int) -> ToolPermission:
