@@ -95,8 +95,6 @@ def _show(
     context["notes"] = workflow and request.session.pop(f"workflow_notes_{workflow.pk}", None)
     status = REFUSED if form.is_bound else 200
     return render(request, "workflows/edit.html", {**context, "exposed": exposed}, status=status)
-        request, "workflows/edit.html", {**context, "exposed": exposed}, status=REFUSED if form.is_bound else 200
-    )
 
 
 def _choices(user: User) -> dict[str, Any]:
