@@ -51,12 +51,15 @@ function show(html, { refused = false, keys = {} }) {
   const changed = changedSince(...attempts.map(({ sent }) => sent));
   const stays = (field) => changed.has(field.name) || (refused && field.matches("[data-secret], [type=file]"));
   const kept = [...editor().elements].filter(stays);
+  const focused = document.activeElement;
+  const { top } = focused.getBoundingClientRect();
   editor().dispatchEvent(new CustomEvent("rows-created", { bubbles: true, detail: keys }));
   redraw(html, kept, lists().filter(({ id }) => changed.has(`#${id}`)));
   editor().toggleAttribute("data-unsaved", refused || changed.size > 0);
   editor().dispatchEvent(new Event("redrawn", { bubbles: true }));
   attempts = [];
   startAfresh();
+  if (editor().contains(focused)) scrollBy({ top: focused.getBoundingClientRect().top - top, behavior: "instant" });
   // Someone who is still typing keeps the focus.
   if (refused && !changed.size) showProblem();
 }
