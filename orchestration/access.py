@@ -110,10 +110,10 @@ def tool_permissions(user: User) -> QuerySet[ToolPermission]:
     return ToolPermission.objects.filter(owner=user)
 
 
-def gates_for(user_id: int, agent: Agent) -> dict[str, bool]:
+def gates_for(user_id: int, gates: dict[str, bool], set_by: User | None) -> dict[str, bool]:
     """An agent's gates, for whoever runs it. Only they or an admin can open one, since their text would go out."""
-    may_open = agent.owner_id == user_id or (agent.owner.is_staff and agent.owner.is_active)
-    return {tool: asks for tool, asks in agent.asks_first.items() if asks or may_open}
+    may_open = set_by and (set_by.pk == user_id or (set_by.is_staff and set_by.is_active))
+    return {tool: asks for tool, asks in gates.items() if asks or may_open}
 
 
 def must_approve(run: Run, member: Member, tool: str, by_default: bool) -> bool:
@@ -122,7 +122,7 @@ def must_approve(run: Run, member: Member, tool: str, by_default: bool) -> bool:
     # A comparison's single agent is made of the whole team.
     stands_for = Q(pk=member.id) if member.id.isdigit() else Q(memberships__team=chat.team_id or 0)
     holders = [each for each in Agent.objects.filter(stands_for).select_related("owner") if tool in each.tools]
-    present = [gates_for(run.owner_id, each) for each in holders] or [{}]
+    present = [gates_for(run.owner_id, each.asks_first, each.owner) for each in holders] or [{}]
     if not any(gates.get(tool, by_default) for gates in [member.asks_first, *present]):
         return False
     allowed = tool_permissions(run.owner).filter(team=chat.team_id, workflow=chat.workflow_id)

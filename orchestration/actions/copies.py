@@ -23,7 +23,7 @@ def with_suffix(name: str, suffix: str) -> str:
 
 
 def copy_agent(original: Agent, owner_id: int, **changes: Any) -> Agent:
-    content = original.content() | {"asks_first": access.gates_for(owner_id, original)}
+    content = original.content() | {"asks_first": access.gates_for(owner_id, original.asks_first, original.owner)}
     copy = Agent.objects.create(owner_id=owner_id, **content | changes)
     if original.has_reference_files:
         copy_references(original, copy)

@@ -19,7 +19,7 @@ from orchestration.runtime.forking import Changes, branch_from
 from .attachments import copy_to
 from .errors import Conflict
 from .inputs import Input, OneOrMore, parse, refusal, refuse, storable_text
-from .present_settings import has_new_approval, with_present_settings
+from .present_settings import NEW_APPROVAL, has_new_approval, with_present_settings
 from .runs import check_spending, title_for, usable_spec
 
 
@@ -68,7 +68,7 @@ def _bring_up_to_date(user: User, run: Run, point: Event) -> None:
     if not has_new_approval(run.spec, present):
         run.stored_spec = with_present_settings(user, run, present)
     elif run.events.filter(seq__lt=point.seq).exists():
-        raise Conflict("The workflow has gained an Approval since this run. Edit and resend its message instead.")
+        raise Conflict(NEW_APPROVAL)
     else:
         run.stored_spec = present.model_dump(mode="json")
     del run.spec

@@ -10,6 +10,9 @@ from orchestration import access
 from orchestration.engine.spec import Budgeted, Member, Team
 from orchestration.engine.workflow_spec import ApprovalNode, BranchNode, Node, TeamNode, Workflow
 from orchestration.models import Run, User
+from orchestration.queries.lineup import GENERALIST_ID, generalist
+
+NEW_APPROVAL = "The workflow has gained an Approval since this run. Edit and resend its message instead."
 
 _OF_A_MEMBER = ("kind", "model", "simulated", "tools")
 
@@ -17,15 +20,22 @@ _OF_A_MEMBER = ("kind", "model", "simulated", "tools")
 def with_present_settings(user: User, run: Run, present: Team | Workflow | None) -> dict[str, Any]:
     """The run's stored spec. `present` is None when its budgets are not to follow the team's."""
     stored = run.spec
-    # Not the unchanged ones: a comparison may have run an earlier version of them.
-    changed = access.usable_agents(user).filter(updated_at__gt=run.created_at).select_related("llm_configuration")
-    agents = changed.filter(pk__in=[member.id for member in stored.members if member.id.isdigit()])
-    members = {str(agent.pk): agent.as_member() for agent in agents}
+    members = _present_members(user, run)
     if isinstance(stored, Team):
         return _team(stored, present, members).model_dump(mode="json")
     now = {node.key: node for node in present.nodes} if isinstance(present, Workflow) else {}
     nodes = tuple(_node(node, now.get(node.key), members) for node in stored.nodes)
     return stored.model_copy(update={"nodes": nodes, **_budgets(present)}).model_dump(mode="json")
+
+
+def _present_members(user: User, run: Run) -> dict[str, Member]:
+    ids = [member.id for member in run.spec.members]
+    if GENERALIST_ID in ids:
+        team = access.teams(user).filter(conversations=run.conversation_id).first()
+        return {GENERALIST_ID: generalist(team.to_spec().members)} if team else {}
+    # Not the unchanged ones: a comparison may have run an earlier version of them.
+    changed = access.usable_agents(user).filter(updated_at__gt=run.created_at).select_related("llm_configuration")
+    return {str(agent.pk): agent.as_member() for agent in changed.filter(pk__in=filter(str.isdigit, ids))}
 
 
 def has_new_approval(stored: Team | Workflow, present: Team | Workflow) -> bool:

@@ -39,11 +39,12 @@ from orchestration.runtime.spending import check_monthly_cap
 from . import tool_permissions
 from .errors import Conflict
 from .inputs import Id, Input, Text, parse, storable_text
-from .present_settings import with_present_settings
+from .present_settings import NEW_APPROVAL, has_new_approval, with_present_settings
 
 _TITLE_LENGTH = 60
 # Long enough for a heartbeat to bring the news, should the push be lost.
 _STOP_PATIENCE_SECONDS = 3
+_EMPTY_EDIT = "The edited text is empty. Write it, or cancel the edit."
 
 
 class _Sent(Input):
@@ -165,13 +166,16 @@ def retry(user: User, run: Run, member_id: str | None = None) -> Run:
             raise Conflict(f"This run cannot be retried: it is {run.status}.{hint}")
         if Run.objects.filter(conversation_id=run.conversation_id, pk__gt=run.pk).exists():
             raise Conflict("The conversation has gone on since. Fork from this run, or send the message again.")
+        present = _spec_to_follow(user, run)
+        if present and has_new_approval(run.spec, present):
+            raise Conflict(NEW_APPROVAL)
         steps = dict(run.steps.values_list("key", "result"))
         withdrawn = set(run.requests.filter(state="withdrawn").values_list("key", flat=True))
         forgotten = forgotten_on_retry(steps, withdrawn, member_id)
         if member_id and not forgotten:
             raise ValidationError({"member_id": "That member has no failed turn in this run."})
         run.steps.filter(key__in=forgotten).delete()
-        stored_spec = with_present_settings(user, run, _spec_to_follow(user, run))
+        stored_spec = with_present_settings(user, run, present)
         lifecycle.requeue(recorder, run, stop_requested=False, recoveries=0, stored_spec=stored_spec)
     return run
 
@@ -264,13 +268,10 @@ def _deliver(
     request, answer = next((pair for pair in requests if pair[1]), (None, None))
     if request is None or answer is None or (message.attachments and not message.text.strip()):
         _require_content(message)
-        if (
-            not message.attachments
-            and reads_as_approval(message.text)
-            and any(each.kind == "approval" for each in waiting)
-        ):
+        if reads_as_approval(message.text) and any(each.kind == "approval" for each in waiting):
             # As a message it would be the input of the whole workflow's next run.
-            raise ValidationError({"text": "A message cannot approve this step. Use Approve on its card."})
+            remedy = "Use Approve on its card, or say what should change."
+            raise ValidationError({"text": f"A message cannot approve this step. {remedy}"})
         _steer(recorder, run, message)
         return
     if request.kind == "question":
@@ -282,7 +283,7 @@ def _deliver(
 
 def _with_edit(answer: Answer, edited: str) -> Answer:
     if not edited.strip():
-        raise ValidationError({"text": "The edited text is empty. Write it, or cancel the edit."})
+        raise ValidationError({"text": _EMPTY_EDIT})
     if answer.action == "approve":
         return Answer(action="approve", plan=edited)
     return Answer(action=answer.action, text=f"{answer.text}\n\nStart from my edited version:\n\n{edited}")
@@ -311,6 +312,8 @@ def _check_response(request: InputRequest, response: Response) -> None:
         raise ValidationError({"action": f"A {kind} request is answered with {' or '.join(ACTIONS[kind])}."})
     if not response.text.strip() and (response.action == "revise" or kind == "question"):
         raise ValidationError({"text": "Write an answer." if kind == "question" else "Say what should change."})
+    if kind == "approval" and approves and response.text.isspace():
+        raise ValidationError({"text": _EMPTY_EDIT})
     if response.plan is not None and not (kind == "plan_review" and approves and response.plan.strip()):
         raise ValidationError({"plan": "An edited plan goes with approving a plan, and cannot be empty."})
     if response.arguments is not None and not (kind == "tool_approval" and is_storable(response.arguments)):

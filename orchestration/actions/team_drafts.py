@@ -114,7 +114,8 @@ def _drafts_to_restore(user: User, team: Team, members: list[dict[str, Any]]) ->
         content = _still_possible(member["agent"], configurations, tools | set(agent.tools if agent else ()))
         if agent is None or agent.content() != content:
             as_copy = agent is not None and (agent.shared or agent.pk not in only_here or agent.workflow_nodes.exists())
-            drafts[str(member["agent_id"])] = AgentDraft(content, agent, as_copy=as_copy)
+            gates = access.gates_for(user.pk, content["asks_first"], agent.owner if agent else None)
+            drafts[str(member["agent_id"])] = AgentDraft(content | {"asks_first": gates}, agent, as_copy=as_copy)
     return drafts
 
 

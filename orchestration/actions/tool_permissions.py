@@ -14,7 +14,8 @@ def grant(run: Run, request: InputRequested) -> None:
     """Inside `writing()`."""
     chat = run.conversation
     if chat.subject is None:
-        raise ValidationError({"allow_for_team": "The team has been deleted. Allow the tool for this run instead."})
+        cause = "The team was deleted or is no longer shared."
+        raise ValidationError({"allow_for_team": f"{cause} Allow the tool for this run instead."})
     # A request that an earlier release stored has only the names that its card shows.
     named = (member.id for member in run.spec.members if member.name == request.member)
     permission: dict[str, Any] = {

@@ -22,3 +22,8 @@ class Shareable(Timestamped):
 
     def __str__(self) -> str:
         return self.name
+
+
+def if_open_to[S: Shareable](user_id: int, found: S | None) -> S | None:
+    """For what points at someone else's team or workflow: once that is private, even its name is."""
+    return found if found and (found.shared or found.owner_id == user_id) else None

@@ -3,6 +3,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils.text import Truncator
 
+from .base import if_open_to
 from .runs import Run
 from .teams import Team
 from .versions import TeamVersion
@@ -24,6 +25,10 @@ class Comparison(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("comparisons:detail", args=[self.pk])
+
+    @property
+    def subject(self) -> Team | None:
+        return if_open_to(self.owner_id, self.team)
 
 
 class ComparisonEntry(models.Model):

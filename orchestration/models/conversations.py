@@ -2,7 +2,7 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
-from .base import Timestamped
+from .base import Timestamped, if_open_to
 from .teams import Team
 from .workflows import Workflow
 
@@ -39,4 +39,4 @@ class Conversation(Timestamped):
 
     @property
     def subject(self) -> Team | Workflow | None:
-        return self.team or self.workflow
+        return if_open_to(self.owner_id, self.team) or if_open_to(self.owner_id, self.workflow)

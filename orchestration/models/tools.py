@@ -1,7 +1,7 @@
 from django.conf import settings
 from django.db import models
 
-from .base import Timestamped
+from .base import Shareable, Timestamped, if_open_to
 from .fields import Secret
 
 
@@ -71,3 +71,7 @@ class ToolPermission(Timestamped):
 
     def __str__(self) -> str:
         return f"{self.member} may use {self.tool}"
+
+    @property
+    def subject(self) -> Shareable | None:
+        return if_open_to(self.owner_id, self.team or self.workflow)

@@ -14,6 +14,7 @@ Variant = Literal[spec.TeamType, "magentic_classic"]
 VARIANTS: tuple[Variant, ...] = get_args(Variant)
 LABELS = dict(Team.TYPES) | {"magentic": "Magentic (quick)", "magentic_classic": "Magentic (classic)"}
 
+GENERALIST_ID = "generalist"
 GENERALIST_PROMPT = "You work alone. Carry out the user's task completely and carefully, and give a finished answer."
 # What the suggested budget allows for, since a call range counts neither retries nor tool rounds.
 SPARE_CALLS = 2
@@ -72,7 +73,7 @@ def as_type(team: Team, current: spec.Team, variant: Variant) -> Contender:
 def as_single_agent(team: Team, current: spec.Team, member: spec.Member | None) -> Contender:
     """A member's prompt usually covers only its part of the work, so the default baseline is a generalist."""
     key, label = (f"agent:{member.id}", f"{member.name} alone") if member else ("single_agent", "Single agent")
-    alone = (member or _generalist(current.members)).model_copy(update={"routes_to": None})
+    alone = (member or generalist(current.members)).model_copy(update={"routes_to": None})
     changes = {"team_type": "sequential", "members": (alone,), "user_routes_to": None, "result_agent_id": None}
     return Contender(key, label, team, current.model_copy(update=changes))
 
@@ -85,7 +86,7 @@ def as_version(team: Team, version: TeamVersion) -> Contender:
     return Contender(f"version:{version.number}", str(version), team, version.to_spec(), version=version)
 
 
-def _generalist(members: Sequence[spec.Member]) -> spec.Member:
+def generalist(members: Sequence[spec.Member]) -> spec.Member:
     """The first model, with everyone's tools and files. A tool runs as freely as its most guarded holder allows."""
     first = next((member for member in members if member.kind == "model"), members[0])
     tools = tuple(dict.fromkeys(tool for member in members for tool in member.tools))
@@ -95,7 +96,7 @@ def _generalist(members: Sequence[spec.Member]) -> spec.Member:
         if True in settings or settings == {False}:
             asks_first[tool] = True in settings
     files = tuple(dict.fromkeys(holder for member in members for holder in member.file_holders))
-    own = {"id": "generalist", "name": "Generalist", "role": "", "system_message": GENERALIST_PROMPT}
+    own = {"id": GENERALIST_ID, "name": "Generalist", "role": "", "system_message": GENERALIST_PROMPT}
     return first.model_copy(update={**own, "tools": tools, "asks_first": asks_first, "file_holders": files})
 
 

@@ -13,6 +13,16 @@ on("click", "[data-show-mode]", (button) => {
     if (!form.hidden) wanted.map((selector) => form.querySelector(selector)).find(Boolean).focus();
   }
 });
+// Joined as text, since parsing would round a long number and fail on a value that is half typed.
+on("input", '.request [name="argument"]', ({ form }) => {
+  const json = form.closest(".request").querySelector('[name="arguments"]');
+  const asked = JSON.parse(json.defaultValue);
+  const members = [...form.querySelectorAll("textarea")].map(({ value, defaultValue, dataset: { name } }) => {
+    const text = value === defaultValue ? asked[name] : value;
+    return `  ${JSON.stringify(name)}: ${typeof asked[name] === "string" ? JSON.stringify(text) : value}`;
+  });
+  json.value = `{\n${members.join(",\n")}\n}`;
+});
 on("keydown", ".request [data-mode]", (form, event) => {
   if (event.key === "Escape") form.querySelector('[data-show-mode=""]')?.click();
   if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || !form.dataset.mode) return;

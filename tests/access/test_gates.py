@@ -1,7 +1,9 @@
 """Whether a call needs approval is decided when it is made, for the person whose run it is."""
 
 import pytest
+from django.urls import reverse
 
+from tests.comparisons.comparing import compare
 from tests.support.app import Api
 from tests.support.provider import calls, fails, opening
 
@@ -96,13 +98,40 @@ def test_plan_review_turned_on_holds_for_a_resent_message_but_not_for_a_plan_alr
     assert retry(api, run)["status"] == "completed"
 
 
-def test_an_approval_added_to_a_workflow_cannot_be_forked_around(api, provider):
+def test_an_approval_added_to_a_workflow_cannot_be_forked_or_retried_around(api, provider):
+    provider.script(fails(401))
     team = api.make_team(provider, "sequential", "Ana")
     work = {"key": "work", "kind": "team", "team_id": team["id"]}
     workflow = api.create("/workflows", name="Flow", nodes=[work])
     run = api.ask({"conversation_id": api.create("/conversations", workflow_id=workflow["id"])["id"]})
     api.patch(f"/workflows/{workflow['id']}", nodes=[{"key": "gate", "kind": "approval"}, work | {"after": ["gate"]}])
     assert resend(api, run)["waiting_for"]["kind"] == "approval"
-    refused = api.post(f"/runs/{run['id']}/fork", after_seq=api.events(run, "turn_started")[0]["seq"])
-    assert refused.status_code == 409
-    assert "gained an Approval" in refused.json()["detail"]
+    fork = api.post(f"/runs/{run['id']}/fork", after_seq=api.events(run, "turn_started")[0]["seq"])
+    for refused in (fork, api.post(f"/runs/{run['id']}/retry")):
+        assert refused.status_code == 409
+        assert "gained an Approval" in refused.json()["detail"]
+
+
+@pytest.mark.parametrize("change", [{"system_message": "New words"}, {"shared": False}])
+def test_restoring_a_version_opens_no_gate_that_someone_else_set(api, user, other_user, provider, change):
+    owner, guest, model = Api(user), Api(other_user), api.make_configuration(provider)["id"]
+    agent = owner.create("/agents", **writer(write_file=False), llm_configuration_id=model, shared=True)
+    team = guest.create("/teams", name="Mine", members=[{"agent_id": agent["id"]}])
+    owner.patch(f"/agents/{agent['id']}", **change)
+    first = guest.get(f"/teams/{team['id']}/versions").json()["items"][-1]
+    guest.create(f"/teams/{team['id']}/versions/{first['id']}/restore")
+    provider.script(WRITE)
+    assert guest.ask(team)["status"] == "waiting"
+
+
+def test_a_team_that_is_no_longer_shared_keeps_its_new_name_to_itself(api, user, provider, client):
+    team, guest = api.make_team(provider, "sequential", writer(), shared=True), Api(user)
+    provider.script(WRITE)
+    chat = guest.respond(guest.ask(team), "approve", allow_for_team=True)["conversation_id"]
+    compare(guest, team, types=["sequential"])
+    client.force_login(user)
+    exports = [reverse("search:export", args=[chat, kind]) for kind in ("md", "json")]
+    pages = [f"/conversations/{chat}/", "/allowed-tools/", "/comparisons/", *exports]
+    for shared in (True, False):
+        api.patch(f"/teams/{team['id']}", name="Layoffs", shared=shared)
+        assert ["Layoffs" in client.get(page).text for page in pages] == [shared] * len(pages)

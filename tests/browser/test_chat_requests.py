@@ -1,3 +1,4 @@
+import json
 import re
 
 from playwright.sync_api import expect
@@ -101,7 +102,9 @@ def test_tool_calls_are_approved_edited_and_denied(page, site, provider):
     click(page, "Approve")
     expect(card).to_contain_text("b.txt")
     click(page, "Edit")
+    card.get_by_role("textbox", name="name").fill('my "b".txt')
     click(page, "Edit as JSON")
+    assert json.loads(card.get_by_role("textbox").input_value()) == {"name": 'my "b".txt', "content": "\nHi\nthere"}
     card.get_by_role("textbox").fill('{"name": ')
     click(page, "Approve edited call")
     expect(page.get_by_text("not valid JSON")).to_be_visible()

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.comparisons.comparing import by_key, compare
 from tests.support.app import Api
 from tests.support.provider import calls, fails, says
 
@@ -76,6 +77,16 @@ def test_max_cost_is_cleared(api, provider, where):
     assert "clear Max Cost" in run["error"]
     api.patch(f"/workflows/{flow['id']}" if where == "workflow" else f"/teams/{team['id']}", max_cost=None)
     assert retry(api, run)["ok"]
+
+
+@pytest.mark.parametrize("remedy", [give_another_model, take_its_tools_away])
+def test_a_comparisons_single_agent_follows_the_team_that_it_is_made_of(api, provider, remedy):
+    team = api.make_team(provider, "sequential", {"name": "Ana", "tools": ["calculator"]})
+    refusal = fails(400, "mock does not support tools")
+    provider.always(lambda request: refusal if request.body.get("tools") and request.body["model"] == "mock" else None)
+    entry = by_key(compare(api, team, types=["sequential"]))["single_agent"]
+    remedy(api, provider, team)
+    assert retry(api, {"id": entry["run_id"]})["ok"]
 
 
 def test_a_branch_gets_a_larger_model(api, provider):

@@ -5,13 +5,21 @@ from dataclasses import dataclass
 from typing import Any, TextIO
 
 from orchestration.engine.events import InputRequested
+from orchestration.engine.people import reads_as_approval
 
 from .transcript import Transcript
 
 Answer = dict[str, Any]
 
 _YES = ("y", "yes", "approve", "ok")
-_NO = ("n", "no", "deny")
+_NO = ("n", "no", "deny", "reject")
+
+
+def _approve_or_revise(typed: str) -> Answer | None:
+    if not typed:
+        return None
+    agrees = typed.lower().rstrip(".!") in _YES or reads_as_approval(typed)
+    return {"action": "approve"} if agrees else {"action": "revise", "text": typed}
 
 
 @dataclass
@@ -22,7 +30,8 @@ class Prompts:
 
     def ask(self, request: InputRequested) -> Answer:
         """Raises `EOFError` when the person would rather leave it open."""
-        self.transcript.line(f"\n{request.prompt}", "1")
+        asker = f"{request.member} asks: " if request.kind == "question" else ""
+        self.transcript.line(f"\n{asker}{request.prompt}", "1")
         if request.arguments is not None:
             self.transcript.line(f"{request.tool} {json.dumps(request.arguments, indent=2, ensure_ascii=False)}", "")
         elif request.kind == "approval":
@@ -33,17 +42,22 @@ class Prompts:
 
     def _plan_review(self) -> Answer | None:
         typed = self._read("Approve? [y]es, or say what should change:")
-        if typed.lower().rstrip(".!") in _YES:
-            return {"action": "approve"}
         if typed.lower() in _NO:
             typed = self._read("What should change?")
-        return {"action": "revise", "text": typed} if typed else None
+            return {"action": "revise", "text": typed} if typed else None
+        return _approve_or_revise(typed)
 
     def _tool_approval(self) -> Answer | None:
-        typed = self._read("Allow? [y]es, [n]o, [a]lways in this run, [e]dit:").lower()
+        typed = self._read("Allow? [y]es, [n]o, [a]lways in this run, always for this [t]eam, [e]dit:").lower()
         if typed in ("a", "always"):
             return {"action": "approve", "allow_for_run": True}
-        return self._edited_call() if typed in ("e", "edit") else self._verdict(typed)
+        if typed in ("t", "team"):
+            return {"action": "approve", "allow_for_team": True}
+        if typed in _NO:
+            return self._denial()
+        if typed in ("e", "edit"):
+            return self._edited_call()
+        return {"action": "approve"} if typed in _YES else None
 
     def _edited_call(self) -> Answer | None:
         try:
@@ -56,12 +70,11 @@ class Prompts:
         return None
 
     def _approval(self) -> Answer | None:
-        return self._verdict(self._read("Approve? [y]es, [n]o:").lower())
+        typed = self._read("Approve? [y]es, [n]o, or say what should change:")
+        return self._denial() if typed.lower() in _NO else _approve_or_revise(typed)
 
-    def _verdict(self, typed: str) -> Answer | None:
-        if typed in _NO:
-            return {"action": "deny", "text": self._read("Why? (optional)")}
-        return {"action": "approve"} if typed in _YES else None
+    def _denial(self) -> Answer:
+        return {"action": "deny", "text": self._read("Why? (optional)")}
 
     def _question(self) -> Answer | None:
         typed = self._read("Your answer:")

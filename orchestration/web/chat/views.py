@@ -80,7 +80,7 @@ def conversation(request: SignedInRequest, pk: int) -> HttpResponse:
     found = access.one(access.conversations(request.user).defer("prelude").select_related("team", "workflow"), pk)
     at = number(request, "at")
     transcript = Transcript(take_snapshot(found) if at is None else snapshot_around(found, at))
-    placeholder = f"Message {found.subject}" if found.subject else "This conversation’s team was deleted"
+    placeholder = f"Message {found.subject}" if found.subject else "Its team was deleted or is no longer shared"
     return _chat_page(
         request,
         "chat/conversation.html",
