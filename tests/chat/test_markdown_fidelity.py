@@ -71,6 +71,8 @@ def test_no_character_of_arithmetic_is_lost(first, second, place):
         *("Price ($) and cost ($)", "$HOME/$USER", "${A}_${B}", "$a->$b", "Cheap ($$) or dear ($$)", "$$ to $$$"),
         *("count(*), sum(*)", "src/**/*.py, lib/**/*.js", '"*" or "*"', "*args, **kwargs", "__init__.py", ".*a.*"),
         *(r"C:\work\.git\_old", r"\\server\share", r"\d+\.\d+", "[^a-z] [^1]", "<std::vector>", "a <br> tag"),
+        *("****1234 and ****5678", "138****5678或139****1234", "**/node_modules/**", "* * * * * /bin/job", "42."),
+        *("__post_init__, __slots__, __custom__()", "__dirname, __file__", "单价*数量*折扣"),
     ],
 )
 def test_plain_text_stays_as_it_was_written(text):
@@ -90,6 +92,10 @@ def test_plain_text_stays_as_it_was_written(text):
         ("**2*3*4** or **2**10 = 1024**", "<strong>2*3*4</strong> or <strong>2**10 = 1024</strong>"),
         ("**(1+r)**n = 2**", "<strong>(1+r)**n = 2</strong>"),
         ("*so 2*3 is 6*", "<em>so 2*3 is 6</em>"),
+        ("*t*(29) = 2, *R*² of the *n*th", "<em>t</em>(29) = 2, <em>R</em>² of the <em>n</em>th"),
+        ("*강조*는 *좋다* ✅*done*", "<em>강조</em>는 <em>좋다</em> ✅<em>done</em>"),
+        ("*x*(2)*y*", "<em>x*(2)*y</em>"),
+        ("**Card ****1234**", "<strong>Card ****1234</strong>"),
         ("**H**yper**T**ext", "<strong>H</strong>yper<strong>T</strong>ext"),
         ("**Note:**Pay **$4**/**$7**", "<strong>Note:</strong>Pay <strong>$4</strong>/<strong>$7</strong>"),
         ("the *x* axis, (_so_) a *Homo*-like", "the <em>x</em> axis, (<em>so</em>) a <em>Homo</em>-like"),
@@ -101,6 +107,10 @@ def test_plain_text_stays_as_it_was_written(text):
 )
 def test_marks_hold_in_every_script(text, html):
     assert render(text) == f"<p>{html}</p>\n"
+
+
+def test_a_word_of_one_letter_may_be_joined_to_bold_text():
+    assert texts("و**المبلغ** ל**ישראל**", "strong") == ["المبلغ", "ישראל"]
 
 
 NPV = "NPV\n=\n\\sum_t C_t\n- C_0"

@@ -12,6 +12,8 @@ from .lines import has_word, line_at
 _INTERRUPTED = ["paragraph", "reference", "blockquote"]
 _UNDERLINE = re.compile(r"={3,}|-{3,}")
 _GREATER_THAN = re.compile(r">[=\d$€£]")
+_SCHEDULE = re.compile(r"\* \* \*[ /]")
+_LONE_NUMBER = re.compile(r"\d+\.")
 _ALERT = re.compile(r"\[!(note|tip|important|warning|caution)\]\s*", re.IGNORECASE)
 
 
@@ -27,7 +29,17 @@ def plugin(parser: MarkdownIt) -> None:
 
 
 def _list(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    if _is_figure_or_schedule(state, start, end):
+        return False
     return rules_block.list_block(state, start, end, silent) and not (silent and _continues_a_sum(state, start))
+
+
+def _is_figure_or_schedule(state: StateBlock, start: int, end: int) -> bool:
+    """The answer "42.", or a line of a crontab."""
+    line = line_at(state, start)
+    return bool(
+        _SCHEDULE.match(line) or (_LONE_NUMBER.fullmatch(line) and (start + 1 == end or state.isEmpty(start + 1)))
+    )
 
 
 def _quote(state: StateBlock, start: int, end: int, silent: bool) -> bool:

@@ -5,7 +5,7 @@ between words. Here a mark opens at the start of a word and closes at its end, i
 """
 
 import re
-from unicodedata import category, east_asian_width
+from unicodedata import bidirectional, category, east_asian_width
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
@@ -24,8 +24,14 @@ _OPERAND_AND_SPACE = re.compile(r"(?<=[\d)] )|(?<=\b[a-zA-Z] )")
 _UP_TO_NEXT_FACTOR = re.compile(r"([^*\n]+)\*+ *(?:-?[\d(]|-?[a-zA-Z](?![a-zA-Z]))")
 _BOLD_INSIDE_A_WORD = re.compile(r"(?<=[^\W\d_]{2})\*\*(?:[A-Z]|[^\W\d_]{2,})\*\*(?![\d(])")
 _UP_TO_END_OF_BOLD = re.compile(r"(?:[^*\n]|\*(?!\*))*+(?<=[^\s(])\*\*(?![\w(])")
+_MASK = re.compile(r"\*{4,}+(?=\d)|(?<=[\d-])\*{4,}|\*{3,}+(?=@)")
+_GLOB = re.compile(r"\*\*/[\w./-]+/\*")
+_ITALIC_WORD = re.compile(r"(?<![^\s(\[：。，、])\*[^\W\d_]+\Z")
+_SUFFIX = re.compile(r"\*(?:\([\d, ]+\)|\[\d+\]|[¹²³]|th\b|[^\W\0-\u2e7f])[^*\n]*+(?:(?<=[\s(\[。，、])\*|\n|\Z)")
 _PYTHON_NAME = re.compile(
-    "|".join(name for name in {*dir(int), *dir(dict), *dir(type), "__main__", "__file__"} if name.startswith("__"))
+    "|".join(name for name in {*dir(int), *dir(dict), *dir(type)} if name.startswith("__"))
+    + r"|__(?:main|file|all|slots|a?enter|a?exit|a?next|aiter|await|get|set|future|version|tablename|pycache|proto)__"
+    + r"|__[a-z]++(?:(?:_[a-z]+)+__|__(?=[(/]|\.[a-z]))"
 )
 
 
@@ -39,6 +45,12 @@ def _marks(state: StateInline, silent: bool) -> bool:
     if not run:
         return False
     spend(state.env, len(run[0]))
+    if verbatim := _PYTHON_NAME.match(state.src, state.pos, state.posMax) or _MASK.match(
+        state.src, state.pos, state.posMax
+    ):
+        state.push("text", "", 0).content = verbatim[0]
+        state.pos = verbatim.end()
+        return True
     opens, closes = _opens(run), _closes(run)
     # The library's pairing wants a token for each star or underscore, but one for two tildes.
     marks, length = (["~~"], 0) if run[0] == "~~" else (list(run[0]), len(run[0]))
@@ -51,7 +63,7 @@ def _marks(state: StateInline, silent: bool) -> bool:
 
 def _opens(run: re.Match[str]) -> bool:
     before, after = _neighbours(run)
-    if after.isspace() or after in ")]}" or _at(run, _PYTHON_NAME):
+    if after.isspace() or after in ")]}" or _at(run, _GLOB):
         return False
     if before.isspace():
         return not _is_unevenly_spaced_product(run)
@@ -61,8 +73,9 @@ def _opens(run: re.Match[str]) -> bool:
         return _starts_a_phrase(before)
     if run[0] == "*":
         one_word = _is_unspaced(before) and _at(run, _ONE_WORD)
-        return _starts_a_phrase(before) or one_word or (before in "/:,-" and after.isalpha())
-    if _is_unspaced(before) or _is_unspaced(after):
+        return _starts_a_phrase(before) or one_word or (_may_touch_a_word(before) and after.isalpha())
+    # Arabic and Hebrew join words of one letter to the next.
+    if _is_unspaced(before) or _is_unspaced(after) or bidirectional(before) in ("R", "AL"):
         return not _at(run, _TWO_POWERS)
     return run[0] == "~~" or not _at(run, _AFTER_OPERAND) or _at(run, _BOLD_INSIDE_A_WORD)
 
@@ -72,8 +85,17 @@ def _closes(run: re.Match[str]) -> bool:
     if before.isspace() or before in "([{" or (before == after and not before.isalnum()):
         return False
     if len(run[0]) == 1 or run[0][0] == "_":
-        return _ends_a_phrase(before) or not (before == "/" or _operand_follows(run))
+        return _ends_a_phrase(before) or not (before == "/" or _operand_follows(run)) or _ends_an_italic_word(run)
     return not _is_power(run)
+
+
+def _ends_an_italic_word(run: re.Match[str]) -> bool:
+    """As in *t*(29), *R*² and *강조*는, where no later star could close it."""
+    return _at(run, _SUFFIX) and bool(_ITALIC_WORD.search(run.string, max(run.start() - 30, 0), run.start()))
+
+
+def _may_touch_a_word(before: str) -> bool:
+    return before in "/:,-…→\ufe0f" or (category(before) == "So" and _is_unspaced(before))
 
 
 def _is_unevenly_spaced_product(run: re.Match[str]) -> bool:
