@@ -8,6 +8,7 @@ _EQUALS = re.compile(r"[=＝]\s*[^\s=>]")
 _SIGNS = tuple("=+-@＝＋－＠")
 _LINK = re.compile(r"\|[^|]*!|![\w'$]")
 _CALL = re.compile(r"[^\W\d][\d.]*\s*\(")
+_EXPONENT = re.compile(r"[-+][\d.,]+[eE]\+\d+\s*")
 _ARITHMETIC = re.compile(r"[\w)]\s*[+*^&]\s*[\w(]")
 _TWO_WORDS = re.compile(r"(?<![\w$.%])(?:[^\W\d]++|[\d.%]++)\s+\w")
 
@@ -40,6 +41,8 @@ def _as_text(cell: str) -> str:
 
 def _is_formula(text: str) -> bool:
     """A sign alone does not make one: -5, -10% until May, +44 20 7946 0958 and @ana are data."""
+    if _EXPONENT.fullmatch(text):
+        return False
     return bool(_EQUALS.match(text)) or _acts(text) or (text.startswith(_SIGNS) and _has(_ARITHMETIC, text))
 
 

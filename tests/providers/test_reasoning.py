@@ -47,6 +47,8 @@ def test_reasoning_is_split_off_however_it_is_marked(content, text, reasoning):
         "Qwen ends its reasoning with </think> and then answers.",
         "Split the reply at </think>\nThen strip it.",
         "</think> closes it.",
+        "<thinking> tags are XML. Close with </thinking>.",
+        "## Example\n\n<think>\nPlan.\n</think>\n\nAnswer",
         "The closing tag is:\n\n</think>\n\nIt ends the block.",
         'Call text.split("</think>")[-1].',
         "模型用</think>结束。",

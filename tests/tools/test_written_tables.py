@@ -9,6 +9,7 @@ from orchestration.adapters.tools.files import file_bytes
 
 DATA = [
     *("-5", "+1.5e3", "-$1,200.50", "-", "-5 kg (net)", "-10% until May", "+44 20 7946 0958", "+1(555) 010-0199"),
+    *("-1.5E+10", "-1e+5"),
     *("@ana", "--verbose", "- call Ana (today)", "=> next", "===", "Summer sale; -10% until May", "a; =b", "1\n- 2"),
 ]
 FORMULAS = ["=1+1", "=A1", "@SUM(A1)", "-2+3", "+cmd|' /C calc'!A0", '-1+HYPERLINK("x")', "＝1+1"]

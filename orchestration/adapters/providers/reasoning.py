@@ -77,13 +77,14 @@ class Splitter:
         """False means that the tag is only content."""
         if self._closing_tag:
             quoted = self._previous in "`\"'" and self._previous == after[:1] != ""
-            return tag == self._closing_tag and not quoted and self._close()
+            ends_sentence = bool(self._doubtful) and self._previous == " " and after.startswith((".", ","))
+            return tag == self._closing_tag and not (quoted or ends_sentence) and self._close()
         spoken_of = bool(_SENTENCE_GOES_ON.match(after))
         in_place = not self._text or (tag in ("<think>", "</think>") and self._place.between_sentences)
         if tag.startswith("</"):
             return in_place and not spoken_of and self._take_back_text()
         self._may_be_reasoning = False
-        if not in_place or (spoken_of and self._text):
+        if not in_place or (self._text and (spoken_of or self._place.under_a_title)):
             return False
         self._closing_tag = f"</{tag[1:]}"
         self._doubtful = [tag] if spoken_of or self._place.in_mid_line else []
@@ -132,6 +133,11 @@ class _Place:
     @property
     def in_mid_line(self) -> bool:
         return bool(self._head.strip())
+
+    @property
+    def under_a_title(self) -> bool:
+        """The line above ends in a word, as “## Example” does."""
+        return not self.in_mid_line and self._last_visible.isalpha()
 
     @property
     def between_sentences(self) -> bool:
