@@ -10,7 +10,7 @@ from django.http import HttpRequest
 
 from orchestration import access
 from orchestration.adapters.team_files import FileError, TeamEntry, read_team
-from orchestration.adapters.team_files.documents import write_document
+from orchestration.adapters.team_files.documents import decoding_notes, write_document
 from orchestration.adapters.team_files.schema import MemberEntry, ModelHint, Settings
 from orchestration.engine.limits import MAX_IMPORT_BYTES
 from orchestration.engine.spec import USER
@@ -40,7 +40,7 @@ def import_team(user: User, content: bytes, *, keep_open_gates: bool = False) ->
         importer = Importer(user, keep_open_gates=keep_open_gates)
         with writing():
             team, *others = map(importer.team, [reading.team, *reading.others])
-    return Imported(team, [*importer.notes, *reading.notes], others)
+    return Imported(team, [*importer.notes, *reading.notes, *decoding_notes(content)], others)
 
 
 def use_template(user: User, template: TeamEntry) -> Team:

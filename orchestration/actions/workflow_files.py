@@ -6,7 +6,7 @@ from itertools import chain, count
 from typing import Any
 
 from orchestration.adapters.team_files import FileError
-from orchestration.adapters.team_files.documents import write_document
+from orchestration.adapters.team_files.documents import decoding_notes, write_document
 from orchestration.adapters.team_files.schema import ModelHint
 from orchestration.adapters.workflow_files import NodeEntry, WorkflowEntry, read_workflow
 from orchestration.models import Agent, Team, User, Workflow
@@ -63,7 +63,7 @@ def import_workflow(user: User, content: bytes, *, keep_open_gates: bool = False
             ]
             with as_file_faults():
                 workflow = save_workflow(user, entry.model_dump(include=set(CONTENT)) | {"nodes": nodes})
-    return Imported(workflow, importer.notes)
+    return Imported(workflow, [*importer.notes, *decoding_notes(content)])
 
 
 def _labels[Used: (Team, Agent)](used: Iterable[Used]) -> dict[Used, str]:

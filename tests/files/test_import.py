@@ -104,3 +104,9 @@ def test_an_import_names_the_reference_files_that_the_export_left_out(user, sett
             "M0: the export left out the reference files “faq.md”. Add them on the edit page.",
             "Desk: the export left out the reference files “policy.md”. Add them on the edit page.",
         ]
+
+
+def test_a_guessed_code_page_is_named(user):
+    text = team_of({"role": "ROLE"}).decode().replace("ROLE", "Odpowiada na pytania gości hotelu w Łodzi")
+    assert "It was read as" in import_team(user, text.encode("cp1250")).notes[-1]
+    assert "It was read as" not in str(import_team(user, text.encode()).notes)

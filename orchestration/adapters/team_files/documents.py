@@ -39,6 +39,11 @@ def read_document(content: bytes) -> dict[str, Any]:
     return document
 
 
+def decoding_notes(content: bytes) -> list[str]:
+    """For a file that `read_document` took: which code page was guessed, if any."""
+    return [remark] if (remark := decoded(content).remark) else []
+
+
 def write_document(document: dict[str, Any]) -> str:
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 
