@@ -106,3 +106,39 @@ def test_a_bounce_keeps_its_report():
 def test_a_mailbox_gives_every_message():
     box = b"".join(b"From sales@example.com Fri Mar  1 09:30:00 2024\n" + message(text).as_bytes() for text in "AB")
     assert lines_in("inbox.mbox", box) == [*HEADING, "A", *HEADING, "B"]
+
+
+def test_a_header_in_a_code_page_and_a_wrong_boundary_are_read():
+    mail = message()
+    mail.add_attachment(b"Desk,750", "text", "csv", filename="items.csv")
+    subject = "Subject: Счёт за аренду помещения в марте"
+    data = subject.encode("cp1251") + b"\n" + mail.as_bytes().replace(b'boundary="', b'boundary="other')
+    assert lines_in("a.eml", data)[2:] == [subject, "The total is 750 zł.", "[Attached file “items.csv”]", "Desk,750"]
+
+
+def test_letters_that_do_not_fit_the_declared_code_page_are_told():
+    data = b"Content-Type: text/plain; charset=utf-8\n\nThe total is \xa3750."
+    assert "could not be read as utf-8" in extracted("a.eml", data).omissions.remark
+
+
+def test_bold_text_that_was_cut_inside_a_figure_is_joined():
+    assert text_in("a.html", b"<p><b>1</b><b>2</b><b>50</b> due</p>") == "**1250** due"
+
+
+@pytest.mark.parametrize(
+    ("page", "lines"),
+    [
+        ("<style>.a,.b{vertical-align:super}</style>556<span class='b c'>2</span>", ["556^2^"]),
+        ("5<span style='display:none'>9</span>0 <font face=Symbol>m</font>m", ["5[Hidden: 9]0 μm"]),
+        ("<p style='text-decoration:line-through'>900</p><button>1</button><button>2</button>", ["~~900~~", "1 2"]),
+        ("<ol type=a start=3><li>Rent<li value=9><p>Term</ol>", ["c. Rent", "i. Term"]),
+        ("<table><tr><td>1<td>2<tr><form><td>3<td>4</form></table>", ["| 1 | 2 |", "| --- | --- |", "| 3 | 4 |"]),
+    ],
+)
+def test_a_pages_styles_and_numbering_change_no_figure(page, lines):
+    assert lines_in("a.html", page.encode()) == lines
+
+
+def test_outlook_reads_an_attached_message_and_survives_a_stray_byte():
+    own = ["Subject: Fwd: opłata", "See \ufffd below.", "[Attached message]"]
+    assert lines_in("forwarded.msg") == own + lines_in("invoice.msg")

@@ -190,3 +190,39 @@ def test_a_document_of_pictures_alone_is_refused():
     picture = '<w:p><w:r><w:pict><v:imagedata xmlns:v="urn:schemas-microsoft-com:vml"/></w:pict></w:r></w:p>'
     with pytest.raises(Unreadable, match="may be scanned"):
         word(picture)
+
+
+def test_rtf_keeps_the_numbers_that_it_prints():
+    source = (
+        rb"{\rtf1{\*\listtable{\list{\listlevel\levelnfc0\levelstartat1{\leveltext\'02\'00.;}{\levelnumbers\'01;}}"
+        rb"\listid1}}{\*\listoverridetable{\listoverride\listid1\ls1}}"
+        rb"{\listtext 7.\tab}\pard\ls1\b Rent\b0\par{\listtext 9.\tab}\pard\ls1 Term\par}"
+    )
+    assert lines_in("a.rtf", source) == ["7. **Rent**", "9. Term"]
+
+
+def test_open_document_adds_no_number_to_an_indent_and_keeps_a_table_in_a_shape():
+    cells = "".join(f"<loext:table-cell><text:p>{text}</text:p></loext:table-cell>" for text in ("Desk", "750"))
+    more = (
+        "<text:list><text:list-item><text:list><text:list-item><text:p>Deep</text:p></text:list-item></text:list>"
+        "</text:list-item></text:list><text:p><draw:custom-shape><loext:table>"
+        f"<loext:table-row>{cells}</loext:table-row></loext:table></draw:custom-shape></text:p></office:text>"
+    )
+    data = edited(sample("lease.odt"), "content.xml", lambda xml: xml.replace("</office:text>", more))
+    assert {"  * Deep", "| Desk | 750 |"} <= set(lines_in("a.odt", data))
+
+
+def test_a_slides_comment_is_read_or_told():
+    assert lines_in("comment.pptx") == ["[Slide 1]", "Sales", "[Comment by Finance: Should be 750]"]
+    assert extracted("comment.ppt").omissions.left_out == "Left out: 1 comment."
+
+
+def test_a_mark_that_was_moved_up_does_not_join_its_number():
+    raised = '<w:r><w:rPr><w:position w:val="6"/></w:rPr><w:t>2</w:t></w:r>'
+    assert word(f"<w:p><w:r><w:t>556</w:t></w:r>{raised}</w:p>") == ["556^2^"]
+    assert text_in("a.rtf", rb"{\rtf1 556\up6 2\up0 , 7}") == "556^2^, 7"
+
+
+def test_a_link_in_several_pieces_reads_as_one():
+    pieces = "".join(rf'{{\field{{\*\fldinst HYPERLINK "https://example.com/"}}{{\fldrslt {each}}}}}' for each in "75")
+    assert text_in("a.rtf", rf"{{\rtf1 {pieces}}}".encode()) == "[75](https://example.com/)"

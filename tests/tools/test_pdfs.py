@@ -109,3 +109,22 @@ def test_a_title_over_a_photograph_and_a_recognised_scan_are_read():
     recognised = extracted("a.pdf", saved(page_with("3 Tr 200 400 Td (Annual report) Tj", scanned=True).write))
     assert "Annual report" in title.text and title.omissions.left_out == "Left out: 1 picture."
     assert "Annual report" in recognised.text and not recognised.omissions.left_out
+
+
+def test_text_with_a_line_through_it_is_marked_and_underlined_text_is_not():
+    words = "72 400 Td (Rent ) Tj ET BT 100 400 Td (5000) Tj ET BT 127 400 Td (750) Tj ET"
+    underline, grid = "127 398 m 147 398 l S", "20 404 m 580 404 l S"
+    for line in ("100 403.5 m 127 403.5 l S", "100 403 27 .6 re f"):
+        found = extracted("a.pdf", saved(page_with(f"{words} {line} {underline} {grid} BT").write))
+        assert ("".join(found.text.split()), found.omissions.left_out) == ("[Page1]Rent~~5000~~750", "")
+
+
+def test_a_line_through_part_of_a_piece_of_text_is_told():
+    page = page_with("72 400 Td (Rent 5000750 a month) Tj ET 100 403 27 .6 re f BT")
+    assert "1 strike-out (page 1" in extracted("a.pdf", saved(page.write)).omissions.left_out
+
+
+def test_a_stacked_fraction_keeps_its_bar_and_a_total_gets_none():
+    fraction = "72 400 Td (Add 3) Tj ET BT 108 407 Td (1) Tj ET 107 403 9 .5 re f BT 108 393 Td (2) Tj ET"
+    total = "BT 108 307 Td (4) Tj ET 107 303 9 .5 re f BT 108 293 Td (9) Tj"
+    assert text_in("a.pdf", saved(page_with(f"{fraction} {total}").write)).split()[2:] == ["Add", "3", "1/2", "4", "9"]

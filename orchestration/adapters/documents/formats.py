@@ -11,15 +11,17 @@ from . import html, images, markdown, text
 from .mail import Mail
 from .office import old_formats, open_document, rtf, slides, word
 from .omissions import ATTACHMENT, Omissions, is_only_marks
-from .package import Package, every, tag
+from .package import Package, every, parsed, tag
 from .pdf import document as pdf
 from .reading import CORRUPT, ENCRYPTED, UNKNOWN_KIND, Extracted, ReadInner, Source, Unreadable
-from .sheets import ods, xls, xlsx
+from .sheets import ods, xls, xlsb, xlsx, xml_2003
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _IMAGE = re.compile(
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|BM....\0\0\0\0|II\*\0|MM\0\*|....ftypavif", re.DOTALL
 )
+_BARE_XLS = re.compile(rb"\x09[\x00\x02\x04\x08][\x04\x06\x08\x10]\x00..[\x05\x10]\x00", re.DOTALL)
+_XML_WORKBOOK = re.compile(rb"[^<]{0,9}(?:<[?!][^>]*>\s*)*<(?:\w+:)?Workbook\s[^>]*microsoft-com:office:spreadsheet")
 _RTF = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{\\rtf")
 _MIME = re.compile(rb"(?:(?:[\w-]+:|[ \t]|From ).*\n)*?MIME-Version:", re.IGNORECASE)
 _HTML = re.compile(r"\s*(?:<\?xml[^>]*>\s*|<!--.*?-->\s*)*+<(?:!doctype html|html|head|meta|table|body)\b", re.I | re.S)
@@ -83,6 +85,10 @@ def _document(data: bytes, source: Source, omissions: Omissions, read_inner: Rea
         return _zipped(data, omissions, read_inner)
     if data.startswith(_OLD_OFFICE):
         return _old_office(data, omissions, read_inner)
+    if _BARE_XLS.match(data):
+        return xls.extract(data, omissions)
+    if suffix != ".txt" and _XML_WORKBOOK.match(data[:4000].replace(b"\0", b"")):
+        return xml_2003.extract(parsed(io.BytesIO(data.lstrip())), omissions)
     if _RTF.match(data):
         return rtf.extract(data, omissions)
     if data[4:11] in (b"ftyphei", b"ftypmif"):
@@ -119,7 +125,7 @@ def _zipped(data: bytes, omissions: Omissions, read_inner: ReadInner) -> str:
         if b"text" in kind or b"presentation" in kind:
             return open_document.extract(package, omissions)
     if package.main_part.endswith(".bin"):
-        return xlsx.extract_binary(data, package, omissions)
+        return xlsb.extract(package, omissions)
     match tag(package.xml(package.main_part)):
         case "document":
             return word.extract(package, omissions, read_inner)

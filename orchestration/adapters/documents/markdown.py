@@ -5,9 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 SPEAKER_NOTES = "[Speaker notes]"
+LEAST_RISE = 5
+"""In half points. Text that is moved up by less only lines up with its neighbours."""
 
 _TABLE = re.compile(r"(?:^\[Table in .*\]\n\n)?^\|.*\|\n\|(?: --- \|)+(?:\n\|.*\|$)*", re.MULTILINE)
 _LOWERED_DIGITS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_ROMAN = {"M": 1000, "CM": 900, "D": 500, "CD": 400, "C": 100, "XC": 90, "L": 50, "XL": 40, "X": 10, "IX": 9}
+_ROMAN |= {"V": 5, "IV": 4, "I": 1}
 _NEEDS_NO_RAISING = re.compile(r"st|nd|rd|th|er|re|e|ème|[®™©°ºª*†‡]+")
 
 
@@ -23,10 +27,12 @@ class Effect:
 
 
 RAISED, LOWERED, HIDDEN = Effect("\ufdd0", "\ufdd1"), Effect("\ufdd2", "\ufdd3"), Effect("\ufdd4", "\ufdd5")
+STRUCK = Effect("\ufdd8", "\ufdd9")
 _SPELLINGS = {
     RAISED: lambda text: text if _NEEDS_NO_RAISING.fullmatch(text) else f"^{text}^",
     LOWERED: lambda text: text.translate(_LOWERED_DIGITS) if text.isdigit() else f"~{text}~",
     HIDDEN: lambda text: f"[Hidden: {text}]",
+    STRUCK: lambda text: f"~~{text}~~",
 }
 
 
@@ -109,6 +115,19 @@ def missing_from(text: str, lines: Iterable[str]) -> str:
     def words(source: str) -> list[str]:
         return re.findall(r"[^\W\d_]+|\d+", source)
 
-    known = {*words(text), *words(re.sub("[*~\ufdd0-\ufdd5]", "", text))}
+    known = {*words(text), *words(re.sub(r"[*~\[\ufdd0-\ufdd5]|\](?:\([^()\s]*\))?", "", text))}
     lost = (line for line in lines if (own := words(line)) and 2 * sum(word in known for word in own) <= len(own))
     return section("Elsewhere in the file", lost)
+
+
+def marker(style: str, number: int) -> str:
+    if style == "bullet":
+        return "*"
+    text = str(number)
+    if style.endswith("alpha") and 0 < number < 4000:
+        text = chr(ord("A") + (number - 1) % 26) * ((number + 25) // 26)
+    elif style.endswith("roman") and 0 < number < 4000:
+        text = ""
+        for numeral, worth in _ROMAN.items():
+            text, number = text + numeral * (number // worth), number % worth
+    return f"{text.lower() if style.startswith('lower') else text}."

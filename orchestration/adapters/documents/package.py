@@ -15,6 +15,8 @@ type Element = Any
 class Link(NamedTuple):
     kind: str
     part: str
+    address: str = ""
+    """As written, for what lies outside the package."""
 
 
 class Package:
@@ -35,8 +37,7 @@ class Package:
         if part not in self:
             return etree.Element("missing")
         if part.lower() not in self._parsed:
-            parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True, huge_tree=True)
-            self._parsed[part.lower()] = etree.parse(self.open(part), parser).getroot()
+            self._parsed[part.lower()] = parsed(self.open(part))
         return self._parsed[part.lower()]
 
     def links(self, part: str) -> dict[str, Link]:
@@ -45,7 +46,9 @@ class Package:
             folder, name = posixpath.split(part)
             self._links[part] = {
                 link.get("Id"): Link(
-                    posixpath.basename(link.get("Type", "")), _resolved(folder, link.get("Target", ""))
+                    posixpath.basename(link.get("Type", "")),
+                    _resolved(folder, link.get("Target", "")),
+                    link.get("Target", ""),
                 )
                 for link in self.xml(posixpath.join(folder, "_rels", f"{name}.rels"))
             }
@@ -53,6 +56,9 @@ class Package:
 
     def target(self, part: str, link_id: str) -> str:
         return self.links(part).get(link_id, Link("", "")).part
+
+    def address(self, part: str, link_id: str) -> str:
+        return self.links(part).get(link_id, Link("", "")).address
 
     def linked(self, part: str, *kinds: str) -> list[str]:
         return [link.part for link in self.links(part).values() if link.kind in kinds]
@@ -71,6 +77,11 @@ class Package:
                 elif key.endswith((".xml", ".rels", "mimetype")):
                     package.writestr(name.replace("\\", "/"), self._zip.read(name))
         return copy.getvalue()
+
+
+def parsed(source: IO[bytes]) -> Element:
+    parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True, huge_tree=True)
+    return etree.parse(source, parser).getroot()
 
 
 def _resolved(folder: str, target: str) -> str:

@@ -20,7 +20,7 @@ _AS_BROWSERS_DO = {"iso8859-1": "cp1252", "gb2312": "gb18030", "shift_jis": "cp9
 class Decoded(NamedTuple):
     text: str
     remark: str
-    """Names the code page, if that was a guess."""
+    """Names the code page, if that was a guess or did not fit."""
 
 
 def decoded(data: bytes, charset: str = "") -> Decoded:
@@ -34,7 +34,10 @@ def decoded(data: bytes, charset: str = "") -> Decoded:
         raise Unreadable(UNKNOWN_KIND)
     certain = declared or encoding.lower().startswith(("ascii", "utf"))
     remark = "" if certain else f"It was read as {encoding}. If any letters look wrong, save it as UTF-8."
-    return Decoded(data.decode(encoding, errors="replace"), remark)
+    text = data.decode(encoding, errors="replace")
+    if certain and "\ufffd" in text:
+        remark = f"Some of it could not be read as {encoding}, and shows as “\ufffd”."
+    return Decoded(text, remark)
 
 
 def read_text(data: bytes, omissions: Omissions, charset: str = "") -> str:

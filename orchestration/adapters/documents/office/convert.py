@@ -3,6 +3,7 @@
 Its own Markdown is not used, because that escapes arithmetic and runs the cells of an inner table together.
 """
 
+import re
 from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
@@ -12,8 +13,10 @@ lazy import anydoc
 from .. import markdown
 from ..reading import ENCRYPTED, Unreadable
 
-_ROMAN = {"M": 1000, "CM": 900, "D": 500, "CD": 400, "C": 100, "XC": 90, "L": 50, "XL": 40, "X": 10, "IX": 9}
-_ROMAN |= {"V": 5, "IV": 4, "I": 1}
+LABEL = markdown.Effect("\ufdda", "\ufddb")
+"""Around an item's number as the file itself prints it, which is surer than counting."""
+
+_LABELLED = re.compile(f"{LABEL.start}([^{LABEL.end}]*){LABEL.end}")
 
 
 def to_markdown(data: bytes, file_format: anydoc.Format, lines: Iterable[str] = ()) -> str:
@@ -47,7 +50,7 @@ class _Writer:
     def _block(self, block: Any) -> str:
         match block.kind:
             case "heading":
-                title = "".join(map(self._inline, block.content)).strip()
+                title = self._linked(block.content).strip()
                 return title and f"{'#' * block.level} {title}"
             case "paragraph":
                 return self._emphasised(block.content).strip()
@@ -67,7 +70,9 @@ class _Writer:
         items = []
         for number, item in enumerate(listing.items, listing.start):
             text = "\n".join(filter(None, map(self._block, item.blocks))).replace("\n", "\n  ")
-            items.append(f"{item.marker_label or _marker(listing.marker, number)} {text}".rstrip())
+            label = (listing.marker != "bullet" and _printed_label(item)) or item.marker_label
+            only_indents = bool(item.blocks) and item.blocks[0].kind == "list"
+            items.append(f"{' ' if only_indents else label or markdown.marker(listing.marker, number)} {text}".rstrip())
         return "\n".join(item for item in items if item != "*")
 
     def _table(self, table: Any) -> str:
@@ -77,17 +82,22 @@ class _Writer:
     def _emphasised(self, inlines: list[Any]) -> str:
         pieces = []
         for marks, alike in groupby((each for each in inlines if each.kind != "anchor"), _emphasis):
-            text = "".join(map(self._inline, alike))
+            text = self._linked(alike)
             pieces.append(markdown.within_spaces(f"{marks}{text.strip()}{marks[::-1]}", text))
         return "".join(pieces)
+
+    def _linked(self, inlines: Iterable[Any]) -> str:
+        """Word cuts one link into several, even in the middle of a figure."""
+        texts = ((address, "".join(map(self._inline, same))) for address, same in groupby(inlines, _address))
+        linked = "".join(text if address in ("", text) else f"[{text}]({address})" for address, text in texts)
+        return _LABELLED.sub("", linked)
 
     def _inline(self, inline: Any) -> str:
         match inline.kind:
             case "text":
                 return inline.text
             case "link":
-                text, target = self._emphasised(inline.content), inline.target
-                return text if target.kind == "anchor" or target.value == text else f"[{text}]({target.value})"
+                return self._emphasised(inline.content)
             case "note_ref":
                 return f"[^{self._note_number(inline.note_id)}]"
             case "line_break":
@@ -99,19 +109,16 @@ class _Writer:
         return ""
 
 
+def _address(inline: Any) -> str:
+    return inline.target.value if inline.kind == "link" and inline.target.kind != "anchor" else ""
+
+
+def _printed_label(item: Any) -> str:
+    inlines = (each for block in item.blocks[:1] if block.kind == "paragraph" for each in block.content)
+    found = _LABELLED.search("".join(each.text for each in inlines if each.kind == "text"))
+    return found[1] if found else ""
+
+
 def _emphasis(inline: Any) -> str:
     style = inline.style
     return "~~" * style.strike + "**" * style.bold + "*" * style.italic if style else ""
-
-
-def _marker(style: str, number: int) -> str:
-    if style == "bullet":
-        return "*"
-    text = str(number)
-    if style.endswith("alpha") and 0 < number < 4000:
-        text = chr(ord("A") + (number - 1) % 26) * ((number + 25) // 26)
-    elif style.endswith("roman") and 0 < number < 4000:
-        text = ""
-        for numeral, worth in _ROMAN.items():
-            text, number = text + numeral * (number // worth), number % worth
-    return f"{text.lower() if style.startswith('lower') else text}."

@@ -18,6 +18,9 @@ from ..reading import ENCRYPTED, ReadInner, Unreadable
 from . import word
 
 _OBJECT = re.compile("<figure><figcaption>Embedded [^<]*</figcaption></figure>")
+_TICK_OR_CHOICE = re.compile(rb"\x13 *FORM(?:CHECKBOX|DROPDOWN)")
+_SLIDE_COMMENT = b"\0\0\xe1\x2e\x1c\0\0\0"
+_TICKS = "ticks and choices, which a .docx would keep"
 _LOSSES = re.compile("(?!.*TEXTBOX)(?:.*PICTURE|OLE_OBJECT|OFFICEART).*(?:DEFERRED|MALFORMED|OMITTED|MISSING)")
 
 
@@ -29,6 +32,8 @@ def extract_doc(data: bytes, omissions: Omissions, read_inner: ReadInner) -> str
         raise Unreadable(ENCRYPTED) from None
     except Doc2DocxError, ValueError, LookupError, struct.error:
         omissions.remark_that("Its numbering and tables may be inexact. If they matter, save it as .docx.")
+        for _ in _TICK_OR_CHOICE.findall(data.replace(b"\0", b"")):
+            omissions.add(FORM_FIELD, name=_TICKS)
         document = _opened(data, "doc")
         return _from_html(document.to_html(), document.to_ir()["sections"], omissions)
     text = word.extract(Package(converted), omissions, read_inner).replace("\ufffc", "")
@@ -45,6 +50,8 @@ def extract_ppt(data: bytes, omissions: Omissions) -> str:
         + (page or "").replace(f"<h2>Slide {number}</h2>", "")
         for number, (slide, page) in enumerate(slides, 1)
     )
+    for _ in range(data.count(_SLIDE_COMMENT)):
+        omissions.add("comment{s}")
     omissions.remark_that("Its tables may be read cell by cell. If they matter, save it as .pptx.")
     return _from_html("".join(labelled), sections, omissions)
 
@@ -57,7 +64,7 @@ def _as_docx(data: bytes, omissions: Omissions) -> bytes:
             fields = warning.details.get("field_types")
             if warning.code == "INLINE_BINARY_DATA_DEFERRED" and isinstance(fields, dict):
                 for _ in range(fields.get("FORMCHECKBOX", 0) + fields.get("FORMDROPDOWN", 0)):
-                    omissions.add(FORM_FIELD, name="ticks and choices, which a .docx would keep")
+                    omissions.add(FORM_FIELD, name=_TICKS)
             elif _LOSSES.fullmatch(warning.code):
                 omissions.add("picture{s} or embedded object{s}")
         return new.read_bytes()

@@ -11,6 +11,7 @@ from ..package import Element, Package, attribute, every, replace, tag
 from . import convert
 
 _TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 DRAW = "{urn:oasis:names:tc:opendocument:xmlns:drawing:1.0}"
 _LONGEST_STYLE_CHAIN = 20
 
@@ -142,8 +143,15 @@ def _spell_out_drawings(root: Element, package: Package, omissions: Omissions, *
         elif tag(shape) == "frame":
             if (text := described(shape, package, omissions, decorative=decorative)) is not None:
                 _put_text(shape, text)
-        elif tag(shape.getparent()) != "frame" and (blocks := shape.findall(f"{_TEXT}*")):
+        elif tag(shape.getparent()) != "frame" and (blocks := _blocks_in(shape)):
             replace(shape, _text_box(*blocks))
+
+
+def _blocks_in(shape: Element) -> list[Element]:
+    """LibreOffice writes a table inside a shape in a namespace of its own."""
+    for part in every(shape, "table", "table-column", "table-row", "table-cell", "covered-table-cell"):
+        part.tag = f"{_TABLE}{tag(part)}"
+    return list(shape.iterchildren(f"{_TEXT}*", f"{_TABLE}table"))
 
 
 def _control_text(field: Element | None) -> str:

@@ -159,6 +159,9 @@ class _Document:
             case "super" | "sub" | "nosupersub":
                 height = {"super": markdown.RAISED, "sub": markdown.LOWERED}.get(word)
                 return replace(look, height=None if value == 0 else height)
+            case "up":
+                # Without a number it is three points.
+                return replace(look, height=markdown.RAISED if value is None or value >= markdown.LEAST_RISE else None)
             case "f":
                 return replace(look, font=self._fonts.get(value, ""))
         return look
@@ -167,6 +170,8 @@ class _Document:
         name = _name(group)
         if name in _REPEATS or (look.deleted and name in ("footnote", "field", "pict", "object")):
             return ""
+        if name in ("listtext", "pntext") and not look.deleted:
+            return [group, _literal(convert.LABEL(self._text_of(group, _Look()).strip("*~ \t")))]
         if name in _UNTOUCHED:
             return group
         if margin := _MARGIN.fullmatch(name):

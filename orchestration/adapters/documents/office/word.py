@@ -38,7 +38,11 @@ def extract(package: Package, omissions: Omissions, read_inner: ReadInner) -> st
     stories = [prepared(part) for part in (main, *package.linked(main, "footnotes", "endnotes"))]
     comments = [each for part in package.linked(main, "comments") for each in every(prepared(part), "comment")]
     _place_comments(stories, comments)
-    body = convert.to_markdown(package.saved(), "docx", (line for root in stories for line in drawings.lines(root)))
+    saved = package.saved()
+    for equation in (each for root in stories for each in every(root, "oMath")):
+        # As LaTeX its signs are no longer side by side, so it would seem lost.
+        replace(equation)
+    body = convert.to_markdown(saved, "docx", (line for root in stories for line in drawings.lines(root)))
     return markdown.with_margins(body, margin("header"), margin("footer"))
 
 
@@ -96,9 +100,11 @@ def _spell_out_effects(run: Element, style: Element | None) -> None:
         own = run.find(f"{{*}}rPr/{{*}}{name}")
         return own if own is not None or style is None else style.find(f"{{*}}rPr/{{*}}{name}")
 
+    rise = attribute(setting("position"))
+    moved_up = markdown.RAISED if rise.isdecimal() and int(rise) >= markdown.LEAST_RISE else str
     for piece in run.iterfind("{*}t"):
         text = symbols.in_font(piece.text or "", attribute(setting("rFonts"), "ascii"))
-        text = _HEIGHTS.get(attribute(setting("vertAlign")), str)(text)
+        text = _HEIGHTS.get(attribute(setting("vertAlign")), moved_up)(text)
         piece.text = markdown.HIDDEN(text) if _is_on(setting("vanish")) else text
 
 

@@ -87,6 +87,8 @@ def _marks(page: Page, number: str, uses: Counter[object], omissions: Omissions)
     if page.is_recognised:
         omissions.remark_that("Its text was recognised from a scan, and may hold mistakes.")
         return []
+    if page.hides_strike_out:
+        omissions.add("strike-out{s}", name=f"page {number}, where the struck words read like the rest")
     if page.has_drawing:
         omissions.add("line drawing{s}", name=f"page {number}", minor=True)
     # What several pages repeat is a letterhead or a background.

@@ -4,16 +4,15 @@ import math
 import re
 import textwrap
 from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 lazy from pypdf import mult
 
 from .. import markdown, symbols
-
-type Matrix = list[float]
+from .strokes import Matrix, Piece, Strokes
 
 _UNMOVED = [1.0, 0.0, 0.0, 1.0, 0.0, 0.0]
 _SQUARE_CM_PER_POINT = (2.54 / 72) ** 2
@@ -21,18 +20,10 @@ _SHOWS_TEXT = (b"Tj", b"TJ", b"'", b'"')
 _PAINTS = (b"f", b"f*", b"S", b"s", b"B", b"B*", b"b", b"sh")
 _MARK = re.compile(r"[\d(*†‡§+−–-][\w,*†‡§+−–() -]{0,11}|[a-z]")
 _NO_LETTER = re.compile("[\0-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]|(?:/[a-z]{0,5}\\d+){5,}")
+_FRACTION_BAR = "\ufddc"
 _MARGIN = 0.12
 _LONGEST_STAMP = 300
 _CURVES_IN_A_DRAWING = 50
-
-
-@dataclass(frozen=True)
-class _Piece:
-    text: str
-    size: float
-    height: float
-    """Of its baseline, measured across the direction of writing."""
-    in_margin: bool
 
 
 class Page:
@@ -41,7 +32,8 @@ class Page:
         """The area of each in square centimetres, by what identifies it in the file."""
         self._box = page.mediabox
         self._frames: list[tuple[Any, Matrix]] = [(page.get("/Resources"), _UNMOVED)]
-        self._pieces: list[_Piece] = []
+        self._pieces: list[Piece] = []
+        self._strokes = Strokes()
         self._signs: dict[int, str] = {}
         self._start: Matrix | None = None
         self._rise, self._curves = 0.0, 0
@@ -52,7 +44,10 @@ class Page:
             visitor_operand_before=self._before, visitor_operand_after=self._after, visitor_text=self._written
         )
         legible = 3 * sum(map(len, _NO_LETTER.findall(text.translate(self._signs)))) <= len("".join(text.split()))
-        self.text = _with_heights(_spaced(text, page), self._pieces).translate(self._signs) if legible else ""
+        struck, partly_struck = self._strokes.struck(self._pieces)
+        self.hides_strike_out = bool(partly_struck)
+        effects = _heights(self._pieces) | dict.fromkeys(struck, markdown.STRUCK) | dict(self._fractions())
+        self.text = _with_effects(_spaced(text, page), self._pieces, effects).translate(self._signs) if legible else ""
 
     @property
     def _is_photograph(self) -> bool:
@@ -76,6 +71,13 @@ class Page:
     def has_drawing(self) -> bool:
         return self._curves >= _CURVES_IN_A_DRAWING
 
+    def _fractions(self) -> Iterator[tuple[int, markdown.Effect]]:
+        for number, (upper, lower) in enumerate(pairwise(self._pieces)):
+            if self._strokes.is_fraction(upper, lower, self._pieces[max(number - 1, 0) : number + 3]):
+                above, below = (("", "") if each.text.strip().isalnum() else ("(", ")") for each in (upper, lower))
+                yield number, markdown.Effect(f" {above[0]}", above[1] + _FRACTION_BAR)
+                yield number + 1, markdown.Effect(below[0], f"{below[1]} ")
+
     def _before(self, operator: bytes, operands: list[Any], placing: Matrix, text_placing: Matrix) -> None:
         resources, outer = self._frames[-1]
         if operator in _SHOWS_TEXT and self._start is None:
@@ -88,6 +90,10 @@ class Page:
             self._add_picture(self, mult(placing, outer))
         elif operator == b"Do":
             self._enter(_entry(_entry(resources, "/XObject"), operands[0]) or {}, mult(placing, outer))
+        elif operator in (b"m", b"l", b"re") and all(isinstance(each, int | float) for each in operands):
+            self._strokes.follow(operator, operands, mult(placing, outer))
+        elif operator in _PAINTS or operator == b"n":
+            self._strokes.end_path(painted=operator != b"n")
         self._paints |= operator in _PAINTS
         self._curves += operator in (b"c", b"l")
 
@@ -117,7 +123,9 @@ class Page:
             box = self._box
             across = (y - box.bottom) / box.height if abs(up_y) >= abs(up_x) else (x - box.left) / box.width
             in_margin = not _MARGIN < across < 1 - _MARGIN
-            self._pieces.append(_Piece(text, font_size * scale, (x * up_x + y * up_y) / scale, in_margin))
+            left = x if up_y > 0.9 * scale else None
+            height = (x * up_x + y * up_y) / scale if left is None else y
+            self._pieces.append(Piece(text, font_size * scale, height, left, in_margin))
             self._start = None
 
 
@@ -143,7 +151,7 @@ def _spaced_line(line: str, as_printed: deque[str]) -> str:
     return printed if "   " in printed.lstrip() else line
 
 
-def _effect(piece: _Piece, neighbour: _Piece) -> markdown.Effect | None:
+def _effect(piece: Piece, neighbour: Piece) -> markdown.Effect | None:
     """A short piece in smaller type, a little above or below the line of its neighbour."""
     lift = (piece.height - neighbour.height) / (neighbour.size or 1)
     if piece.size < 0.9 * neighbour.size and _MARK.fullmatch(piece.text.strip()):
@@ -151,12 +159,16 @@ def _effect(piece: _Piece, neighbour: _Piece) -> markdown.Effect | None:
     return None
 
 
-def _with_heights(text: str, pieces: list[_Piece]) -> str:
-    """The pieces are found in the text by their letters, since the spacing differs."""
+def _heights(pieces: list[Piece]) -> dict[int, markdown.Effect | None]:
     effects: dict[int, markdown.Effect | None] = {}
     for number, (first, second) in enumerate(pairwise(pieces)):
         effects[number] = effects.get(number) or _effect(first, second)
         effects[number + 1] = _effect(second, first)
+    return effects
+
+
+def _with_effects(text: str, pieces: list[Piece], effects: Mapping[int, markdown.Effect | None]) -> str:
+    """The pieces are found in the text by their letters, since the spacing differs."""
     if not any(effects.values()):
         return text
     letters = list(text)
@@ -166,7 +178,7 @@ def _with_heights(text: str, pieces: list[_Piece]) -> str:
         own = "".join(piece.text.split())
         if (start := squeezed.find(own, end)) >= 0:
             end = start + len(own)
-            if effect := effects[number]:
+            if effect := effects.get(number):
                 letters[places[start]] = effect.start + letters[places[start]]
                 letters[places[end - 1]] += effect.end
-    return "".join(letters)
+    return re.sub(rf"{_FRACTION_BAR}\s*", "/", "".join(letters))

@@ -16,6 +16,8 @@ _ONLY_DIGITS = re.compile(r"General|@|(?:[#,]*0?(?:\.[0#]*)?[;() -]?|_.|\[Red\]|
 _CURRENCY = re.compile(r"[A-Z]{0,2}[$£¥€₹₩₽₺₪₫฿]|zł|Kč|\bkr\b\.?|\bFt\b")
 _PLAIN_NUMBER = re.compile(r"[\s(+−-]*(?!0\d)[\d\s.,'’/]*(?:E[+-]?\d+)?[\s)-]*")
 _TIDY_NUMBER = re.compile(r"-?[1-9]\d*(?:\.\d*[1-9])?")
+_MOST_DAYS_OF_HOURS = 1000
+"""Beyond this, a cell that shows only a time holds a date as well, and not a sum of hours."""
 _EAST_ASIAN_DATES = {*range(27, 32), *range(34, 37), *range(50, 59)}
 
 
@@ -23,6 +25,13 @@ def builtin_pattern(number: int) -> str:
     if number in _EAST_ASIAN_DATES:
         return "yyyy-mm-dd"
     return "h:mm:ss" if number in (32, 33) else BUILTIN_FORMATS.get(number, "General")
+
+
+@cache
+def _tidied(pattern: str) -> str:
+    """The “$” of a locale such as [$-409] is no currency, and the letters of a bare “USD” are no date."""
+    pattern = re.sub(r"\[\$-[\w-]+\]", "", pattern)
+    return pattern if '"' in pattern else re.sub(r"(?<=[#0] )[A-Z]{3}\b|\b[A-Z]{3}(?= ?[#0])", r'"\g<0>"', pattern)
 
 
 @cache
@@ -48,9 +57,14 @@ def stored_number(text: str, pattern: str, *, from_1904: bool = False) -> str:
 
 
 def formatted(value: float, pattern: str, *, from_1904: bool = False) -> str:
+    pattern = _tidied(pattern)
     try:
         match _kind(pattern):
             case "duration":
+                return written(timedelta(days=value))
+            case "date" if 1 <= value < _MOST_DAYS_OF_HOURS and not re.search(
+                "[dy]|mmm", _LITERALS.sub("", pattern), re.I
+            ):
                 return written(timedelta(days=value))
             case "date" if value >= 0:
                 return written(from_excel(value, MAC_EPOCH if from_1904 else WINDOWS_EPOCH))
@@ -101,6 +115,8 @@ def written(value: object) -> str:
             return f"{Decimal(text):f}" if "e" in text and 1e-12 < abs(value) < 1e21 else text
         case datetime() if value.time() == time():
             return str(value.date())
+        case datetime() | time() if value.microsecond:
+            return str(value).removesuffix("000")
         case timedelta():
             minutes, seconds = divmod(round(abs(value.total_seconds()), 3), 60)
             clock = f"{int(minutes // 60):02}:{int(minutes % 60):02}:{f'{seconds:06.3f}'.removesuffix('.000')}"

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 lazy from lxml import etree
 
+from .. import markdown
 from ..office import open_document
 from ..omissions import FORM_FIELD, Omissions
 from ..package import Element, Package, attribute, every, replace, tag
@@ -13,6 +14,7 @@ from . import cells
 from .sheet import Sheet, workbook_text
 
 _DURATION = re.compile(r"(-?)PT(\d+)H(\d+)M([\d.]+)S")
+_LINK_FORMULA = re.compile(r'^of:=HYPERLINK\("([^"]+)" *[;)]')
 _CELLS = ("table-cell", "covered-table-cell")
 
 
@@ -33,8 +35,10 @@ def extract(package: Package, omissions: Omissions) -> str:
             case "end", "table-row":
                 open_document.spell_out_text(element, styles)
                 sheets[-1].notes += _take_drawings(element, package, omissions)
+                for span in (each for each in every(element, "span") if _is_struck(each, styles) and not len(each)):
+                    span.text = markdown.STRUCK(span.text or "")
                 repeats = int(attribute(element, "number-rows-repeated") or 1)
-                _fill(sheets[-1], element, range(number + 1, number + repeats + 1), omissions)
+                _fill(sheets[-1], element, range(number + 1, number + repeats + 1), styles, omissions)
                 number += repeats
                 element.clear()
     return workbook_text(sheets)
@@ -51,7 +55,7 @@ def _take_drawings(holder: Element, package: Package, omissions: Omissions) -> I
         replace(shape)
 
 
-def _fill(sheet: Sheet, row: Element, numbers: range, omissions: Omissions) -> None:
+def _fill(sheet: Sheet, row: Element, numbers: range, styles: open_document.Styles, omissions: Omissions) -> None:
     first = 1
     for cell in every(row, *_CELLS):
         about = {key.rpartition("}")[2]: value for key, value in reversed(cell.items())}
@@ -61,11 +65,19 @@ def _fill(sheet: Sheet, row: Element, numbers: range, omissions: Omissions) -> N
             sheet.add_comment(numbers.start, columns.start, " ".join(open_document.lines(note)))
             replace(note)
         if text := _text(about, "\n".join(open_document.lines(cell))):
+            struck = _is_struck(cell, styles)
             for number in numbers:
                 for column in columns:
-                    sheet.put(number, column, text)
+                    sheet.put(number, column, text, struck=struck)
+            by_formula = _LINK_FORMULA.findall(about.get("formula", ""))
+            for address in dict.fromkeys([*by_formula, *(attribute(link, "href") for link in every(cell, "a"))]):
+                sheet.add_link(numbers.start, columns.start, address)
         elif "formula" in about and not len(cell):
             sheet.put_formula(numbers.start, columns.start, about["formula"].removeprefix("of:"), omissions)
+
+
+def _is_struck(element: Element, styles: open_document.Styles) -> bool:
+    return styles.setting(element, "text-line-through-style") not in ("", "none")
 
 
 def _text(about: dict[str, str], shown: str) -> str:

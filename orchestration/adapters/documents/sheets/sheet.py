@@ -20,15 +20,15 @@ class Sheet:
     title: str
     hidden: bool
     notes: list[str] = field(default_factory=list)
-    """Comments, text boxes and marks of what was left out."""
+    """Comments, links, text boxes and marks of what was left out."""
     _rows: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
     _shows_formulas: bool = False
 
-    def put(self, row: int, column: int, text: str) -> None:
+    def put(self, row: int, column: int, text: str, *, struck: bool = False) -> None:
         if text:
             cells = self._rows[row]
             cells += [""] * (column - len(cells))
-            cells[column - 1] = text
+            cells[column - 1] = markdown.STRUCK(text) if struck and markdown.STRUCK.start not in text else text
 
     def put_formula(self, row: int, column: int, formula: str, omissions: Omissions) -> None:
         """A workbook that a program wrote holds no results for its formulas."""
@@ -38,6 +38,13 @@ class Sheet:
 
     def add_comment(self, row: int, column: int, text: str) -> None:
         self.notes.append(f"[Comment on {get_column_letter(column)}{row}: {' '.join(text.split())}]")
+
+    def add_link(self, row: int, column: int, address: str, fragment: str = "") -> None:
+        """Unless it leads to a place in the workbook, or the cell shows it."""
+        shown = "".join(self._rows.get(row, [])[column - 1 : column])
+        whole = f"{address}#{fragment}" if fragment else address
+        if whole.partition("#")[0] and whole.removeprefix("mailto:").rstrip("/") != shown.rstrip("/"):
+            self.notes.append(f"[Link in {get_column_letter(column)}{row}: {whole}]")
 
     def text(self) -> str:
         body = self._table() + "".join(f"{note}\n" for note in self.notes if note.strip())

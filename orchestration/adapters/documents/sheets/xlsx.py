@@ -1,14 +1,12 @@
-"""Excel workbooks. The cells are streamed, since openpyxl is slow and calamine knows no formats."""
+"""Excel workbooks. The cells are streamed, since openpyxl is slow."""
 
-import io
+import re
 from collections.abc import Iterator
-from typing import Any
 
 lazy from lxml import etree
 lazy from openpyxl.formula.translate import Translator
-lazy from openpyxl.utils import column_index_from_string, coordinate_to_tuple
+lazy from openpyxl.utils import column_index_from_string, range_boundaries
 lazy from openpyxl.utils.escape import unescape
-lazy from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from .. import markdown
 from ..office import drawings
@@ -18,29 +16,11 @@ from . import cells
 from .sheet import Sheet, workbook_text
 
 _HEIGHTS = {"superscript": markdown.RAISED, "subscript": markdown.LOWERED}
+_LINK_FORMULA = re.compile(r'HYPERLINK\("([^"]+)" *[,)]')
 
 
 def extract(package: Package, omissions: Omissions) -> str:
     return _Workbook(package, omissions).text()
-
-
-def extract_binary(data: bytes, package: Package, omissions: Omissions) -> str:
-    """An .xlsb."""
-    workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    sheets = [Sheet(each.name, each.visible != SheetVisibleEnum.Visible) for each in workbook.sheets_metadata]
-    for sheet, about in zip(sheets, workbook.sheets_metadata, strict=True):
-        if about.typ == SheetTypeEnum.WorkSheet:
-            source = workbook.get_sheet_by_name(sheet.title, load_merged_cells=False)
-            rows: list[Any] = source.to_python(False, preserve_errors=True)
-            for row, values in enumerate(rows, 1):
-                for column, value in enumerate(values, 1):
-                    sheet.put(row, column, cells.written(getattr(value, "value", value)))
-    notes = []
-    for part in package.linked(package.main_part, "worksheet", "chartsheet"):
-        notes += _drawn(package, part, omissions)
-        notes += [omissions.add("sheet{s} of comments") for _ in package.linked(part, "comments")]
-    omissions.remark_that("Its number formats were not read, so 7.5% is 0.075. If they matter, save it as .xlsx.")
-    return markdown.paragraphs([workbook_text(sheets), *notes])
 
 
 class _Workbook:
@@ -57,13 +37,15 @@ class _Workbook:
             for part in package.linked(self._main, "styles")
             for number, pattern in enumerate(_patterns(package.xml(part)))
         }
+        self._struck = {each for part in package.linked(self._main, "styles") for each in _struck(package.xml(part))}
 
     def text(self) -> str:
         return workbook_text([self._sheet(each) for each in self._package.xml(self._main).iterfind("{*}sheets/*")])
 
-    def _stream(self, part: str, name: str) -> Iterator[Element]:
+    def _stream(self, part: str, *names: str) -> Iterator[Element]:
         if part in self._package:
-            for _, element in etree.iterparse(self._package.open(part), tag=f"{{*}}{name}", resolve_entities=False):
+            tags = [f"{{*}}{name}" for name in names]
+            for _, element in etree.iterparse(self._package.open(part), tag=tags, resolve_entities=False):
                 yield element
                 element.clear()
 
@@ -75,15 +57,17 @@ class _Workbook:
         self._fill(sheet, part)
         for comments in self._package.linked(part, "comments"):
             for comment in every(self._package.xml(comments), "comment"):
-                row, column = coordinate_to_tuple(comment.get("ref").partition(":")[0])
-                sheet.add_comment(row, column, "".join(map(_rich_text, comment)))
-        sheet.notes += _drawn(self._package, part, self._omissions)
+                sheet.add_comment(*_corner(comment), "".join(map(_rich_text, comment)))
+        sheet.notes += drawn(self._package, part, self._omissions)
         return sheet
 
     def _fill(self, sheet: Sheet, part: str) -> None:
         number = 0
         shared: dict[str, tuple[str, str]] = {}
-        for row in self._stream(part, "row"):
+        for row in self._stream(part, "row", "hyperlink"):
+            if tag(row) == "hyperlink":
+                sheet.add_link(*_corner(row), self._package.address(part, link_id(row)), row.get("location", ""))
+                continue
             number, column = int(row.get("r") or number + 1), 0
             for cell in row:
                 place = cell.get("r")
@@ -93,7 +77,9 @@ class _Workbook:
                 if "f" in held and (formula := _formula(held["f"], place, shared, wanted=text is None)):
                     sheet.put_formula(number, column, formula, self._omissions)
                 else:
-                    sheet.put(number, column, text or "")
+                    sheet.put(number, column, text or "", struck=cell.get("s") in self._struck)
+                    if "f" in held and (link := _LINK_FORMULA.match(held["f"].text or "")):
+                        sheet.add_link(number, column, link[1])
 
     def _value(self, cell: Element, held: dict[str, Element]) -> str | None:
         kind, stored = cell.get("t"), held["v"].text if "v" in held else None
@@ -115,6 +101,12 @@ class _Workbook:
         return cells.stored_number(stored, self._patterns.get(cell.get("s", "0"), ""), from_1904=self._from_1904)
 
 
+def _corner(element: Element) -> tuple[int, int]:
+    """The first row and column of the cells that it is about."""
+    column, row, *_ = range_boundaries(element.get("ref"))
+    return row or 1, column or 1
+
+
 def _formula(element: Element, place: str, shared: dict[str, tuple[str, str]], *, wanted: bool) -> str:
     """A formula that was filled down is stored once, for its first cell."""
     group = element.get("si")
@@ -134,6 +126,18 @@ def _patterns(styles: Element) -> Iterator[str]:
         yield own.get(number) or cells.builtin_pattern(int(number))
 
 
+def _struck(styles: Element) -> Iterator[str]:
+    fonts = {str(number) for number, font in enumerate(styles.iterfind("{*}fonts/{*}font")) if _is_struck(font)}
+    for number, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
+        if style.get("fontId") in fonts:
+            yield str(number)
+
+
+def _is_struck(font: Element | None) -> bool:
+    strike = None if font is None else font.find("{*}strike")
+    return strike is not None and attribute(strike) not in ("0", "false")
+
+
 def _rich_text(item: Element) -> str:
     pieces = []
     for child in item:
@@ -141,11 +145,12 @@ def _rich_text(item: Element) -> str:
             pieces.append(child.text or "")
         elif tag(child) == "r":
             effect = _HEIGHTS.get(attribute(child.find("{*}rPr/{*}vertAlign")), str)
-            pieces.append(effect(child.findtext("{*}t", "")))
+            text = effect(child.findtext("{*}t", ""))
+            pieces.append(markdown.STRUCK(text) if _is_struck(child.find("{*}rPr")) else text)
     return unescape("".join(pieces))
 
 
-def _drawn(package: Package, sheet: str, omissions: Omissions) -> list[str]:
+def drawn(package: Package, sheet: str, omissions: Omissions) -> list[str]:
     notes = [omissions.add(OBJECT) for _ in package.linked(sheet, "oleObject", "package")]
     notes += [omissions.add(FORM_FIELD) for _ in package.linked(sheet, "ctrlProp", "control")]
     for part in package.linked(sheet, "drawing"):
