@@ -201,8 +201,8 @@ class NodeCompleted(BaseEvent):
     state: Literal["done", "skipped", "rejected", "blocked"]
     """Skipped: on a branch not taken. Blocked: after a rejected approval."""
     text: str = ""
-    replaces: str | None = None
-    """What an Approval was given, if the user had that changed."""
+    changed: dict[str, str] = {}
+    """From an Approval: the earlier results that the user edited or had redone, by key, as they were approved."""
     choice: str | None = None
     reason: str = ""
     stop_reason: StopReason = "finished"

@@ -25,10 +25,13 @@ TAKES_TEXT: dict[RequestKind, tuple[Action, ...]] = {
     "budget": (),
 }
 
+_IT = r"(?:that|this|it|(?:the )?plan)"
 _AGREEMENT = (
-    r"approved?|i approve|yes|yep|yeah|ok|okay|sure|agreed?|i agree|lgtm|[👍✅]"
-    r"|go|go ahead|go for it|go on|proceed|continue|do it"
-    r"|(?:(?:that|this|it|the plan) )?(?:(?:looks|sounds|is) )?(?:all )?(?:good|great|fine|perfect)(?: to me)?"
+    rf"(?:{_IT} (?:is )?)?(?:approved|confirmed|accepted|agreed)|(?:i )?(?:approve|confirm|accept|agree)(?: {_IT})?"
+    r"|y|yes|yep|yup|yeah|sure|lgtm|no changes(?: needed)?|[👍✅👌][🏻-🏿]?"
+    rf"|(?:let['’]s )?(?:go|go ahead|go for it|go on|proceed|continue|do it|ship it|start)(?: with {_IT})?"
+    rf"|(?:{_IT}(?:['’]s)? )?(?:(?:looks|sounds|seems|is) )?(?:all )?(?:good|great|fine|perfect|ok|okay|alright|works)"
+    r"(?: (?:to|for|by) me| then)?|all right"
 )
 _COURTESY = "please|thanks|thank you"
 _BREAK = r"[\s.!?,;:…。！？]*"

@@ -60,8 +60,8 @@ class WorkflowRun:
                 entries += _tool_results(self._runs[node.key])
             else:
                 entries += map(Entry.model_validate, steps.get(scoped(node.key, _TOOL_RESULTS), ()))
-            if node.key in self._ended and self._ended[node.key].text not in result:
-                entries.append(_reply_of(node, self._ended[node.key].text))
+            if node.key in self._ended and (text := self._results.as_approved(node.key)) not in result:
+                entries.append(_reply_of(node, text))
         return entries
 
     def _dead_ends(self) -> Iterator[Shortfall]:
@@ -147,9 +147,10 @@ class WorkflowRun:
             "fell_short": scope.fell_short,
         }
 
-    async def _approval(self, scope: Scope, node: ApprovalNode, first_text: str) -> dict[str, Any]:
-        prompt, text = node.question or f"“{node.name}” needs your approval.", first_text
-        exchanges = {author.key: self._first_exchange(author) for author in self._results.authors(node)}
+    async def _approval(self, scope: Scope, node: ApprovalNode, text: str) -> dict[str, Any]:
+        prompt = node.question or f"“{node.name}” needs your approval."
+        revised: dict[str, str] = {}
+        exchanges = {author.key: self._first_exchange(author, node) for author in self._results.authors(node)}
         for number in count(1):
             key = scope.key("approval" if number == 1 else f"approval-{number}")
             answer = scope.ask(InputRequested(key=key, kind="approval", prompt=prompt, text=text))
@@ -162,16 +163,17 @@ class WorkflowRun:
                 for author in self._results.authors(node)
             )
             await together(*revisions)
-            text = self._results.input_of(node, {key: entries[-1].text for key, entries in exchanges.items()})
+            revised = {key: entries[-1].text for key, entries in exchanges.items()}
+            text = self._results.input_of(node, revised)
         if answer.action == "deny":
             rejection = f"“{node.name}” was rejected. {answer.text}".strip()
             return {"state": "rejected", "text": rejection, "reason": answer.text, "stop_reason": "user"}
         approved = answer.text if answer.text.strip() else text
-        return {"state": "done", "text": approved, "replaces": first_text.strip() if approved != first_text else None}
+        return {"state": "done", "text": approved, "changed": self._results.changed_by(node, revised, approved)}
 
-    def _first_exchange(self, author: TeamNode) -> list[Entry]:
+    def _first_exchange(self, author: TeamNode, approval: ApprovalNode) -> list[Entry]:
         task = self._task(author, self._results.input_of(author))
-        return [task, _reply_of(author, self._ended[author.key].text)]
+        return [task, _reply_of(author, self._results.as_approved(author.key, approval, always=True))]
 
     async def _revise(self, scope: Scope, author: TeamNode, exchanges: dict[str, list[Entry]], changes: str) -> None:
         """To the team it is a follow-up message."""

@@ -6,7 +6,7 @@ from itertools import repeat
 import pytest
 
 from orchestration.engine.messages import ToolSpec
-from orchestration.engine.people import UserMessage
+from orchestration.engine.people import UserMessage, reads_as_approval
 from orchestration.engine.ports import Tool
 from orchestration.engine.spec import Member
 from tests.support.replies import calls, hangs, ledger, opening, picks, says
@@ -222,3 +222,15 @@ async def test_a_message_sent_before_wrapping_up_reaches_one_last_turn(team_type
     assert "Just the list, please" in whole(result.requests[-1])
     assert result.events("turn_completed")[-1].text in result.outcome.output
     assert len((await result.go()).requests) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "agrees"),
+    [
+        *((text, True) for text in ("y", "All right", "Let’s go!", "that's fine", "plan approved", "👍🏽")),
+        *((text, True) for text in ("go ahead with the plan", "no changes", "Confirmed.", "ship it", "works for me")),
+        *((text, False) for text in ("no", "not fine", "start with legal", "ok then skip it", "go with plan B")),
+    ],
+)
+def test_only_plain_agreement_approves(text, agrees):
+    assert reads_as_approval(text) is agrees

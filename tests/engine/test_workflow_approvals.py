@@ -80,3 +80,45 @@ async def test_later_nodes_see_an_attached_file_once():
     flow = Workflow(nodes=[agent("a"), agent("b", "{{a}}"), agent("c", "{{b}} {{input}}")])
     result = await play(flow, files={"prices.txt": "Oak costs 212"})
     assert [whole(request).count("Oak costs 212") for request in result.requests] == [1, 1, 1]
+
+
+def sent(result):
+    return result.requests[-1].messages[-1].text
+
+
+@pytest.mark.parametrize("shown", ["{{draft}}", "Send this? {{draft}}", "{{draft}}\n\n{{aside}}"])
+@pytest.mark.parametrize("how", ["edit", "revise"])
+async def test_the_first_draft_never_goes_round_an_approval(shown, how):
+    nodes = [agent("draft"), agent("aside"), approval("gate", shown), agent("send", "Pay {{draft}}", "gate")]
+    result = await play(Workflow(nodes=nodes), {"draft": [says("5000"), says("50")]})
+    if how == "revise":
+        await (await result.reply("Make it 50")).respond("approve")
+    else:
+        await result.respond("approve", text=result.waiting_for.text.replace("5000", "50"))
+    assert sent(result).partition("\n")[0] == "Pay 50"
+    assert "5000" not in whole((await result.next_message("Again")).requests[0])
+
+
+async def test_an_edit_leaves_the_other_texts_that_were_shown_alone():
+    nodes = [agent("draft"), approval("gate", "Q: {{input}}\nA: {{draft}}"), agent("send", "{{input}}", "gate")]
+    result = await play(Workflow(nodes=nodes), {"draft": [says("5000")]})
+    assert sent(await result.respond("approve", text="Q: The task\nA: 50")) == "The task"
+
+
+@pytest.mark.parametrize(("edit", "expected"), [("50", "50"), ("", "5000")])
+async def test_a_node_that_follows_the_draft_and_its_approval_gets_the_text_once(edit, expected):
+    nodes = [agent("draft"), approval("gate", "{{draft}}"), agent("send", "{{gate}}\n\n{{draft}}", "gate", "draft")]
+    result = await play(Workflow(nodes=nodes), {"draft": [says("5000")]})
+    assert sent(await result.respond("approve", text=edit)) == expected
+
+
+async def test_changes_at_a_second_approval_start_from_the_first_ones_edit():
+    nodes = [agent("draft"), approval("one", "{{draft}}"), approval("two", "{{one}}")]
+    result = await play(Workflow(nodes=nodes), {"draft": [says("5000 at length"), says("50")]})
+    await (await result.respond("approve", text="50 at length")).reply("Shorter")
+    assert ("50 at length" in sent(result), "5000" in sent(result), result.waiting_for.text) == (True, False, "50")
+
+
+async def test_an_edit_of_the_users_own_message_holds():
+    flow = Workflow(nodes=[approval("gate", "{{input}}"), agent("send", "Do: {{input}}", "gate")])
+    assert sent(await (await play(flow, task="Pay 5000")).respond("approve", text="Pay 50")) == "Do: Pay 50"
