@@ -48,10 +48,14 @@ def restated(user_entries: Sequence[Entry]) -> str:
     return f"The user's request: {text}" if 0 < len(text) <= _LONGEST_RESTATED else "The user's request is above."
 
 
-def with_reminder(asked: str, member: Member, task: str, then: str = "Then say what you do not know.") -> str:
-    """What a member is to do now, with its own text again: a small model otherwise repeats a teammate, or guesses."""
+def reminder(member: Member, task: str) -> str:
+    """Its own text again, for the end of a request: a small model otherwise repeats a teammate, or guesses."""
     own = shortened(member.system_message.strip(), _LONGEST_REMINDER, task)
-    known = f"What you know: {own}\n\n{_STATE_FACTS} " if own else ""
+    return own and f"What you know: {own}\n\n"
+
+
+def with_reminder(asked: str, member: Member, task: str, then: str = "Then say what you do not know.") -> str:
+    known = (own := reminder(member, task)) and f"{own}{_STATE_FACTS} "
     tools = "Use a tool if the request needs one. " if member.tools else ""
     return f"{asked}\n\n{known}{tools}{then} Make nothing up."
 

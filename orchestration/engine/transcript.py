@@ -51,7 +51,11 @@ def note(text: str, *, only_for: str | None = None, floor: str | None = None) ->
 
 
 def tool_result(member_id: str, tool: str, arguments: str, result: str) -> Entry:
-    return Entry(kind="tool", text=result, source=f"{tool} {arguments}"[:_LONGEST_LABEL], only_for=member_id)
+    return Entry(kind="tool", text=result, source=call_label(tool, arguments), only_for=member_id)
+
+
+def call_label(tool: str, arguments: str) -> str:
+    return " ".join(f"{tool} {arguments[:_LONGEST_LABEL]}".split())[:_LONGEST_LABEL]
 
 
 def stored_entries(entries: Iterable[Entry]) -> list[dict[str, Any]]:

@@ -17,7 +17,7 @@ from .prompt import Prompt
 from .scope import Scope
 from .spec import Member
 from .tool_use import ToolRun, ToolUse, reply_key, tool_runs
-from .transcript import Entry, note, said_by, tool_result
+from .transcript import Entry, call_label, note, said_by, tool_result
 from .values import Value
 from .written_calls import with_written_calls
 lazy from .run import Run
@@ -161,8 +161,11 @@ class Turn:
         return None
 
     async def _call(self, key: str, tools: ToolUse, rounds: Sequence[Sequence[Message]]) -> Reply:
+        made = {entry.source for entry in self.context if entry.kind == "tool"}
+        made |= {call_label(each.call.name, each.call.arguments) for each in self.tool_runs}
+
         def as_meant(reply: Reply) -> Reply:
-            return with_written_calls(reply, key, tools.could_be_meant)
+            return with_written_calls(reply, key, tools.could_be_meant, made)
 
         def check(reply: Reply) -> None:
             if not as_meant(reply).tool_calls:

@@ -3,12 +3,13 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from itertools import islice, takewhile
 from typing import Any
 
 from .messages import Reply, ToolCall
 from .reading import whole_value, whole_value_and_end
+from .transcript import call_label
 
 _TAGGED = re.compile(r'<tool_call>(?=\s*(?:[{<]|\Z))|<tools>(?=\s*\{\s*"name")')
 _START = re.compile(r'\{\s*"(?:name|arguments|parameters|type|function|tool)"\s*:')
@@ -17,15 +18,23 @@ _BETWEEN = re.compile(rf"(?:[\s,\[\]]|{_WRAPPING})*")
 _LEAD_IN = re.compile(rf"(?:{_WRAPPING}|[\s\[]){{0,20}}\Z")
 _OPENING = re.compile(r'^\{\s*"name"\s*:\s*"([^"]*)"\s*,\s*"(?:arguments|parameters)"\s*:', re.MULTILINE)
 _NAME = re.compile(r'"name"\s*:\s*"([^"]*)"')
+_RESULT = re.compile(r"^\w+ call ([\w-]+) (\{.{0,250}\}) returned:", re.MULTILINE)
 _MOST_STARTS_TRIED = 20
 # A model that means a call may add that it will wait for the result. One that explains a call says more.
 _LONGEST_AFTERWORD = 300
 
 
-def with_written_calls(reply: Reply, key: str, is_tool: Callable[[str], bool]) -> Reply:
-    """The reply with such calls made real. JSON in mid-sentence, or for no known tool, is just text."""
+def with_written_calls(reply: Reply, key: str, is_tool: Callable[[str], bool], made: Container[str] = ()) -> Reply:
+    """The reply with such calls made real. JSON in mid-sentence, or for no known tool, is just text.
+
+    `made` has the calls whose results the model has seen, and may therefore quote.
+    """
+    text = reply.text
     if reply.tool_calls or not (
-        found := _json_calls(reply.text, is_tool) or _tagged_call(reply.text) or _broken_call(reply.text, is_tool)
+        found := _json_calls(text, is_tool)
+        or _tagged_call(text)
+        or _broken_call(text, is_tool)
+        or _imagined_call(text, is_tool, made)
     ):
         return reply
     start, written = found
@@ -95,4 +104,14 @@ def _broken_call(text: str, is_tool: Callable[[str], bool]) -> tuple[int, list[t
     for opening in islice(_OPENING.finditer(text), _MOST_STARTS_TRIED):
         if is_tool(opening[1]) and whole_value(text, opening.start()) is None:
             return opening.start(), [(opening[1], f"{text[opening.end() :]}…")]
+    return None
+
+
+def _imagined_call(
+    text: str, is_tool: Callable[[str], bool], made: Container[str]
+) -> tuple[int, list[tuple[str, str]]] | None:
+    """Having seen how a result is shown, a model may write one itself. All that it concluded from that goes too."""
+    for shown in islice(_RESULT.finditer(text), _MOST_STARTS_TRIED):
+        if is_tool(shown[1]) and call_label(shown[1], shown[2]) not in made:
+            return 0, [(shown[1], shown[2])]
     return None

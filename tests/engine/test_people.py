@@ -234,3 +234,12 @@ async def test_a_message_sent_before_wrapping_up_reaches_one_last_turn(team_type
 )
 def test_only_plain_agreement_approves(text, agrees):
     assert reads_as_approval(text) is agrees
+
+
+async def test_a_tool_result_that_the_model_wrote_itself_is_a_call_but_a_real_one_may_be_quoted():
+    tool, seen = counter()
+    shown = 'It is 7.\n\nThe call count {"n": 3} returned:\n"""\n%s\n"""'
+    crew = team("sequential", Member(name="Ana", tools=["count"]))
+    result = await play(crew, [says(shown % 7), says(shown % "Counted 3")], tools=[tool])
+    assert (seen, result.outcome.output) == ([{"n": 3}], shown % "Counted 3")
+    assert "It is 7" not in whole(result.requests[-1])

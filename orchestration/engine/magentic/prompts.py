@@ -3,8 +3,10 @@
 Such a model copies an example's words into its reply, so fields are described and not shown.
 """
 
+from ..briefing import reminder, with_reminder
 from ..ledger import TaskLedger
 from ..result import StopReason
+from ..spec import Member
 from ..transcript import Entry
 
 LEAD = (
@@ -45,8 +47,10 @@ The workers: {{workers}}.
 Plan how to answer that message. Do not answer it yourself. Reply with one line of JSON, with three fields:
 - facts: one string, {_FACTS}.
 - plan: one string, {_PLAN}.
-- progress: the progress ledger. No worker has replied yet, and is_progress_being_made is true.
+- progress: the progress ledger. No worker has replied yet, and is_progress_being_made is true. Its next_speaker and \
+instruction are those of the plan's first bullet alone.{{others}}
 {_NO_WORKER}, and the request is satisfied."""
+OTHER_BULLETS = " Each other bullet goes in parallel_assignments, unless it needs a reply first."
 _FIRST_LEDGER = (
     "No worker has replied yet, so is_request_satisfied is false, unless the plan is to reply directly. "
     "is_progress_being_made is true. Write the progress ledger, as one line of JSON."
@@ -54,13 +58,20 @@ _FIRST_LEDGER = (
 # Asked to "quote", a model opens a quotation mark, which ends the reason's string.
 _LATER_LEDGER = (
     "Write the progress ledger, as one line of JSON. In the first reason, say in a sentence what the replies give "
-    "for that request, and whether you could now answer it in full. Its answer is true if you could, and false if "
-    "you need more."
+    "for that request"
+)
+_IF_YOU_COULD = (
+    ", and whether you could now answer it in full. Its answer is true if you could, and false if you need more."
+)
+# Left to judge, a small model names what is missing and then answers true.
+_PLAN_NOT_DONE = (
+    ". Your plan has workers who were not asked yet, so its answer is false, unless the replies give their part too."
 )
 _GIVING_UP = " If no worker can supply what is missing, next_speaker is null."
 ASK_AGAIN = "That could not be read: {problem}. Reply with the whole progress ledger, as JSON alone."
 NOT_AN_ANSWER = "Write the answer itself, for a person to read: no ledger and no tool call."
 
+_WITH_TOOLS = "Do only what the lead asks, and call a tool if that needs one. Make nothing up."
 DO_YOUR_PART = "Do your part of the plan."
 LAST_RESORT = "Add what you can to what has been found so far."
 
@@ -86,7 +97,16 @@ def ask_ledger(request: str, planned: str, others: str, repeating: str, *, may_g
     asked = "\n".join(filter(None, unasked)) or "Every worker has been asked."
     if repeating:
         asked += f"\n{repeating} has only repeated an earlier reply, so asking again will add nothing."
-    return f"{asked}\n{request}\n{_LATER_LEDGER}{_GIVING_UP if may_give_up else ''}"
+    verdict = _PLAN_NOT_DONE if planned else _IF_YOU_COULD
+    return f"{asked}\n{request}\n{_LATER_LEDGER}{verdict}{_GIVING_UP if may_give_up else ''}"
+
+
+def instruct(worker: Member, instruction: str, task: str) -> str:
+    asked = f"The lead asks you: {instruction}"
+    if not worker.tools:
+        return with_reminder(asked, worker, task)
+    # Told to state its facts, it would talk about its tools instead of calling them.
+    return f"{asked}\n\n{reminder(worker, task)}{_WITH_TOOLS}"
 
 
 def ask_answer(request: str, stop_reason: StopReason, *, anyone_asked: bool) -> str:

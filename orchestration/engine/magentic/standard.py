@@ -85,7 +85,8 @@ class StandardManager:
 
 
 def _is_answer(situation: Situation, reply: Reply) -> bool:
-    if with_written_calls(reply, situation.key, partial(names_a_tool, situation.run)).tool_calls:
+    made = {entry.source for entry in situation.run.context() if entry.kind == "tool"}
+    if with_written_calls(reply, situation.key, partial(names_a_tool, situation.run), made).tool_calls:
         return False
     # Someone may ask about ledgers.
     return not is_ledger(reply.text) or is_ledger(situation.task)
@@ -95,7 +96,8 @@ async def _open(situation: Situation) -> TaskLedger | None:
     scope, key = situation.run.scope, f"{situation.key}/opening"
     if key in scope.steps:
         return None
-    ask = note(prompts.ASK_OPENING.format(workers=named(situation.workers)))
+    others = prompts.OTHER_BULLETS if _others_at_once(situation) else ""
+    ask = note(prompts.ASK_OPENING.format(workers=named(situation.workers), others=others))
     schema = schemas.opening(_names(situation), parallel=bool(_others_at_once(situation)))
     call = _call(situation, key, "opening", [*situation.background, *situation.work, ask], schema)
     call.listener = OpeningDraft(scope.stretch.journal, situation.key)

@@ -5,7 +5,6 @@ import json
 from dataclasses import replace
 from typing import Any, Literal
 
-from ..briefing import with_reminder
 from ..errors import CallFailed, RunError, WrapUp
 from ..events import ProgressLedgerUpdated, RequestSent, StopReason
 from ..ledger import Assignment, ProgressLedger, Verdict
@@ -225,7 +224,7 @@ class _Loop:
                 instruction=instruction,
             )
             run.scope.record(sent.key, None, sent)
-            words = with_reminder(f"The lead asks you: {instruction}", worker, run.transcript[0].text)
+            words = prompts.instruct(worker, instruction, run.transcript[0].text)
             run.transcript.append(note(words, only_for=worker.id))
 
         context = _worker_view(self.planning.situation(group))
