@@ -38,9 +38,11 @@ def revoke_token(user: User, pk: int) -> None:
         access.one(user.tokens.all(), pk).delete()
 
 
-def revoke_all_tokens(account: User) -> None:
+def end_outside_access(account: User) -> None:
+    """Whoever had its password may have made tokens, and webhooks that would go on sending them results."""
     with writing():
         account.tokens.all().delete()
+        account.subscriptions.filter(kind="webhook").delete()
 
 
 def recheck_open_pages(user_id: int) -> None:
@@ -140,11 +142,11 @@ def account_for_link(pk: int, key: str) -> User:
 
 
 def reset_password(account: User, password: str) -> None:
-    """Whoever had the old password may have made tokens. Someone who was only invited had none."""
+    """Someone who was only invited had no password to lose."""
     is_reset = not account.invited
     set_password(account, password)
     if is_reset:
-        revoke_all_tokens(account)
+        end_outside_access(account)
 
 
 def set_password(account: User, password: str) -> None:

@@ -10,7 +10,7 @@ from orchestration.actions import accounts, people
 from orchestration.actions.errors import Conflict
 from orchestration.api.auth import user_for_token
 from orchestration.engine.errors import RunError
-from orchestration.models import ModelCall, User
+from orchestration.models import Delivery, ModelCall, User
 from orchestration.runtime.spending import check_monthly_cap
 
 pytestmark = pytest.mark.django_db
@@ -149,22 +149,25 @@ def test_an_address_with_an_apostrophe_is_invited_and_signs_in(client, admin):
     assert Client().post("/sign-in", {"login": "O'Brien@example.com", "password": PASSWORD}).status_code == 302
 
 
-def test_a_reset_link_revokes_tokens_and_lifts_the_lock_but_a_first_password_revokes_nothing(client, user):
+def test_a_reset_link_ends_tokens_webhooks_and_the_lock_but_a_first_password_ends_nothing(client, user):
     token = accounts.create_token(user, "Laptop")
+    user.subscriptions.create(kind="webhook").deliveries.create(title="Done", payload={"text": "Private"})
+    email = user.subscriptions.create(kind="email")
     choose_password(accounts.password_link_path(user))
-    assert user_for_token(token) == user
+    assert (user_for_token(token), user.subscriptions.count()) == (user, 2)
     for _ in range(5):
         client.post("/sign-in", {"login": "user", "password": "wrong"})
     assert "Too many" in client.post("/sign-in", {"login": "user", "password": PASSWORD}).text
 
     user.refresh_from_db()
     choose_password(accounts.password_link_path(user))
-    assert user_for_token(token) is None
+    assert (user_for_token(token), list(user.subscriptions.all()), Delivery.objects.count()) == (None, [email], 0)
     assert client.post("/sign-in", {"login": "user", "password": PASSWORD}).status_code == 302
 
 
-def test_a_reset_in_the_terminal_revokes_tokens(user, monkeypatch):
+def test_a_reset_in_the_terminal_ends_tokens_and_webhooks(user, monkeypatch):
+    user.subscriptions.create(kind="webhook")
     token = accounts.create_token(user, "Laptop")
     monkeypatch.setattr("getpass.getpass", lambda prompt: PASSWORD)
     call_command("changepassword", "user")
-    assert user_for_token(token) is None
+    assert (user_for_token(token), user.subscriptions.count()) == (None, 0)

@@ -8,9 +8,9 @@ from orchestration.models import User
 
 
 class Command(changepassword.Command):
-    help = "Ask for someone's new password, and revoke their API tokens."
+    help = "Ask for someone's new password, revoke their API tokens and remove their webhooks."
 
     def handle(self, *args: Any, **options: Any) -> str:
         outcome = super().handle(*args, **options)
-        accounts.revoke_all_tokens(User.objects.get(username=options["username"] or getpass.getuser()))
-        return f"{outcome}. Their API tokens are revoked."
+        accounts.end_outside_access(User.objects.get(username=options["username"] or getpass.getuser()))
+        return f"{outcome}. Their API tokens are revoked and their webhooks removed."
