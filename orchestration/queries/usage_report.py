@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
-from django.db.models import QuerySet
-from django.db.models.functions import TruncDate
+from django.db.models import Case, Expression, QuerySet, Value, When
 from django.utils import timezone
 
 from orchestration import access
@@ -35,11 +34,12 @@ class Report:
 
 
 def usage_report(user: User, days: int, *, everyone: bool = False) -> Report:
-    first = datetime.combine(timezone.localdate(timezone=user.zone) - timedelta(days - 1), time(), user.zone)
-    calls = (access.all_calls(user) if everyone else access.calls(user)).filter(started_at__gte=first)
-    dated = calls.values(day=TruncDate("started_at", tzinfo=user.zone)).annotate(**summed())
+    today = timezone.localdate(timezone=user.zone)
+    span = [today - timedelta(number) for number in reversed(range(days))]
+    midnights = [datetime.combine(day, time(), user.zone) for day in span]
+    calls = (access.all_calls(user) if everyone else access.calls(user)).filter(started_at__gte=midnights[0])
+    dated = calls.values(day=_day_among(midnights)).annotate(**summed())
     used = {row["day"]: total_usage(row) for row in dated}
-    span = (first.date() + timedelta(number) for number in range(days))
     return Report(
         total=sum(used.values(), Usage()),
         days={day: used.get(day, Usage()) for day in span},
@@ -47,6 +47,14 @@ def usage_report(user: User, days: int, *, everyone: bool = False) -> Report:
         teams=[] if everyone else _lines(calls, "subject"),
         people=_lines(calls, "owner__username") if everyone else [],
     )
+
+
+def _day_among(midnights: list[datetime]) -> Expression:
+    """A binary search in SQL. TruncDate would call back into Python for each row on SQLite."""
+    if not (half := len(midnights) // 2):
+        return Value(midnights[0].date())
+    earlier = When(started_at__lt=midnights[half], then=_day_among(midnights[:half]))
+    return Case(earlier, default=_day_among(midnights[half:]))
 
 
 def _lines(calls: QuerySet[ModelCall], name: str, *detail: str) -> list[Line]:
