@@ -3,12 +3,16 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import psycopg
 import pytest
+from psycopg.sql import SQL, Identifier
 
 from teamsite import __version__
 from tests.stored import API_KEY, FOLDER, SECRET_KEY, TOKEN
 
 VERSIONS = sorted({dump.parent.name for dump in FOLDER.glob("*/database.sql")} | {__version__})
+ALL_IN_ONE_FAMILY = "UPDATE orchestration_conversation SET branched_from_id = id - 1, branched_at_seq = 1 WHERE id > 1"
+OWN_TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND name LIKE 'orchestration%'"
 
 
 def install(site, version, provider):
@@ -102,11 +106,44 @@ def test_the_first_releases_branches_get_lasting_names_and_its_plans_can_be_sear
     site = new_site(TEAMSITE_SECRET_KEY=SECRET_KEY)
     install(site, "0.1.0", provider)
     with closing(sqlite3.connect(site.data_dir / "teamsite.sqlite3")) as database, database:
-        database.execute(
-            "UPDATE orchestration_conversation SET branched_from_id = id - 1, branched_at_seq = 1 WHERE id > 1"
-        )
+        database.execute(ALL_IN_ONE_FAMILY)
     api = site.serve().client("/api/v1", headers={"Authorization": f"Bearer {TOKEN}"})
 
     assert [hit["conversation_id"] for hit in api.get("/search?q=Book the ferry").json()["items"]] == [2]
     api.delete("/conversations/1").raise_for_status()
     assert [each["name"] for each in api.get("/conversations/3/branches").json()["items"]] == ["Branch 1", "Branch 2"]
+
+
+def copy_to_postgresql(site):
+    """Into the tables that the stored version's own migrations make."""
+    with closing(sqlite3.connect(site.data_dir / "teamsite.sqlite3")) as stored:
+        [[last]] = stored.execute("SELECT max(name) FROM django_migrations WHERE app = 'orchestration'")
+        site.command("migrate", "orchestration", last)
+        with psycopg.connect(site.env["TEAMSITE_DATABASE_URL"]) as database:
+            for table in (name for [name] in stored.execute(OWN_TABLES)):
+                rows = stored.execute(f"SELECT * FROM {table}")
+                columns = SQL(", ").join(Identifier(column[0]) for column in rows.description)
+                with database.cursor().copy(SQL("COPY {} ({}) FROM STDIN").format(Identifier(table), columns)) as copy:
+                    for row in rows:
+                        copy.write_row(row)
+            sequences = database.execute("SELECT sequencename FROM pg_sequences WHERE last_value IS NULL").fetchall()
+            database.cursor().executemany("SELECT setval(%s, 1000)", sequences)
+
+
+def test_the_first_release_upgrades_on_postgresql(new_site, provider, postgresql):
+    site = new_site(TEAMSITE_SECRET_KEY=SECRET_KEY, TEAMSITE_DATABASE_URL=postgresql.new_database())
+    install(site, "0.1.0", provider)
+    with closing(sqlite3.connect(site.data_dir / "teamsite.sqlite3")) as database, database:
+        database.execute(ALL_IN_ONE_FAMILY)
+    copy_to_postgresql(site)
+    provider.key = API_KEY
+    api = site.serve().client("/api/v1", headers={"Authorization": f"Bearer {TOKEN}"})
+
+    with psycopg.connect(site.env["TEAMSITE_DATABASE_URL"]) as database:
+        [[index]] = database.execute("SELECT indexdef FROM pg_indexes WHERE indexname = 'search_index'")
+    assert "plan_created" in index
+    assert [hit["conversation_id"] for hit in api.get("/search?q=Book the ferry").json()["items"]] == [2]
+    api.delete("/conversations/1").raise_for_status()
+    assert [each["name"] for each in api.get("/conversations/3/branches").json()["items"]] == ["Branch 1", "Branch 2"]
+    api.post("/runs/3/respond", json={"request_id": 2, "action": "approve"}).raise_for_status()
+    assert api.get("/runs/3", params={"wait": 60}).json()["ok"] is True
