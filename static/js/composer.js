@@ -13,6 +13,7 @@ const DOUBLE_PRESS_MS = 700;
 export const composer = document.getElementById("composer");
 const box = composer?.elements.text;
 let files = [];
+let draftKey = composer?.dataset.draftKey;
 let unconfirmed = null;
 let answeredAt = -Infinity;
 
@@ -20,13 +21,21 @@ const complain = (text) => (composer.querySelector(".errorlist").textContent = t
 
 function withDrafts(use) {
   try {
-    use(`draft:${composer.dataset.draftKey}`);
+    use(`draft:${draftKey}`);
   } catch {
     // Storage is full or switched off; the text is still in the box.
   }
 }
 
 const keepDraft = () => withDrafts((key) => (box.value ? localStorage.setItem(key, box.value) : localStorage.removeItem(key)));
+
+/** What is typed after a first message belongs to the conversation that it started. */
+function goTo(conversation) {
+  withDrafts((key) => localStorage.removeItem(key));
+  draftKey = draftKey.replace("new", conversation.match(/\d+/)[0]);
+  keepDraft();
+  location.assign(conversation);
+}
 
 function showFiles() {
   const chips = files.map((file) => {
@@ -64,8 +73,10 @@ function sendOverSocket(message) {
 }
 
 /** The same until the message is accepted, even after a reload, so that sending it again starts nothing twice. */
-function keyFor(fields, attached) {
-  const message = JSON.stringify([composer.action, fields, attached.map(({ name, size }) => [name, size])]);
+function keyFor({ text, request_id, edited }, attached) {
+  // After a reload the box addresses whatever waits by then, which may be what these very words led to.
+  const said = text || request_id;
+  const message = JSON.stringify([composer.action, said, edited, attached.map(({ name, size }) => [name, size])]);
   withDrafts((key) => (unconfirmed ??= JSON.parse(localStorage.getItem(`${key}:sent`))));
   if (unconfirmed?.message !== message) unconfirmed = { message, key: newKey() };
   withDrafts((key) => localStorage.setItem(`${key}:sent`, JSON.stringify(unconfirmed)));
@@ -115,7 +126,7 @@ async function submit(event) {
   showFiles();
   keepDraft();
   composer.dispatchEvent(new Event("sent"));
-  if (answer.location) location.assign(answer.location);
+  if (answer.location) goTo(answer.location);
 }
 
 function acceptFiles() {
@@ -145,7 +156,10 @@ if (composer) {
   box.addEventListener("input", keepDraft);
   composer.addEventListener("submit", submit);
   // The back button can restore the page as it was while leaving.
-  addEventListener("pageshow", () => (composer.ariaBusy = "false"));
+  addEventListener("pageshow", () => {
+    composer.ariaBusy = "false";
+    draftKey = composer.dataset.draftKey;
+  });
   acceptFiles();
   on("click", "[data-starter]", ({ dataset }) => {
     box.value = dataset.starter;

@@ -7,6 +7,7 @@ function showDrafting(drafting) {
 }
 
 if (form) {
-  form.addEventListener("submit", () => showDrafting(true));
+  // Unlike "submit", this comes only when the form does leave.
+  form.addEventListener("formdata", () => showDrafting(true));
   addEventListener("pageshow", () => showDrafting(false));
 }

@@ -62,6 +62,25 @@ document.addEventListener("formdata", ({ formData }) => {
   if (formData.has("csrfmiddlewaretoken")) formData.set("csrfmiddlewaretoken", csrfToken());
 }, true);
 
+// A plain form leaves the page, so what was entered would be lost to an ended session or a lost connection.
+// The window hears of it last, once any script has taken the form over.
+let cleared = null;
+let checking = false;
+addEventListener("submit", async (event) => {
+  const { target: form, submitter } = event;
+  const holdsInput = form.matches(".shell [method=post]:has(textarea, input:not([type=hidden]))");
+  if (event.defaultPrevented || !holdsInput || form === cleared) return;
+  event.preventDefault();
+  if (checking) return;
+  checking = true;
+  const answered = await request(form.action, { method: "HEAD" });
+  checking = false;
+  if (!answered) return;
+  cleared = form;
+  form.requestSubmit(submitter);
+  cleared = null;
+});
+
 // Whoever comes back to a page and presses Duplicate again wants another copy.
 addEventListener("pageshow", ({ persisted }) => {
   if (!persisted && performance.getEntriesByType("navigation")[0]?.type !== "back_forward") return;

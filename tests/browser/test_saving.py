@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 from django.conf import settings
+from django.urls import reverse
 from playwright.sync_api import expect
 
 from tests.support.browser import check_accessibility
@@ -216,6 +217,62 @@ def test_a_page_whose_session_has_ended_says_so_and_stays_as_it_is(site, page):
     button(page, "Create token").click()
     expect(button(page, "Revoke Laptop")).to_be_visible()
     expect(page.locator(".toast")).to_have_count(0)
+
+
+def test_a_plain_form_keeps_what_was_entered_when_the_session_has_ended(site, page, team):
+    page.allow_errors(r"WebSocket|^\[object Event\]")
+    session = page.context.cookies()
+    content = site.api.get(f"/teams/{team['id']}/export", params={"format": "json"}).content
+    exported = {"name": "desk.json", "mimeType": "application/json", "buffer": content}
+    for name, enter in (
+        ("accounts:invite", lambda form: form.get_by_label("Username").fill("di")),
+        ("gallery:describe", lambda form: form.locator("textarea").fill("A night desk")),
+        ("gallery:import", lambda form: form.locator("[type=file]").set_input_files(exported)),
+    ):
+        page.context.add_cookies(session)
+        page.goto(reverse(name))
+        page.context.clear_cookies(name=settings.SESSION_COOKIE_NAME)
+        enter(page.locator("main form"))
+        page.locator("main .btn-primary").click()
+        expect(page.locator("#toasts")).to_contain_text("signed out")
+        expect(page.locator("main .btn-primary")).to_be_enabled()
+
+    page.context.add_cookies(session)
+    button(page, "Import").click()
+    page.wait_for_url("**/imported/")
+    assert len(own(site, "/teams")) == 2
+
+
+def test_typing_goes_on_through_a_first_message_and_a_lost_message_answers_nothing(site, page, provider, team):
+    page.allow_errors("ERR_FAILED")
+    site.api.patch(f"/teams/{team['id']}", json={"pause_between_turns": True}).raise_for_status()
+    page.goto(f"/conversations/new/?team={team['id']}")
+    box = page.get_by_role("textbox", name="Message")
+    box.fill("Hello")
+    with page.expect_navigation(), answer_held(page, "/conversations/start/"):
+        box.press("Enter")
+        page.keyboard.type("Be brief")
+    expect(box).to_have_value("Be brief")
+
+    # With a file it goes by POST, whose answer can be lost.
+    note = {"name": "note.txt", "mimeType": "text/plain", "buffer": b"Nine"}
+    expect(page.locator(".request")).to_contain_text("Ben")
+    page.locator("#composer [type=file]").set_input_files(note)
+    page.locator("#composer [name=request_id]").select_option(index=0)
+    with answer_held(page, "/send/", lost=True):
+        box.press("Enter")
+    expect(page.locator("#composer")).to_contain_text("send it again")
+    expect(page.locator(".request").last).to_contain_text("Cy")
+    page.reload()
+    page.locator("#composer [type=file]").set_input_files(note)
+    box.press("Enter")
+    expect(box).to_have_value("")
+    run = site.api.get("/runs", params={"limit": 1}).json()["items"][0]
+    events = site.api.get(f"/runs/{run['id']}/events").json()["items"]
+    assert [event["answer"]["text"] for event in events if event["type"] == "input_answered"] == ["Be brief"]
+
+    page.goto(f"/conversations/new/?team={team['id']}")
+    expect(box).to_have_value("")
 
 
 def test_menus_open_inside_a_narrow_window_and_a_toast_keeps_to_its_foot(site, open_page, team):
