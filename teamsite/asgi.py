@@ -9,10 +9,10 @@ from channels.auth import AuthMiddlewareStack  # noqa: E402
 from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 
 from orchestration.api.gateway import Gateway  # noqa: E402
+from orchestration.api.token_recheck import WhileTheTokenHolds  # noqa: E402
 from orchestration.web.chat.routing import websocket_urlpatterns  # noqa: E402
 
 from .socket_origin import SameOriginOnly  # noqa: E402
-from .token_recheck import WhileTheTokenHolds  # noqa: E402
 
 application = ProtocolTypeRouter(
     {

@@ -17,15 +17,19 @@ from django.urls import get_resolver
 from twisted.internet import reactor as untyped_reactor
 from twisted.internet.defer import Deferred
 
+from orchestration import refusals
 from orchestration.runtime import leases, loop
 from orchestration.runtime.supervisor import SHUTDOWN_SECONDS, supervisor
 
 from .asgi import application
 from .celery import halt_loop, start_embedded_worker
-from .http_server import Server
+from .patches.daphne_server import BodyLimit, Server
 
 logger = logging.getLogger(__name__)
 reactor: Any = untyped_reactor
+
+# Room for the longest message however JSON escapes it.
+FRAME_BYTES = 4 * refusals.MB
 
 
 def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
@@ -41,13 +45,16 @@ def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
     connection.close()
 
     def ready() -> None:
-        listener.setblocking(False)
-        reactor.adoptStreamPort(listener.fileno(), listener.family, server.http_factory)
+        server.accept_on(listener)
         on_ready()
 
-    server = Server(application, endpoints=["given"], ready_callable=ready)
-    # Daphne insists on an endpoint to open, but ours is open already.
-    server.endpoints = []
+    server = Server(
+        application,
+        BodyLimit(refusals.most_bytes, refusals.too_large),
+        websocket_max_message_size=FRAME_BYTES,
+        websocket_max_frame_size=FRAME_BYTES,
+        ready_callable=ready,
+    )
     server.run()
     # Python joins its thread pools at exit, and a thread that had just turned to the loop would wait for ever.
     threading.Thread(target=twisted_loop.run_forever, name="event-loop", daemon=True).start()

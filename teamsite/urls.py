@@ -1,7 +1,9 @@
 from django.conf import settings
 from django.urls import include, path, re_path
 
-from . import assets, refusals
+from orchestration import refusals
+
+from . import assets
 
 handler400 = refusals.bad_request
 

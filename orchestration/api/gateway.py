@@ -5,17 +5,16 @@ import logging
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from importlib import import_module
-from io import BytesIO
 from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
-from django.core.handlers.asgi import ASGIHandler, ASGIRequest
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
 
 from orchestration.models import User
+from orchestration.refusals import TOO_LARGE, UNKNOWN_HOST
 from orchestration.runtime.database import UNREACHABLE, in_database
-from teamsite.refusals import TOO_LARGE, UNKNOWN_HOST
+from teamsite.patches.django_asgi import request_without_body, send_response
 
 from .auth import user_for_token
 from .errors import NO_TOKEN
@@ -43,7 +42,8 @@ class Refusal(Exception):
 
 @dataclass
 class Call:
-    request: ASGIRequest
+    scope: dict[str, Any]
+    request: HttpRequest
     receive: Callable[[], Awaitable[Message]]
     send_message: Callable[[Message], Awaitable[None]]
     answered: bool = False
@@ -58,7 +58,7 @@ class Call:
         await self.send_message(message)
 
     async def answer(self, response: HttpResponseBase) -> None:
-        await _django.send_response(response, self.send)
+        await send_response(response, self.send)
 
     async def body(self) -> bytes:
         body, more = bytearray(), True
@@ -83,9 +83,6 @@ class Call:
             hung_up.cancel()
 
 
-_django = ASGIHandler()
-
-
 class Gateway:
     def __init__(self, pages: Callable[..., Awaitable[None]]) -> None:
         self._pages = pages
@@ -94,7 +91,7 @@ class Gateway:
     async def __call__(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
         if (first := scope["path"][1:].partition("/")[0]) not in _MODULES:
             return await self._pages(scope, receive, send)
-        call = Call(ASGIRequest(scope, BytesIO()), receive, send)
+        call = Call(scope, request_without_body(scope), receive, send)
         try:
             return await self._serve(first, call)
         except Refusal as refused:

@@ -61,7 +61,7 @@ async def serve(call: Call, user: User) -> None:
     # Daphne has no lifespan in which to keep a manager, and a stateless one costs next to nothing to make.
     manager = StreamableHTTPSessionManager(_server, stateless=True)
     async with manager.run():
-        await manager.handle_request({**request.scope, "teamsite": (user, call.address)}, call.receive, call.send)
+        await manager.handle_request({**call.scope, "teamsite": (user, call.address)}, call.receive, call.send)
 
 
 def _caller(context: Context) -> tuple[User, str]:

@@ -9,8 +9,8 @@ from itertools import islice
 import openai
 import pytest
 
+from orchestration.api.token_recheck import REVOKED
 from orchestration.models import ApiToken
-from teamsite.token_recheck import REVOKED
 from tests.access.visiting import browser_of, handshake, socket_of
 from tests.browser.chatting import make_team
 from tests.support.provider import hangs

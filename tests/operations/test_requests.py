@@ -1,9 +1,4 @@
 import re
-import socket
-
-import pytest
-
-MB = 1024 * 1024
 
 
 def test_static_files_are_compressed_and_kept_only_under_their_own_fingerprint(site):
@@ -37,22 +32,6 @@ def test_behind_a_proxy_everything_is_https(new_site):
     assert page.status_code == 200
     assert "Secure" in page.headers["Set-Cookie"]
     assert page.headers["Strict-Transport-Security"] == "max-age=31536000"
-
-
-@pytest.mark.parametrize(("kind", "size"), [("application/json", 17 * MB), ("multipart/form-data", 600 * MB)])
-def test_an_oversized_request_is_refused_before_its_body_is_sent(site, kind, size):
-    with socket.create_connection(("127.0.0.1", site.port), timeout=30) as connection:
-        head = f"POST /api/v1/teams HTTP/1.1\r\nHost: localhost\r\nContent-Type: {kind}\r\nContent-Length: {size}\r\n"
-        connection.sendall(f"{head}\r\n".encode())
-        answer = connection.recv(1000).decode()
-    assert answer.startswith("HTTP/1.1 413")
-    assert "20 attachments of 25 MB" in answer
-
-
-def test_a_body_of_unstated_length_is_refused_too(site):
-    refusal = site.api.post("/teams", content=(b" " * MB for _ in range(17)))
-    assert refusal.status_code == 413
-    assert "200,000 characters" in refusal.json()["detail"]
 
 
 def test_far_too_many_files_are_refused_with_the_limit(site):

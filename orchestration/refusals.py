@@ -1,5 +1,6 @@
 """Answers to requests that are turned away before they reach any view."""
 
+from django.conf import settings
 from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views import defaults
@@ -21,10 +22,19 @@ def refusal(status: int, reason: str, *, for_program: bool) -> HttpResponse:
     return HttpResponse(reason, "text/plain; charset=utf-8", status=status)
 
 
+def most_bytes(content_type: str) -> int:
+    has_files = content_type.lower().startswith("multipart/form-data")
+    return settings.DATA_UPLOAD_MAX_MEMORY_SIZE + has_files * limits.MAX_ATTACHMENTS * limits.MAX_ATTACHMENT_BYTES
+
+
+def too_large(for_program: bool) -> HttpResponse:
+    return refusal(413, TOO_LARGE, for_program=for_program)
+
+
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     for_program = "Authorization" in request.headers
     if isinstance(exception, DisallowedHost):
         return refusal(400, UNKNOWN_HOST, for_program=for_program)
     if isinstance(exception, RequestDataTooBig | TooManyFieldsSent | TooManyFilesSent):
-        return refusal(413, TOO_LARGE, for_program=for_program)
+        return too_large(for_program)
     return defaults.bad_request(request, exception)

@@ -1,38 +1,41 @@
-"""Daphne, made safe for large requests.
+"""Daphne on a socket that is open already, and safe for large requests.
 
 Left alone it accepts a body of any size, parses uploads on the event loop only to drop the result, and then copies the
-whole body into memory, all before the application can refuse it.
+whole body into memory, all before the application can refuse it. Its own way to take a socket assumes IPv4.
 """
 
 import asyncio
+import socket
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from io import BytesIO
 from typing import IO, Any
 
 from daphne import http_protocol, server
-from django.conf import settings
+from django.http import HttpResponse
 
-from orchestration.engine import limits
-
-from .refusals import MB, TOO_LARGE, refusal
-
+MB = 1024 * 1024
 # Most clients read no answer until they have sent everything, so a refused body is read and dropped for this long.
 LINGER_SECONDS = 30
 
 
-class BoundedRequest(http_protocol.WebRequest):
+@dataclass(frozen=True)
+class BodyLimit:
+    most_bytes: Callable[[str], int]
+    """For a content type."""
+    refusal: Callable[[bool], HttpResponse]
+    """For a request that has, or has not, an Authorization header."""
+
+
+class _BoundedRequest(http_protocol.WebRequest):
     refused = False
     large_body: IO[bytes] | None = None
     content: IO[bytes]
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, parsePOSTFormSubmission=False, **kwargs)
-
     def gotLength(self, length: int | None) -> None:
         super().gotLength(length)
-        self.room = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        if (self.getHeader(b"Content-Type") or b"").lower().startswith(b"multipart/form-data"):
-            self.room += limits.MAX_ATTACHMENTS * limits.MAX_ATTACHMENT_BYTES
+        self.room = self.server.limit.most_bytes((self.getHeader(b"Content-Type") or b"").decode("latin-1"))
         if length and length > self.room:
             self._refuse()
 
@@ -48,7 +51,7 @@ class BoundedRequest(http_protocol.WebRequest):
     def _refuse(self) -> None:
         self.refused = True
         self.requestHeaders.removeHeader(b"Expect")
-        answer = refusal(413, TOO_LARGE, for_program=self.requestHeaders.hasHeader(b"Authorization"))
+        answer = self.server.limit.refusal(self.requestHeaders.hasHeader(b"Authorization"))
         answer["Content-Length"], answer["Connection"] = len(answer.content), "close"
         self.transport.write(b"HTTP/1.1 413 Content Too Large\r\n" + answer.serialize())
         self.channel.callLater(LINGER_SECONDS, self.transport.loseConnection)
@@ -60,6 +63,13 @@ class BoundedRequest(http_protocol.WebRequest):
         if not isinstance(self.content, BytesIO):
             self.large_body, self.content = self.content, BytesIO()
         super().process()
+
+
+class _Factory(http_protocol.HTTPFactory):
+    def buildProtocol(self, address: Any) -> Any:
+        protocol = super().buildProtocol(address)
+        protocol.requestFactory = partial(_BoundedRequest, parsePOSTFormSubmission=False)
+        return protocol
 
 
 async def _feed_from_disk(application: Any, body: IO[bytes], scope: dict[str, Any], receive: Any, send: Any) -> None:
@@ -80,12 +90,15 @@ def _start(application: Any, scope: dict[str, Any], receive: Any, send: Any) -> 
 
 
 class Server(server.Server):
-    def __init__(self, application: Any, **options: Any) -> None:
-        # Room for the longest message however JSON escapes it; Daphne's default is 1 MB.
-        options = {"websocket_max_message_size": 4 * MB, "websocket_max_frame_size": 4 * MB, **options}
-        super().__init__(partial(_start, application), **options)
-        # Daphne has no option for its request class.
-        http_protocol.WebRequest = BoundedRequest
+    def __init__(self, application: Any, limit: BodyLimit, **options: Any) -> None:
+        # Daphne insists on an endpoint to open.
+        super().__init__(partial(_start, application), endpoints=["none"], **options)
+        self.endpoints: list[str] = []
+        self.limit = limit
+
+    def accept_on(self, listener: socket.socket) -> None:
+        listener.setblocking(False)
+        server.reactor.adoptStreamPort(listener.fileno(), listener.family, _Factory(self))
 
     def create_application(self, protocol: Any, scope: dict[str, Any]) -> Any:
         if body := getattr(protocol, "large_body", None):

@@ -3,11 +3,12 @@ from typing import Any
 
 from channels.middleware import BaseMiddleware
 
-from orchestration.api.auth import user_for_token
-from orchestration.api.errors import refusal
-from orchestration.api.gateway import Refusal
-from orchestration.api.streams import StreamFault
 from orchestration.runtime.database import UNREACHABLE, in_database
+
+from .auth import user_for_token
+from .errors import refusal
+from .gateway import Refusal
+from .streams import StreamFault
 
 RECHECK_SECONDS = 3
 REVOKED = "This token was revoked, or its owner deactivated, before the answer was complete."
