@@ -1,9 +1,15 @@
-from .runtime import loop
-from .runtime.queue import EXECUTE_RUN, app
+"""Background work. A task may call actions; lower layers send it by its name in `runtime.queue`."""
+
+from .runtime import loop, outbox
+from .runtime.queue import SEND_NOTIFICATIONS, START_RUNS, app
 from .runtime.supervisor import supervisor
 
 
-@app.task(name=EXECUTE_RUN)
-def execute_run(run_id: int) -> None:
-    """One stretch of a run: until it ends, waits or is interrupted."""
-    loop.run(supervisor.execute(run_id))
+@app.task(name=START_RUNS)
+def start_runs() -> None:
+    loop.shared().call_soon_threadsafe(supervisor.wake)
+
+
+@app.task(name=SEND_NOTIFICATIONS)
+def send_notifications() -> None:
+    loop.run(outbox.send_due())

@@ -11,7 +11,6 @@ from django.core.exceptions import ValidationError
 from django.http import Http404
 from pydantic import AfterValidator, Field
 
-from orchestration import access
 from orchestration.engine import events, spec, workflow_spec
 from orchestration.engine.errors import RunError
 from orchestration.engine.people import (
@@ -85,7 +84,7 @@ def send_message(
     """Start a run; or, if one is unfinished, answer what it waits for (without `to`, the oldest) or steer it."""
     sent = parse(_Sent, {"text": text, "idempotency_key": idempotency_key})
     message = UserMessage(text=sent.text, attachments=tuple(attachments))
-    unfinished = access.runs(user).filter(conversation=conversation, status__in=UNFINISHED)
+    unfinished = conversation.runs.filter(status__in=UNFINISHED)
     while True:
         with locked(user, conversation.pk, conversation.owner_id) as recorder:
             if idempotency_key and (earlier := _sent_before(conversation, idempotency_key, message)):

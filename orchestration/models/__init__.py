@@ -9,13 +9,13 @@ from .comparisons import Trial as Trial
 from .configurations import LLMConfiguration as LLMConfiguration
 from .conversations import Conversation as Conversation
 from .journal import Event as Event
-from .journal import InputRequest as InputRequest
 from .journal import ModelCall as ModelCall
 from .journal import Step as Step
 from .journal import StoredText as StoredText
 from .notifications import Delivery as Delivery
 from .notifications import Subscription as Subscription
 from .runs import IdempotencyKey as IdempotencyKey
+from .runs import InputRequest as InputRequest
 from .runs import Run as Run
 from .runs import Worker as Worker
 from .submissions import Submission as Submission

@@ -41,25 +41,6 @@ class Event(models.Model):
         return events.parse_event(self.data)
 
 
-class InputRequest(models.Model):
-    run = models.ForeignKey(Run, models.CASCADE, related_name="requests")
-    key = models.CharField(max_length=300)
-    kind = models.CharField(max_length=20)
-    data = models.JSONField(help_text="Its `input_requested` event.")
-    state = models.CharField(max_length=10, default="open", db_index=True, help_text="open, answered or withdrawn")
-    created_at = models.DateTimeField(default=timezone.now)
-
-    class Meta:
-        ordering = ("pk",)
-
-    def __str__(self) -> str:
-        return f"{self.kind} {self.pk}"
-
-    @cached_property
-    def value(self) -> events.InputRequested:
-        return events.InputRequested.model_validate({**self.data, "request_id": self.pk})
-
-
 class ModelCall(Metered):
     """One attempt. It outlives its conversation, without any text, so that deleting a chat refunds no spending."""
 

@@ -4,12 +4,11 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from orchestration.engine import spec, workflow_spec
+from orchestration.engine import events, spec, workflow_spec
 from orchestration.engine.result import is_ok
 from orchestration.engine.usage import Usage
 
 from .conversations import Conversation
-lazy from .journal import InputRequest
 
 UNFINISHED = ("queued", "running", "waiting")
 
@@ -56,7 +55,7 @@ class Run(Metered):
     epoch = models.PositiveIntegerField(default=0, help_text="Goes up at each claim; an older claim writes nothing.")
     commits = models.PositiveIntegerField(default=0, help_text="Lets a commit whose outcome was lost be repeated.")
     worker = models.CharField(max_length=100, blank=True)
-    check_after = models.DateTimeField(null=True, help_text="When its lease ends or, if queued, when to send it again.")
+    check_after = models.DateTimeField(null=True, help_text="While it is running: when its lease ends.")
     recoveries = models.PositiveSmallIntegerField(default=0)
 
     created_at = models.DateTimeField(default=timezone.now)
@@ -64,7 +63,10 @@ class Run(Metered):
     ended_at = models.DateTimeField(null=True)
 
     class Meta:
-        indexes = (models.Index(fields=("status", "check_after")), models.Index(fields=("owner", "status")))
+        indexes = (
+            models.Index(fields=("status", "owner", "lane", "created_at"), name="run_queues"),
+            models.Index(fields=("owner", "status")),
+        )
         constraints = (
             models.UniqueConstraint(
                 fields=("conversation",), condition=models.Q(status__in=UNFINISHED), name="one_unfinished_run"
@@ -107,6 +109,25 @@ class Run(Metered):
         """Provided that it is its conversation's last run."""
         some_failed = self.stop_reason == "partial" and self.stored_spec["kind"] == "team"
         return self.status in ("failed", "stopped") or some_failed
+
+
+class InputRequest(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="requests")
+    key = models.CharField(max_length=300)
+    kind = models.CharField(max_length=20)
+    data = models.JSONField(help_text="Its `input_requested` event.")
+    state = models.CharField(max_length=10, default="open", db_index=True, help_text="open, answered or withdrawn")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ("pk",)
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.pk}"
+
+    @cached_property
+    def value(self) -> events.InputRequested:
+        return events.InputRequested.model_validate({**self.data, "request_id": self.pk})
 
 
 class IdempotencyKey(models.Model):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext
 from functools import cache, partial
+from typing import Any
 
 from django.db import InterfaceError, OperationalError, connection, transaction
 
@@ -33,6 +34,7 @@ def _threads() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(_thread_count(), thread_name_prefix="database")
 
 
+_jobs: set[Future[Any]] = set()
 _turnstile = ThreadPoolExecutor(1, thread_name_prefix="turnstile")
 _heartbeat_thread = ThreadPoolExecutor(1, thread_name_prefix="heartbeat")
 
@@ -47,7 +49,14 @@ def _call[T](work: Callable[[], T]) -> T:
 
 async def in_database[**P, T](function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """Run short ORM work off the event loop, on threads that keep their connections."""
-    return await asyncio.get_running_loop().run_in_executor(_threads(), _call, partial(function, *args, **kwargs))
+    job = _threads().submit(_call, partial(function, *args, **kwargs))
+    _jobs.add(job)
+    job.add_done_callback(_jobs.discard)
+    return await asyncio.wrap_future(job)
+
+
+def is_busy() -> bool:
+    return bool(_jobs)
 
 
 async def in_database_last[**P, T](function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:

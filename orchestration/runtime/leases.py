@@ -1,12 +1,12 @@
 """Who is working on a run. A lease that is not renewed frees the run, and a new claim fences the old worker out."""
 
 import logging
-import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+from django.core.exceptions import ObjectDoesNotExist
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -18,7 +18,6 @@ from orchestration.queries.queueing import limit_reached
 
 from . import lifecycle, rows
 from .database import UNREACHABLE, writing
-from .queue import dispatch
 from .recording import Recorder
 
 logger = logging.getLogger(__name__)
@@ -29,9 +28,6 @@ _SUSPECT_AFTER_RECOVERIES = 3
 _MOST_SWEPT_AT_ONCE = 200
 _FORGET_WORKERS_AFTER = timedelta(minutes=10)
 _HELD = ("conversation_id", "owner_id", "epoch", "status", "stop_requested", "commits", "later_messages", "lane")
-
-# Claims queue for their owner's row. A frozen process must have only one there, since each takes seconds to evict.
-_one_claim_at_a_time = threading.Lock()
 
 
 class Superseded(Exception):
@@ -48,32 +44,29 @@ class Claim:
 
 
 def claim(run_id: int, worker: str) -> Claim | None:
+    """It waits for no lock, since whoever holds one may be frozen."""
     try:
         conversation_id = rows.fetch(Run, run_id, "conversation_id").conversation_id
-        with _one_claim_at_a_time, writing():
+        with writing():
+            conversation = rows.fetch(Conversation, conversation_id, lock="unless_locked")
             recorder, run = Recorder(conversation_id), rows.fetch(Run, run_id)
-            if run.status != "queued":
-                return None
             # Locked for one claim at a time for each person, or two could take the last place together.
-            run.owner = rows.fetch(User, run.owner_id, lock=True)
-            if limit_reached(run) or _joins_another_suspect(run, worker):
+            run.conversation, run.owner = conversation, rows.fetch(User, run.owner_id, lock="unless_locked")
+            if run.status != "queued" or limit_reached(run):
                 return None
-            run.conversation = rows.fetch(Conversation, conversation_id)
             lease = {"epoch": run.epoch + 1, "worker": worker, "check_after": Now() + LEASE}
             lifecycle.change(recorder, run, status="running", started_at=run.started_at or timezone.now(), **lease)
             steps = dict(run.steps.values_list("key", "result"))
-    except Conversation.DoesNotExist, Run.DoesNotExist:
+    except ObjectDoesNotExist:
         return None
     calls = [(call.key, call.usage) for call in run.calls.all()] if run.model_calls else []
     return Claim(run, recorder.seq, steps, calls, _history(run))
 
 
-def _joins_another_suspect(run: Run, worker: str) -> bool:
+def most_recoveries_beside(at_work: Iterable[Run]) -> int:
     """Runs that keep dying together are tried one at a time, so that only the one at fault is given up."""
-    if run.recoveries < _SUSPECT_AFTER_RECOVERIES:
-        return False
-    Worker.objects.select_for_update().filter(name=worker).first()
-    return Run.objects.filter(status="running", worker=worker, recoveries__gte=_SUSPECT_AFTER_RECOVERIES).exists()
+    has_suspect = any(run.recoveries >= _SUSPECT_AFTER_RECOVERIES for run in at_work)
+    return _SUSPECT_AFTER_RECOVERIES - 1 if has_suspect else MAX_RECOVERIES
 
 
 def _history(run: Run) -> list[Entry]:
@@ -113,16 +106,15 @@ def retire(worker: str) -> None:
 
 
 def expire_all() -> None:
-    """For a server that has the database to itself: whatever was running or queued was so in a process now gone."""
+    """For a server that has the database to itself: whatever was running was so in a process now gone."""
     with writing():
-        Run.objects.filter(status__in=("queued", "running")).update(check_after=Now())
+        Run.objects.filter(status="running").update(check_after=Now())
 
 
 def sweep(own_run_ids: Collection[int], can_judge: Callable[[], bool] = lambda: True) -> None:
-    """Recover runs whose worker is gone, and send again those that the queue may have lost."""
-    due = Run.objects.filter(status__in=("queued", "running"), check_after__lte=Now()).exclude(pk__in=own_run_ids)
-    running_first = due.order_by("-status", "check_after").values_list("pk", "conversation_id")
-    for pk, conversation_id in running_first[:_MOST_SWEPT_AT_ONCE]:
+    """Recover runs whose worker is gone."""
+    due = Run.objects.filter(status="running", check_after__lte=Now()).exclude(pk__in=own_run_ids)
+    for pk, conversation_id in due.order_by("check_after").values_list("pk", "conversation_id")[:_MOST_SWEPT_AT_ONCE]:
         # Asked only now, since the query may have waited out the database's absence.
         if not can_judge():
             return
@@ -141,9 +133,6 @@ def sweep(own_run_ids: Collection[int], can_judge: Callable[[], bool] = lambda: 
 def _revive(recorder: Recorder, run: Run) -> None:
     if run.stop_requested:
         lifecycle.stop_unattended(recorder, run)
-    elif run.status == "queued":
-        Run.objects.filter(pk=run.pk).update(check_after=lifecycle.RESEND_AT)
-        dispatch(run.pk)
     elif run.recoveries >= MAX_RECOVERIES:
         logger.error("Run %s lost its worker %s times in a row and has failed.", run.pk, run.recoveries + 1)
         error = (

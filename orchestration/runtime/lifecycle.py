@@ -3,12 +3,10 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models.functions import Now
 from django.dispatch import Signal
 from django.utils import timezone
 
@@ -22,13 +20,10 @@ from orchestration.models import Run
 from orchestration.queries.conversations import present_spec
 
 from .database import UNREACHABLE
-from .queue import dispatch
+from .queue import wake_a_worker
 from .recording import Recorder, inbox_changed
 
 logger = logging.getLogger(__name__)
-
-# Like leases, it goes by the database's clock, since those of the hosts may disagree.
-RESEND_AT = Now() + timedelta(seconds=5)
 
 _UNHEARD = Shortfall(kind="unanswered", text="No turn followed your last message, so the result does not reflect it.")
 
@@ -38,11 +33,10 @@ run_settled = Signal()
 
 def start(recorder: Recorder, run: Run, *, carried_over: bool = False) -> Run:
     """Queue an unsaved run."""
-    run.check_after = RESEND_AT
     run.save()
     sent = (events.UserMessageSent(**each, carried_over=carried_over) for each in [run.message, *run.later_messages])
     recorder.add(run, *sent, events.StatusChanged(status="queued"))
-    dispatch(run.pk)
+    wake_a_worker()
     return run
 
 
@@ -55,8 +49,8 @@ def requeue(recorder: Recorder, run: Run, *before: events.Event, **fields: Any) 
         "ended_at": None,
         "worker": "",
     }
-    change(recorder, run, *before, status="queued", check_after=RESEND_AT, **cleared, **fields)
-    dispatch(run.pk)
+    change(recorder, run, *before, status="queued", check_after=None, **cleared, **fields)
+    wake_a_worker()
 
 
 def change(recorder: Recorder, run: Run, *before: events.Event, **fields: Any) -> None:
@@ -124,7 +118,7 @@ def _park(recorder: Recorder, run: Run, outcome: Outcome, answers_seen: set[str]
     if run.stop_requested:
         stop_unattended(recorder, run)
     else:
-        _settled(run)
+        _announce(run)
 
 
 def _end(recorder: Recorder, run: Run, outcome: Outcome, *, carried_over: int = 0) -> None:
@@ -150,7 +144,7 @@ def _end(recorder: Recorder, run: Run, outcome: Outcome, *, carried_over: int = 
         check_after=None,
         worker="",
     )
-    _settled(run)
+    _announce(run)
 
 
 def _announce(run: Run) -> None:
@@ -162,15 +156,6 @@ def _announce(run: Run) -> None:
     except Exception:
         # Otherwise the run could never end, not even as failed.
         logger.exception("Run %s is %s, but that could not be announced.", run.pk, run.status)
-
-
-def _settled(run: Run) -> None:
-    _announce(run)
-    # A place has come free: under its owner's cap, and in its lane.
-    held_back = Run.objects.filter(owner_id=run.owner_id, status="queued").order_by("pk").values_list("pk", flat=True)
-    for next_up in {held_back.filter(lane=lane).first() for lane in {"", run.lane}}:
-        if next_up:
-            dispatch(next_up)
 
 
 def _as_entries(messages: Sequence[dict[str, Any]]) -> list[Entry]:

@@ -10,7 +10,6 @@ from typing import Any
 
 from django.conf import settings
 from django.core.mail import send_mail
-from django.db import transaction
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -19,10 +18,10 @@ from orchestration.adapters.webhooks import NotDelivered
 from orchestration.models import Delivery, Run
 from orchestration.models.fields import WrongSecretKey
 
-from . import loop
 from .database import UNREACHABLE, in_database, in_database_patiently, writing
 from .lifecycle import run_settled
 from .notifications import queue_notifications
+from .queue import SEND_NOTIFICATIONS, send_on_commit
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +39,7 @@ _mailers = ThreadPoolExecutor(_AT_ONCE, thread_name_prefix="mail")
 @receiver(run_settled)
 def _notify(run: Run, **_: Any) -> None:
     if queue_notifications(run):
-        transaction.on_commit(lambda: loop.submit(send_due()))
+        send_on_commit(SEND_NOTIFICATIONS)
 
 
 async def send_due() -> None:

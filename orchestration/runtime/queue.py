@@ -1,4 +1,4 @@
-"""The Celery app. The queue only says "look at this run": a lost or doubled message does no harm."""
+"""The Celery app. A task only says "look at the database": a lost or doubled one does no harm."""
 
 import logging
 from concurrent.futures import ThreadPoolExecutor
@@ -11,50 +11,57 @@ from django.db import transaction
 
 logger = logging.getLogger(__name__)
 
-EXECUTE_RUN = "teamsite.execute_run"
-# Each run at work holds a thread, which only waits for the event loop.
-THREADS = 512
+START_RUNS = "teamsite.start_runs"
+SEND_NOTIFICATIONS = "teamsite.send_notifications"
 
 app = Celery("teamsite", fixups=[])
 app.conf.update(
     broker_url=settings.REDIS_URL or "memory://localhost/",
-    broker_transport=None if settings.REDIS_URL else "orchestration.runtime.local_broker:Transport",
-    broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 10, "max_retries": 0},
+    broker_transport_options=(
+        {"socket_connect_timeout": 2, "socket_timeout": 10, "max_retries": 0}
+        if settings.REDIS_URL
+        else {"polling_interval": 0.1}
+    ),
     broker_connection_max_retries=None,
     task_default_queue="teamsite",
     task_ignore_result=True,
     task_publish_retry=False,
     worker_pool="threads",
-    worker_concurrency=THREADS,
-    worker_prefetch_multiplier=1,
+    worker_concurrency=4,
+    # With a limit, the thread pool takes no more messages until Celery next wakes to acknowledge the earlier ones.
+    worker_prefetch_multiplier=0,
     worker_enable_remote_control=False,
     worker_cancel_long_running_tasks_on_connection_loss=False,
 )
 
-
 # A broker that hangs must hold up no request, commit or heartbeat.
-_courier = ThreadPoolExecutor(1, thread_name_prefix="dispatch")
-_unsent: set[int] = set()
+_sender = ThreadPoolExecutor(1, thread_name_prefix="tasks")
+_unsent: set[str] = set()
 
 
-def dispatch(run_id: int) -> None:
-    transaction.on_commit(partial(_hand_to_courier, run_id))
+def send_on_commit(task: str) -> None:
+    transaction.on_commit(partial(_send_soon, task))
 
 
-def _hand_to_courier(run_id: int) -> None:
-    _unsent.add(run_id)
-    # It takes no more once the process is exiting.
-    with suppress(RuntimeError):
-        _courier.submit(_send, run_id)
+def wake_a_worker() -> None:
+    if not settings.REDIS_URL and START_RUNS in app.tasks:
+        # The worker is in this process, and the in-memory broker would deliver only at its next poll.
+        transaction.on_commit(app.tasks[START_RUNS])
+    else:
+        send_on_commit(START_RUNS)
 
 
-def _send(run_id: int) -> None:
-    if run_id not in _unsent:
-        return
-    _unsent.discard(run_id)
+def _send_soon(task: str) -> None:
+    if task not in _unsent:
+        _unsent.add(task)
+        # It takes no more once the process is exiting.
+        with suppress(RuntimeError):
+            _sender.submit(_send, task)
+
+
+def _send(task: str) -> None:
+    _unsent.discard(task)
     try:
-        app.send_task(EXECUTE_RUN, [run_id], ignore_result=True)
+        app.send_task(task, ignore_result=True)
     except Exception as error:
-        logger.warning("Run %s could not be queued (%s). It will be sent again.", run_id, type(error).__name__)
-        # The others would only fail as slowly, and are sent again too.
-        _unsent.clear()
+        logger.warning("The workers could not be woken (%s). They find the work by themselves.", type(error).__name__)

@@ -26,7 +26,7 @@ class Recorder:
     """Use it inside `writing()`."""
 
     def __init__(self, conversation_id: int) -> None:
-        self.seq = rows.fetch(Conversation, conversation_id, "last_seq", lock=True).last_seq
+        self.seq = rows.fetch(Conversation, conversation_id, "last_seq", lock="wait").last_seq
 
     def add(self, run: Run, *new_events: events.Event) -> None:
         self.write(run, [Written(new_events)])

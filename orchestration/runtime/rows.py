@@ -5,13 +5,16 @@ The ORM takes several times longer to build one of these than the database takes
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Field, Model
 
+Lock = Literal["wait", "unless_locked"]
+_LOCKS = {"wait": " FOR NO KEY UPDATE", "unless_locked": " FOR NO KEY UPDATE SKIP LOCKED"}
 
-def fetch[M: Model](model: type[M], pk: int, *only: str, lock: bool = False) -> M:
+
+def fetch[M: Model](model: type[M], pk: int, *only: str, lock: Lock | None = None) -> M:
     """Like `objects.only(...).get(pk=pk)`. With `lock`, other writers of the row wait for this transaction."""
     database = connections[DEFAULT_DB_ALIAS]
     sql, names, converters = _select(model, only, lock, database.vendor)
@@ -52,7 +55,9 @@ def _quoted(model: type[Model], names: Sequence[str]) -> list[str]:
 
 
 @cache
-def _select(model: type[Model], only: tuple[str, ...], lock: bool, vendor: str) -> tuple[str, list[str], list[Any]]:
+def _select(
+    model: type[Model], only: tuple[str, ...], lock: Lock | None, vendor: str
+) -> tuple[str, list[str], list[Any]]:
     in_order = list(_fields(model))
     names = sorted({"id", *only}, key=in_order.index) if only else in_order
     columns = [_fields(model)[name].cached_col for name in names]
@@ -61,7 +66,7 @@ def _select(model: type[Model], only: tuple[str, ...], lock: bool, vendor: str) 
         for position, column in enumerate(columns)
         for convert in connection.ops.get_db_converters(column) + column.get_db_converters(connection)
     ]
-    locking = " FOR NO KEY UPDATE" if lock and vendor == "postgresql" else ""
+    locking = _LOCKS[lock] if lock and vendor == "postgresql" else ""
     sql = f'SELECT {", ".join(_quoted(model, names))} FROM "{model._meta.db_table}" WHERE "id" = %s{locking}'
     return sql, names, converters
 

@@ -13,11 +13,14 @@ from typing import Any
 
 from django.conf import settings
 
+from orchestration.models import Run
+
 from . import leases, outbox
 from .database import UNREACHABLE, in_database, in_database_at_once
 from .endpoints import close_clients, warm_up
 from .publishing import WORKERS, Message, listening
 from .runner import Runner
+from .scheduler import Scheduler
 from .telemetry import current_run
 from .toolbox import close_tools
 
@@ -36,22 +39,31 @@ class Supervisor:
         self._runners: dict[int, Runner] = {}
         self._executing: set[asyncio.Task[None]] = set()
         self._watch: asyncio.Task[None] | None = None
+        self._scheduler = Scheduler(self.name)
         self._serves_queue = True
         self._shutting_down = asyncio.Lock()
         self._last_beat = self._no_sweep_until = 0.0
 
     async def start(self, *, serves_queue: bool = True) -> None:
-        """With `serves_queue`, it also picks up runs that other processes have lost."""
+        """With `serves_queue`, it takes up queued runs, and those that other processes have lost."""
         self._last_beat, self._no_sweep_until = time.monotonic(), 0.0
         self._serves_queue = serves_queue
         self._watch = asyncio.create_task(self._keep_watch())
         self._track(asyncio.to_thread(_warm_up))
+        if serves_queue:
+            self._scheduler = Scheduler(self.name)
+            self._track(self._scheduler.serve(self._at_work, self._begin))
         if settings.REDIS_URL:
             self._let_go_after_a_freeze(time.monotonic())
 
-    async def execute(self, run_id: int) -> None:
-        if self._watch:
-            await self._track(self._execute(run_id))
+    def wake(self) -> None:
+        self._scheduler.wake()
+
+    async def take(self, run_id: int) -> None:
+        """Begin this run, if it is queued and its limits allow."""
+        with suppress(*UNREACHABLE):
+            if claim := await in_database(leases.claim, run_id, self.name):
+                self._begin(claim)
 
     async def shut_down(self) -> None:
         """Hand every run back to the queue. A second call waits for the first."""
@@ -62,30 +74,33 @@ class Supervisor:
 
     async def _hand_back(self, watch: asyncio.Task[None]) -> None:
         watch.cancel()
+        self._scheduler.stop()
         with suppress(TimeoutError, *UNREACHABLE):
             async with asyncio.timeout(SHUTDOWN_SECONDS):
                 await asyncio.gather(*(runner.wind_down() for runner in self._runners.values()))
-                await asyncio.wait([watch, *self._executing])
+                await asyncio.wait([watch])
+                while self._executing:
+                    await asyncio.wait(self._executing)
                 await in_database_at_once(leases.retire, self.name)
                 await asyncio.gather(close_tools(), close_clients())
         for task in self._executing:
             task.cancel()
 
-    def _track(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
+    def _track(self, work: Coroutine[Any, Any, None], *, eager: bool = False) -> None:
+        task = asyncio.Task(work, loop=asyncio.get_running_loop(), eager_start=eager)
         self._executing.add(task)
         task.add_done_callback(self._executing.discard)
-        return task
 
-    async def _execute(self, run_id: int) -> None:
+    def _at_work(self) -> list[Run]:
+        return [runner.run for runner in self._runners.values()]
+
+    def _begin(self, claim: leases.Claim) -> None:
+        # Eagerly, so that the scheduler's next choice counts this run.
+        self._track(self._execute(claim), eager=True)
+
+    async def _execute(self, claim: leases.Claim) -> None:
+        run_id = claim.run.pk
         current_run.set(run_id)
-        try:
-            claim = await in_database(leases.claim, run_id, self.name)
-        except UNREACHABLE:
-            logger.warning("The database is unreachable. The run will be sent again.")
-            return
-        if claim is None:
-            return
         if superseded := self._runners.get(run_id):
             superseded.interrupt()
         runner = self._runners[run_id] = Runner(claim)
@@ -97,6 +112,7 @@ class Supervisor:
         finally:
             if self._runners.get(run_id) is runner:
                 del self._runners[run_id]
+            self._scheduler.ended(claim.run)
 
     async def _keep_watch(self) -> None:
         duties = (self._beat, self._sweep, outbox.send_due) if self._serves_queue else (self._beat,)

@@ -20,17 +20,6 @@ def statuses():
     return list(Run.objects.order_by("pk").values_list("status", flat=True))
 
 
-def test_runs_that_keep_dying_together_are_kept_apart(runs):
-    _, second, newcomer = runs
-    Run.objects.exclude(pk=newcomer).update(recoveries=3)
-
-    for pk in runs:
-        leases.claim(pk, "one worker")
-
-    assert statuses() == ["running", "queued", "running"]
-    assert leases.claim(second, "another worker")
-
-
 def test_a_run_that_cannot_be_recovered_holds_up_no_other(runs):
     for pk in runs:
         leases.claim(pk, "a worker that dies")

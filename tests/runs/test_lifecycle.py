@@ -1,10 +1,8 @@
-from datetime import timedelta
-
 import pytest
-from django.utils import timezone
 
 from orchestration.models import Conversation, ModelCall, Run, StoredText
 from orchestration.runtime import leases, loop
+from orchestration.runtime.database import writing
 from orchestration.runtime.exchanges import load_exchange
 from tests.support.provider import Gate, calls, fails, hands_off, hangs, says
 from tests.support.services import wait_until
@@ -116,21 +114,25 @@ def test_runs_beyond_a_persons_cap_queue_and_then_go_on(api, provider, admin):
     assert api.settled(second)["status"] == "completed"
 
 
-def test_a_worker_that_lost_its_lease_writes_nothing_more(api, provider):
+def test_a_worker_whose_run_was_claimed_again_writes_nothing_more(api, provider, worker):
     run, gate = held(api, provider, api.make_team(provider, "sequential", "Ana"), "From the old claim")
-    while Run.objects.get().epoch == 1:
-        leases.expire_all()
-        leases.sweep([])
+    # Still "running", so that only the epoch tells the two claims apart.
+    Run.objects.update(epoch=2, worker="another")
+    stale = Run(pk=run["id"], conversation_id=run["conversation_id"], epoch=1)
+    with writing(), pytest.raises(leases.Superseded):
+        leases.hold(stale)
+
     gate.release()
-    assert "old claim" not in api.settled(run)["output"]
-    assert len(api.events(run, "turn_completed")) == 1
+    loop.run(worker.shut_down())
+
+    assert Run.objects.values_list("status", "worker").get() == ("running", "another")
+    assert api.events(run, "turn_completed") == []
 
 
 def test_shutting_down_hands_a_run_back_to_the_queue(api, provider, worker):
     run, _ = held(api, provider, api.make_team(provider, "sequential", "Ana"))
     loop.run(worker.shut_down())
     assert Run.objects.get().status == "queued"
-    Run.objects.update(check_after=timezone.now() - timedelta(seconds=1))
     loop.run(worker.start())
     assert api.settled(run)["status"] == "completed"
 

@@ -83,7 +83,7 @@ class Session:
     async def _keep_claiming(self) -> None:
         """If a worker gets there first, this process only watches."""
         while True:
-            await asyncio.shield(supervisor.execute(self.run.pk))
+            await asyncio.shield(supervisor.take(self.run.pk))
             await asyncio.sleep(_CLAIM_EVERY_SECONDS)
 
     def _answer(self, report: Report) -> bool:

@@ -1,0 +1,124 @@
+"""Which queued run a worker starts next, and when."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Collection
+from contextlib import suppress
+
+from orchestration.models import Run
+from orchestration.queries.queueing import Head, queue_heads
+
+from . import database, leases
+
+logger = logging.getLogger(__name__)
+
+CAPACITY = 512
+# These last places go only to people who have nothing at work.
+RESERVED = 32
+# Without a wake-up, since one can be lost.
+CHECK_SECONDS = 1
+_MOST_AT_ONCE = 1
+_IDLE_SECONDS = 0.005
+_LONGEST_BACKLOG_WAIT_SECONDS = 1
+
+
+class Scheduler:
+    """Shares a worker's places and its CPU between owners.
+
+    A queue is a backlog if runs are still waiting in it when one of its runs ends. Runs that end at once would fill
+    the CPU as fast as they were started, so a backlog's next run starts only when the process is idle.
+    """
+
+    def __init__(self, worker: str) -> None:
+        self._worker = worker
+        self._woken = asyncio.Event()
+        self._stopped = False
+        self._backlogs: set[tuple[int, str]] = set()
+        self._last_start: dict[int, float] = {}
+        self._backlog_due = 0.0
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def stop(self) -> None:
+        """`serve` is never cancelled, which could leave a run claimed with nobody working on it."""
+        self._stopped = True
+        self.wake()
+
+    def ended(self, run: Run) -> None:
+        self._backlogs.add((run.owner_id, run.lane))
+        self.wake()
+
+    async def serve(self, at_work: Callable[[], list[Run]], start: Callable[[leases.Claim], object]) -> None:
+        idle = False
+        while not self._stopped:
+            self._woken.clear()
+            claims, more = [], False
+            try:
+                claims, more = await database.in_database(self.claim_next, at_work(), idle=idle)
+            except database.UNREACHABLE:
+                logger.warning("The database is unreachable. Queued runs start when it is back.")
+            except Exception:
+                logger.exception("The queue could not be read.")
+            for claim in claims:
+                start(claim)
+            idle = False if claims else await self._wait(for_idle=more)
+
+    def claim_next(self, at_work: Collection[Run], *, idle: bool) -> tuple[list[leases.Claim], bool]:
+        claims = []
+        while len(claims) < _MOST_AT_ONCE:
+            claim, more = self._claim_one([*at_work, *(each.run for each in claims)], idle=idle and not claims)
+            if not claim:
+                return claims, more
+            claims.append(claim)
+        return claims, True
+
+    def _claim_one(self, at_work: Collection[Run], *, idle: bool) -> tuple[leases.Claim | None, bool]:
+        """A claim if one can be had now, and whether there are runs that only have to wait for a moment."""
+        heads = queue_heads(leases.most_recoveries_beside(at_work))
+        self._backlogs.intersection_update([head.queue for head in heads])
+        free = CAPACITY - len(at_work)
+        ready = [head for head in heads if head.has_room and free > (RESERVED if head.owner_running else 0)]
+        backlog_may_start = idle or time.monotonic() > self._backlog_due
+        for head in sorted(ready, key=self._rank):
+            is_backlog = head.queue in self._backlogs
+            if (backlog_may_start or not is_backlog) and (claim := self._claim(head)):
+                self._last_start[head.owner_id] = time.monotonic()
+                if is_backlog:
+                    self._backlog_due = time.monotonic() + _LONGEST_BACKLOG_WAIT_SECONDS
+                return claim, True
+        return None, bool(ready)
+
+    def _rank(self, head: Head) -> tuple[float, ...]:
+        """Chats before bulk work, then whoever has least at work, then in turn."""
+        is_bulk = bool(head.lane) or head.queue in self._backlogs
+        last_start = self._last_start.get(head.owner_id, 0)
+        return is_bulk, head.owner_running, last_start, bool(head.lane), head.lane_running, head.run_id
+
+    def _claim(self, head: Head) -> leases.Claim | None:
+        try:
+            return leases.claim(head.run_id, self._worker)
+        except database.UNREACHABLE:
+            raise
+        except Exception:
+            logger.exception("Run %s could not be started. The others go ahead of it.", head.run_id)
+            return None
+
+    async def _wait(self, *, for_idle: bool) -> bool:
+        """Until a wake-up or the next check. True if the process was found idle first."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(CHECK_SECONDS):
+                while for_idle and not self._woken.is_set():
+                    if await _stays_idle():
+                        return True
+                await self._woken.wait()
+        return False
+
+
+async def _stays_idle() -> bool:
+    began, cpu_before = time.monotonic(), time.process_time()
+    await asyncio.sleep(_IDLE_SECONDS)
+    # A process that is kept from the CPU uses little of it, but wakes late or has work left for the database.
+    on_time = time.monotonic() - began < 2 * _IDLE_SECONDS
+    return on_time and time.process_time() - cpu_before < _IDLE_SECONDS / 2 and not database.is_busy()
