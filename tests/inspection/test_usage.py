@@ -57,3 +57,21 @@ def test_only_an_admin_sees_everyones_totals_and_without_their_words(api, priced
     assert "Secret" not in report.text + client.get("/usage/?who=everyone").text
     assert api.get("/usage").json()["usage"]["model_calls"] == 0
     assert person.get("/usage", everyone=True).status_code == 403
+
+
+def test_counts_that_an_earlier_release_stored_unchecked_do_not_break_the_totals(api, priced_team, client, admin):
+    api.ask(api.ask(priced_team))
+    ModelCall.objects.update(input_tokens=2**63 - 1)
+    client.force_login(admin)
+
+    assert api.get("/usage").json()["usage"]["input_tokens"] == pytest.approx(2**64)
+    assert client.get("/usage/").status_code == 200
+
+
+def test_impossible_counts_leave_the_reply_and_make_its_usage_unknown(api, provider, priced_team):
+    provider.always(says("Hello", usage=(-5, 10**30)))
+
+    run = api.ask(priced_team)
+
+    assert (run["ok"], run["output"], run["usage"]["input_tokens"]) == (True, "Hello", None)
+    assert api.get("/usage").json()["usage"]["cost"] is None

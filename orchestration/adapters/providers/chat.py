@@ -107,11 +107,11 @@ class ChatReader(Reader):
         if content := delta.get("content"):
             self._hear_content(content)
         if refusal := delta.get("refusal"):
-            self.refusal += refusal
+            self.refusal += self.counted(refusal)
         for piece in delta.get("tool_calls") or ():
             self._hear_call(piece)
         for detail in delta.get("reasoning_details") or ():
-            _add_detail(self._extras.setdefault("reasoning_details", []), detail)
+            self._hear_detail(detail)
         if extra := delta.get("extra_content"):
             self._extras["extra_content"] = extra
 
@@ -125,6 +125,16 @@ class ChatReader(Reader):
                 self.splitter.reasoning(thought.get("text") or "")
             self.splitter.content(part.get("text") or "")
 
+    def _hear_detail(self, piece: Json) -> None:
+        """OpenRouter streams a reasoning block in pieces and wants it back whole."""
+        details = self._extras.setdefault("reasoning_details", [])
+        last = details[-1] if details else {}
+        words = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(piece.get("type", ""))
+        if words and all(last.get(key) == piece.get(key) for key in ("type", "index")):
+            last |= given(**piece) | {words: (last.get(words) or "") + self.counted(piece.get(words) or "")}
+        else:
+            details.append(self.counted(piece))
+
     def _hear_call(self, piece: Json) -> None:
         called = piece.get("function") or {}
         index, call_id, name = piece.get("index"), piece.get("id") or "", called.get("name") or ""
@@ -135,9 +145,10 @@ class ChatReader(Reader):
             self._break_out_of_a_loop()
             call = self._call_at[index] = _PartialCall()
             self._calls.append(call)
+            self.counted((call_id, name, piece.get("extra_content")))
         call.id, call.name = call.id or call_id, call.name or name
         if arguments := called.get("arguments"):
-            call.arguments.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
+            call.arguments.append(self.counted(arguments if isinstance(arguments, str) else json.dumps(arguments)))
         call.extras |= given(extra_content=piece.get("extra_content"))
 
     def _break_out_of_a_loop(self) -> None:
@@ -156,16 +167,6 @@ class ChatReader(Reader):
             message=given(reasoning_content="".join(self._reasoning_content), **self._extras),
             calls={str(position): call.extras for position, call in enumerate(self._calls) if call.extras},
         )
-
-
-def _add_detail(details: list[Json], piece: Json) -> None:
-    """OpenRouter streams a reasoning block in pieces and wants it back whole."""
-    last = details[-1] if details else {}
-    words = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(piece.get("type", ""))
-    if words and all(last.get(key) == piece.get(key) for key in ("type", "index")):
-        last |= given(**piece) | {words: (last.get(words) or "") + (piece.get(words) or "")}
-    else:
-        details.append(piece)
 
 
 CHAT = WireFormat("chat/completions", encode, ChatReader)

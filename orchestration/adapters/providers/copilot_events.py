@@ -5,11 +5,10 @@ from collections.abc import Iterator
 
 from orchestration.engine.messages import ToolCall
 from orchestration.engine.ports import Listener
-from orchestration.engine.usage import Tokens
 
 from .endpoint import Endpoint
 from .faults import Rejection
-from .wire import Json, Reader, plain_finish_reason
+from .wire import Json, Reader, believable_tokens, plain_finish_reason
 
 
 class CopilotReader(Reader):
@@ -27,7 +26,7 @@ class CopilotReader(Reader):
             case "assistant.reasoning_delta":
                 self.splitter.reasoning(data["deltaContent"])
             case "assistant.tool_call_delta":
-                self._as_written.setdefault(data["toolCallId"], []).append(data.get("inputDelta") or "")
+                self._as_written.setdefault(data["toolCallId"], []).append(self.counted(data.get("inputDelta") or ""))
             case "assistant.usage":
                 self._hear_usage(data)
             case "assistant.message":
@@ -41,13 +40,12 @@ class CopilotReader(Reader):
 
     def _hear_usage(self, data: Json) -> None:
         self.finish_reason = plain_finish_reason(data.get("finishReason"))
-        if data.get("inputTokens") or data.get("outputTokens"):
-            self.tokens = Tokens(
-                input=data.get("inputTokens") or 0,
-                output=data.get("outputTokens") or 0,
-                cached=data.get("cacheReadTokens") or 0,
-                cache_written=data.get("cacheWriteTokens") or 0,
-            )
+        self.tokens = believable_tokens(
+            data.get("inputTokens"),
+            data.get("outputTokens"),
+            cached=data.get("cacheReadTokens"),
+            cache_written=data.get("cacheWriteTokens"),
+        )
 
     def tool_calls(self) -> Iterator[ToolCall]:
         for request in self._requests:

@@ -131,6 +131,11 @@ def broken_off() -> ModelError:
     return ModelError("passing", "The reply broke off before it was complete.", "Retry in a moment.")
 
 
+def too_long(limit: str) -> ModelError:
+    remedy = "Set Max output tokens in the LLM configuration, or check that its Base URL leads to a model."
+    return ModelError("invalid", f"The reply went over the limit of {limit}, and was broken off.", remedy)
+
+
 def not_an_api(endpoint: Endpoint) -> ModelError:
     cause = f"{endpoint.root} answered, but not as a model's API does."
     return ModelError("setup", cause, "Check the Base URL in the LLM configuration; it usually ends in /v1.")

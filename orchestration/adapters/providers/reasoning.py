@@ -4,6 +4,10 @@ import re
 
 from orchestration.engine.ports import Listener
 
+from .faults import too_long
+
+MAX_REPLY_CHARACTERS = 1_000_000
+
 _TAGS = tuple(f"<{slash}{name}>" for name in ("think", "thinking", "thought") for slash in ("", "/"))
 _TAG = re.compile("|".join(_TAGS))
 _SENTENCE_GOES_ON = re.compile(r" [a-z]|[.,;:)?!]")
@@ -22,6 +26,7 @@ class Splitter:
 
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
+        self._characters = 0
         self._text: list[str] = []
         self._reasoning: list[str] = []
         self._held = ""
@@ -33,12 +38,11 @@ class Splitter:
         """A block that is text unless it closes."""
 
     def reasoning(self, piece: str) -> None:
-        if piece := piece if self._reasoning else piece.lstrip():
-            self._may_be_reasoning = False
-            self._reasoning.append(piece)
-            self._listener.reasoning(piece)
+        self._count(piece)
+        self._think(piece)
 
     def content(self, piece: str) -> None:
+        self._count(piece)
         piece, self._held = _without_undecided_tag(self._held + piece)
         self._read(piece, self._held)
 
@@ -48,6 +52,11 @@ class Splitter:
         self._say("".join(self._doubtful))
         self._held, self._doubtful = "", []
         return "".join(self._text), "".join(self._reasoning).rstrip()
+
+    def _count(self, piece: str) -> None:
+        self._characters += len(piece)
+        if self._characters > MAX_REPLY_CHARACTERS:
+            raise too_long(f"{MAX_REPLY_CHARACTERS:,} characters")
 
     def _read(self, piece: str, ahead: str) -> None:
         start = 0
@@ -63,9 +72,15 @@ class Splitter:
         if self._doubtful:
             self._doubtful.append(piece)
         elif self._closing_tag:
-            self.reasoning(piece)
+            self._think(piece)
         else:
             self._say(piece)
+
+    def _think(self, piece: str) -> None:
+        if piece := piece if self._reasoning else piece.lstrip():
+            self._may_be_reasoning = False
+            self._reasoning.append(piece)
+            self._listener.reasoning(piece)
 
     def _say(self, piece: str) -> None:
         if piece := piece if self._text else piece.lstrip():
@@ -91,7 +106,7 @@ class Splitter:
         return True
 
     def _close(self) -> bool:
-        self.reasoning("".join(self._doubtful[1:]))
+        self._think("".join(self._doubtful[1:]))
         self._closing_tag, self._doubtful = "", []
         return True
 
@@ -100,7 +115,7 @@ class Splitter:
         if self._text and self._may_be_reasoning:
             thought, self._text, self._place = "".join(self._text), [], _Place()
             self._listener.restart()
-            self.reasoning(thought)
+            self._think(thought)
         return not self._text
 
 

@@ -60,9 +60,9 @@ class ResponsesReader(Reader):
             case "response.reasoning_summary_part.added":
                 self.splitter.reasoning("\n\n")
             case "response.refusal.delta":
-                self.refusal += event["delta"]
+                self.refusal += self.counted(event["delta"])
             case "response.output_item.done":
-                self._output.append(event["item"])
+                self._output.append(self.counted(event["item"]))
             case "response.completed" | "response.incomplete" | "response.failed":
                 self._hear_end(event["response"])
             case "error":
@@ -74,7 +74,7 @@ class ResponsesReader(Reader):
         if response.get("error") or response.get("status") == "failed":
             raise Rejection(response.get("error"))
         self._output = response.get("output") or self._output
-        self.tokens = tokens_from(response.get("usage") or {}, "input_tokens", "output_tokens")
+        self.tokens = tokens_from(response.get("usage"), "input_tokens", "output_tokens")
         reason = (response.get("incomplete_details") or {}).get("reason")
         incomplete = response.get("status") == "incomplete"
         self.finish_reason = plain_finish_reason(reason, "error") if incomplete else "stop"

@@ -15,8 +15,9 @@ import openai
 
 from orchestration.engine.errors import ModelError
 
+from ..bounded_http import MB, limit_body
 from .endpoint import Endpoint
-from .faults import Rejection, broken_off, not_an_api
+from .faults import Rejection, broken_off, not_an_api, too_long
 from .pacing import Paced
 
 CONNECT_TIMEOUT = 10
@@ -37,6 +38,7 @@ class Client(openai.AsyncOpenAI):
         limits = httpx2.Limits(max_connections=0, keepalive_expiry=60)
         # A redirect would carry extra headers to a host that nobody chose.
         http = openai.DefaultAioHttpClient(limits=limits, verify=_certificates(), follow_redirects=False)
+        http.event_hooks["response"].append(partial(limit_body, lambda limit: too_long(f"{limit // MB} MB")))
         timeout = httpx2.Timeout(None, connect=CONNECT_TIMEOUT)
         super().__init__(api_key="unused", base_url="http://unused", max_retries=0, timeout=timeout, http_client=http)
         self.places: dict[tuple[str, int], asyncio.Semaphore] = {}

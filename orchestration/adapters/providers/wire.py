@@ -14,10 +14,15 @@ from orchestration.engine.ports import Listener
 from orchestration.engine.usage import Tokens
 
 from .endpoint import Endpoint
-from .faults import broken_off, quoted
+from .faults import broken_off, quoted, too_long
 from .reasoning import Splitter
 
 Json = dict[str, Any]
+
+MAX_TOOL_CALLS = 200
+MAX_OTHER_CHARACTERS = 3_000_000
+"""For all that a reply holds beside its text: tool calls, and what the provider wants back with them."""
+_MOST_BELIEVABLE_TOKENS = 100_000_000
 
 # The first that matches counts: Gemini calls a malformed call "function_call_filter: MALFORMED_FUNCTION_CALL".
 _FINISH_REASONS = {
@@ -43,6 +48,7 @@ class Reader(ABC):
         self.refusal = ""
         self.fingerprint: object = None
         self.tokens: Tokens | None = None
+        self._other_characters = 0
 
     @abstractmethod
     def hear(self, event: Json) -> None: ...
@@ -53,6 +59,13 @@ class Reader(ABC):
     @abstractmethod
     def extras(self) -> Json:
         """What the provider wants back with the tool calls."""
+
+    def counted[T](self, part: T) -> T:
+        """For whatever is gathered piece by piece, other than text."""
+        self._other_characters += len(str(part))
+        if self._other_characters > MAX_OTHER_CHARACTERS:
+            raise too_long(f"{MAX_OTHER_CHARACTERS:,} characters of tool calls and other data")
+        return part
 
     def reply(self) -> Reply:
         self._require_an_ordinary_end()
@@ -110,18 +123,42 @@ def strict(schema: ReplySchema) -> Json:
     return {"name": schema.name, "strict": True, "schema": schema.schema}
 
 
-def tokens_from(usage: Json, read: str, written: str) -> Tokens | None:
-    if not usage.get(read) and not usage.get(written):
+def tokens_from(usage: object, read: str, written: str) -> Tokens | None:
+    if not isinstance(usage, dict):
         return None
-    details = usage.get(f"{read}_details") or {}
-    input_tokens = usage.get(read) or 0
+    details = found if isinstance(found := usage.get(f"{read}_details"), dict) else {}
+    return believable_tokens(
+        usage.get(read),
+        usage.get(written),
+        cached=details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens"),
+        cache_written=details.get("cache_write_tokens"),
+        total=usage.get("total_tokens"),
+    )
+
+
+def believable_tokens(
+    read: object, written: object, *, cached: object, cache_written: object, total: object = None
+) -> Tokens | None:
+    """None if the main counts are missing or cannot be true, so that the call's usage is unknown and not wrong."""
+    input_tokens, output_tokens = _count(read or 0), _count(written or 0)
+    if input_tokens is None or output_tokens is None or not (input_tokens or output_tokens):
+        return None
+    cached_tokens = min(_count(cached) or 0, input_tokens)
     return Tokens(
         input=input_tokens,
         # Gemini bills its thinking but counts it only in the total.
-        output=max(usage.get(written) or 0, (usage.get("total_tokens") or 0) - input_tokens),
-        cached=details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0,
-        cache_written=details.get("cache_write_tokens") or 0,
+        output=max(output_tokens, (_count(total) or 0) - input_tokens),
+        cached=cached_tokens,
+        cache_written=min(_count(cache_written) or 0, input_tokens - cached_tokens),
     )
+
+
+def _count(reported: Any) -> int | None:
+    try:
+        number = float(reported)
+    except TypeError, ValueError, OverflowError:
+        return None
+    return round(number) if 0 <= number <= _MOST_BELIEVABLE_TOKENS and reported is not True else None
 
 
 def portable_id(seed: str) -> str:
@@ -132,6 +169,8 @@ def portable_id(seed: str) -> str:
 def _well_formed(calls: Iterable[ToolCall]) -> Iterator[ToolCall]:
     taken = {""}
     for call in calls:
+        if len(taken) > MAX_TOOL_CALLS:
+            raise too_long(f"{MAX_TOOL_CALLS} tool calls")
         call_id = portable_id(secrets.token_hex()) if call.id in taken else call.id
         taken.add(call_id)
         yield ToolCall(id=call_id, name=call.name, arguments=call.arguments.strip() or "{}")

@@ -1,16 +1,15 @@
 """A bounded stretch of a conversation's events, with what is needed to draw it, all as of one event."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Any
 
-from django.db.models import Q, QuerySet, Sum
+from django.db.models import Q, QuerySet
 
 from orchestration.engine.usage import Usage
 from orchestration.models import Conversation, Event, InputRequest, ModelCall, Run
 from orchestration.queries.queueing import Limit, limit_reached
 from orchestration.queries.timeline import working_seconds
+from orchestration.queries.usage import summed, total_usage
 
 WINDOW = 160
 SMALLEST_WINDOW = 8
@@ -27,7 +26,6 @@ _LANDMARKS = (
     *("planning_started", "plan_created", "replanned", "plan_approved", "progress_ledger_updated"),
     *("node_started", "node_completed"),
 )
-_SUMS = {f"total_{name}": Sum(name) for name in Usage.model_fields}
 
 
 @dataclass
@@ -145,11 +143,7 @@ def _add_totals(snapshot: Snapshot, last_run_id: int) -> None:
     if snapshot.start == 1:
         snapshot.usage = sum((run.usage for run in snapshot.runs.values()), Usage())
     else:
-        snapshot.usage = _usage(Run.objects.filter(conversation_id=snapshot.conversation_id).aggregate(**_SUMS))
+        snapshot.usage = total_usage(Run.objects.filter(conversation_id=snapshot.conversation_id).aggregate(**summed()))
     if last_usage.model_calls:
-        callers = ModelCall.objects.filter(run_id=last_run_id).values("caller", "acting_as").annotate(**_SUMS)
-        snapshot.usage_by_caller = {(row["caller"], row["acting_as"]): _usage(row) for row in callers}
-
-
-def _usage(sums: Mapping[str, Any]) -> Usage:
-    return Usage.model_validate({name: sums[f"total_{name}"] or 0 for name in Usage.model_fields})
+        callers = ModelCall.objects.filter(run_id=last_run_id).values("caller", "acting_as").annotate(**summed())
+        snapshot.usage_by_caller = {(row["caller"], row["acting_as"]): total_usage(row) for row in callers}
