@@ -2,9 +2,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from orchestration import access
+from orchestration.engine.fields import name_key
 from orchestration.models import Agent, Membership, Team, User
 from orchestration.queries.agents import usual_configuration
-from orchestration.queries.team_check import name_key
 from orchestration.queries.tools import available_tools
 from orchestration.runtime.database import writing
 

@@ -9,12 +9,12 @@ from django.db.models import QuerySet
 
 from orchestration import access
 from orchestration.adapters.documents import reader
+from orchestration.engine.fields import name_key
 from orchestration.engine.limits import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS
 from orchestration.engine.people import AttachmentRef
 from orchestration.models import Agent, Attachment, Conversation, Team, User
 from orchestration.models.attachments import delete_unheld
 from orchestration.queries.files import distinct_name
-from orchestration.queries.team_check import name_key
 from orchestration.runtime.database import writing
 
 

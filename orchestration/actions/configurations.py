@@ -11,10 +11,10 @@ from orchestration import access
 from orchestration.adapters.providers.endpoint import Endpoint
 from orchestration.adapters.providers.presets import REHEARSAL
 from orchestration.engine.errors import ModelError
+from orchestration.engine.fields import name_key
 from orchestration.models import LLMConfiguration, User
 from orchestration.models.fields import WrongSecretKey
 from orchestration.queries.configurations import rehearsing_agents
-from orchestration.queries.team_check import name_key
 from orchestration.runtime.context_sizes import reported_columns
 from orchestration.runtime.database import writing
 from orchestration.runtime.endpoints import close_clients, endpoint_of

@@ -10,6 +10,7 @@ from orchestration import access
 from orchestration.adapters.team_files import FileError, TeamEntry
 from orchestration.adapters.team_files.fields import path
 from orchestration.adapters.team_files.schema import MemberEntry, ModelHint
+from orchestration.engine.fields import name_key
 from orchestration.models import Agent, LLMConfiguration, Team, User
 from orchestration.queries.agents import usual_configuration
 from orchestration.queries.tools import available_tools
@@ -87,8 +88,8 @@ class Importer:
         return self._default is None or all(each and (only_rehearsal or not each.simulated) for each in configurations)
 
     def _likeness(self, configuration: LLMConfiguration, hint: ModelHint) -> tuple[bool, bool, bool]:
-        same_name = configuration.name.casefold() == hint.configuration.casefold()
-        same_model = configuration.model.casefold() == hint.model.casefold() and (same_name or bool(hint.model))
+        same_name = name_key(configuration.name) == name_key(hint.configuration)
+        same_model = name_key(configuration.model) == name_key(hint.model) and (same_name or bool(hint.model))
         if configuration.simulated and not (same_name and same_model):
             same_name = same_model = False
         return same_model, same_name, configuration == self._default

@@ -4,9 +4,9 @@ from typing import Any
 from django.db.models import Q
 
 from orchestration import access
+from orchestration.engine.fields import name_key
 from orchestration.models import Agent, Membership, Team, User
 from orchestration.models.teams import POINTERS
-from orchestration.queries.team_check import name_key
 from orchestration.runtime.database import writing
 
 from .editing import delete_unless_used, lock_for_change

@@ -7,6 +7,7 @@ from django.core.exceptions import ValidationError
 
 from orchestration import access
 from orchestration.engine import spec, workflow_spec
+from orchestration.engine.fields import name_key
 from orchestration.models import User, WorkflowNode
 
 from .workflow_inputs import NodeInput
@@ -73,7 +74,7 @@ def _option_faults(given: NodeInput) -> Iterator[tuple[str, str]]:
         return
     if not given.options:
         yield "options", "has no options. Add one."
-    elif len({option.label.casefold() for option in given.options}) < len(given.options):
+    elif len({name_key(option.label) for option in given.options}) < len(given.options):
         yield "options", "has two options with the same label (case is ignored). Rename one."
     elif not given.judge_id and sum(not option.when for option in given.options) > 1:
         yield "options", "has more than one option without a rule, and only one can mean “otherwise”. Give rules."

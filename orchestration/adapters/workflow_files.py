@@ -4,11 +4,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from orchestration.engine.fields import Dollars, Name, OneOrMore, Text
 from orchestration.engine.limits import MAX_WORKFLOW_NODES
 
 from .team_files.documents import read_document
-from .team_files.fields import Name, Part, Text, checked
-from .team_files.schema import MemberEntry, ModelHint, Positive, TeamEntry, without_header
+from .team_files.fields import Part, checked
+from .team_files.schema import MemberEntry, ModelHint, TeamEntry, without_header
 
 FORMAT = "teamsite.workflow"
 VERSION = 1
@@ -41,8 +42,8 @@ class NodeEntry(Part):
 class WorkflowEntry(Part):
     name: Name
     description: Text = ""
-    max_model_calls: Positive | None = None
-    max_cost: float | None = Field(None, gt=0)
+    max_model_calls: OneOrMore | None = None
+    max_cost: Dollars | None = None
     nodes: list[NodeEntry] = Field(min_length=1, max_length=MAX_WORKFLOW_NODES)
     teams: dict[Text, TeamEntry] = Field({}, max_length=MAX_WORKFLOW_NODES)
     agents: dict[Text, MemberEntry] = Field({}, max_length=MAX_WORKFLOW_NODES)

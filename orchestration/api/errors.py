@@ -6,7 +6,7 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from ninja import NinjaAPI, errors
 
-from orchestration.actions.errors import Conflict
+from orchestration.actions.errors import Conflict, faults_by_field
 from orchestration.actions.inputs import fault_message
 
 Fault = dict[str, str | None]
@@ -19,8 +19,7 @@ def refusal(status: int, detail: str, **more: Any) -> HttpResponse:
 
 
 def faults_of(error: ValidationError) -> list[Fault]:
-    by_field = error.message_dict if hasattr(error, "error_dict") else {"": error.messages}
-    return [_fault(field, text) for field, texts in by_field.items() for text in texts]
+    return [_fault(field, text) for field, texts in faults_by_field(error).items() for text in texts]
 
 
 def in_words(faults: list[Fault]) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 
 lazy import json_repair
 
+from .fields import name_key
 from .messages import Reply
 
 _DECORATION = " \t\r\n\"'`*_“”‘’«»„[]().,:;!@"
@@ -99,7 +100,7 @@ def is_storable(value: object, depth: int = 50) -> bool:
 
 def match_name(written: str, names: Sequence[str]) -> int | None:
     """Which name is meant. An exact match wins; one that could be either of two is none."""
-    normalisers: list[Callable[[str], str]] = [str, _folded, lambda name: _folded(name).strip(_DECORATION)]
+    normalisers: list[Callable[[str], str]] = [str, name_key, _folded, lambda name: _folded(name).strip(_DECORATION)]
     for normalise in normalisers:
         wanted = normalise(written)
         if wanted and (matches := [index for index, name in enumerate(names) if normalise(name) == wanted]):

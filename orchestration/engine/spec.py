@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from .fields import name_key
 from .limits import MAX_MEMBERS
 from .values import Value
 
@@ -77,7 +78,7 @@ class Team(Budgeted):
 
     @model_validator(mode="after")
     def _members_can_work_together(self) -> Self:
-        if len({member.name.casefold() for member in self.members}) < len(self.members):
+        if len({name_key(member.name) for member in self.members}) < len(self.members):
             raise ValueError("Two members have the same name. Rename one of them.")
         if self.team_type == "handoff" and any(member.kind == "github_copilot" for member in self.members):
             raise ValueError("A Handoff team cannot have GitHub Copilot agents. Remove them or change the type.")

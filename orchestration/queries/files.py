@@ -3,9 +3,8 @@
 from pathlib import PurePath
 
 from orchestration.adapters.documents import reader
+from orchestration.engine.fields import name_key
 from orchestration.models import Attachment
-
-from .team_check import name_key
 
 
 def distinct_name(name: str, taken: set[str], owner: str = "") -> str:

@@ -1,12 +1,12 @@
 """What is likely to go wrong with a team, found before any money is spent."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from django.utils.text import get_text_list
 
+from orchestration.engine.fields import name_key
 from orchestration.engine.spec import Member, Team
 from orchestration.models import LLMConfiguration
 
@@ -28,11 +28,6 @@ class Finding:
     remedy: str
     blocking: bool = False
     """The team cannot be saved, or cannot run, until it is mended."""
-
-
-def name_key(name: str) -> str:
-    """Equal for two names that a team may not have together."""
-    return unicodedata.normalize("NFC", name.casefold())
 
 
 def check_team(team: Team) -> list[Finding]:

@@ -10,13 +10,13 @@ from django.conf import settings
 from orchestration import access
 from orchestration.adapters.documents import reader
 from orchestration.adapters.tools.files import NewFile, StoredFile, file_bytes
+from orchestration.engine.fields import name_key
 from orchestration.engine.messages import Image
 from orchestration.engine.people import AttachmentRef
 from orchestration.engine.ports import Attached
 from orchestration.engine.spec import Member
 from orchestration.models import Attachment, Conversation, Run
 from orchestration.queries.files import distinct_name
-from orchestration.queries.team_check import name_key
 
 from .database import in_database, writing
 

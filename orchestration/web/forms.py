@@ -1,12 +1,15 @@
-"""What the editing forms share. They only carry text: the actions judge it."""
+"""Forms made from the fields that an action declares. The action checks the values, as it does for the API."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, get_args
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.db.models import Model
+from django.forms.utils import pretty_name
 
-from orchestration.actions.errors import Conflict
+from orchestration.actions.errors import Conflict, faults_by_field
+from orchestration.engine.fields import Input, is_secret, plain_types
 
 from .conflicts import Difference, Stored, by_name, fingerprints, reconcile
 
@@ -15,26 +18,97 @@ LITERAL = {"autocomplete": "off", "autocapitalize": "off", "spellcheck": "false"
 SECRET = {**LITERAL, "class": "mono", "data-secret": True}
 
 
-class CarryingForm(forms.Form):
+class ActionForm(forms.Form):
+    """Has a field for each of `schema`'s, with its label and help. Declare one only where its text needs parsing."""
+
+    schema: type[Input] = Input
+    exclude: Collection[str] = ()
+    widgets: Mapping[str, forms.Widget] = {}
+    placeholders: Mapping[str, str] = {}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name, declared in self.schema.model_fields.items():
+            if name not in self.exclude:
+                field = self.fields.setdefault(name, self._derived_field(name))
+                field.label, field.help_text = declared.title or pretty_name(name), declared.description or ""
+        for name in self.placeholders.keys() & self.fields.keys():
+            self.fields[name].widget.attrs["placeholder"] = self.placeholders[name]
+
+    def _derived_field(self, name: str) -> forms.Field:
+        kind = plain_types(self.schema)[name]
+        if name in self.widgets:
+            return forms.Field(required=False, widget=self.widgets[name])
+        if self._is_secret(name):
+            return forms.Field(required=False, widget=forms.PasswordInput(SECRET | {"autocomplete": "new-password"}))
+        if kind is bool:
+            return forms.BooleanField(required=False)
+        # Not type="number", which sends nothing when what was typed is no number.
+        attrs = {"inputmode": "decimal", "autocomplete": "off"} if {kind, *get_args(kind)} & {int, float} else {}
+        return forms.Field(required=False, widget=forms.TextInput(attrs))
+
+    def _is_secret(self, name: str) -> bool:
+        return is_secret(self.schema.model_fields[name])
+
     def typed(self, name: str) -> Any:
         value = self[name].value()
         return unix_lines(value) if isinstance(value, str) else value
 
+    def values(self, part: type[Input] | None = None) -> dict[str, Any]:
+        """For the action. An empty field stands for its default, and an empty secret is left out, so that it stays."""
+        values = {name: self._value(name) for name in (part or self.schema).model_fields if name in self.fields}
+        return {name: value for name, value in values.items() if value or not self._is_secret(name)}
+
+    def _value(self, name: str) -> Any:
+        value = self.fields[name].clean(self[name].data) if name in self.base_fields else self.typed(name)
+        if plain_types(self.schema)[name] is str:
+            return value or ""
+        declared = self.schema.model_fields[name]
+        return declared.get_default() if value in (None, "") and not declared.is_required() else value
+
+    def attempt[T](self, action: Callable[[], T]) -> T | None:
+        """None when nothing was posted or it is refused, and the form then shows why."""
+        try:
+            return action() if self.is_valid() else None
+        except ValidationError as error:
+            self.show(error)
+        except Conflict as conflict:
+            self.add_error(None, str(conflict))
+        return None
+
     def show(self, error: ValidationError) -> None:
-        for name, (message, *_) in error.message_dict.items():
-            field = name.partition(".")[0]
-            self.add_error(field if field in self.fields else None, message)
+        for place, messages in faults_by_field(error).items():
+            name = place.partition(".")[0]
+            self.add_error(name if name in self.fields else None, ValidationError(messages))
+
+    def choose_from(self, name: str, choices: Iterable[tuple[Any, str]]) -> None:
+        self.fields[name].widget.choices = list(choices)
 
 
-class EditForm(CarryingForm):
+class EditForm(ActionForm):
     """Refuses a save that would undo one made since the form was opened."""
 
     exists = True
     """False while the form creates its object."""
     differences: Sequence[Difference] = ()
 
+    def __init__(self, *args: Any, instance: Model | None = None, **kwargs: Any) -> None:
+        """The fields start from `instance`, where `initial` does not say otherwise."""
+        super().__init__(*args, **kwargs)
+        self.secrets: dict[str, Stored] = {}
+        if instance:
+            shown = (name for name in self.schema.model_fields if name in self.fields and not self._is_secret(name))
+            self.initial = {name: getattr(instance, name) for name in shown} | dict(self.initial)
+            self.exists = instance.pk is not None
+
+    def keep_secret(self, name: str, encrypted: str) -> None:
+        self.secrets[name] = Stored.secret(str(self.fields[name].label), encrypted)
+        if encrypted:
+            self.fields[name].widget.attrs |= {"placeholder": "Leave empty to keep what is stored", "data-stored": True}
+
     def stored_fields(self) -> dict[str, Stored]:
-        return {name: _stored(self.fields[name], value) for name, value in self.initial.items() if name in self.fields}
+        shown = {name: _stored(self.fields[name], value) for name, value in self.initial.items() if name in self.fields}
+        return shown | self.secrets
 
     @property
     def seen(self) -> str:
@@ -48,21 +122,13 @@ class EditForm(CarryingForm):
         posted: Any = self.data
         self.data, self.differences = reconcile({**self._compared(), **others}, posted)
 
-    def attempt[T](self, save: Callable[[], T]) -> T | None:
-        """None when nothing was posted or it is refused, and the form then shows why."""
-        if not self.is_bound:
-            return None
-        self.catch_up()
-        return self.unless_refused(save)
+    def attempt[T](self, action: Callable[[], T]) -> T | None:
+        if self.is_bound:
+            self.catch_up()
+        return self.unless_refused(action)
 
-    def unless_refused[T](self, save: Callable[[], T]) -> T | None:
-        try:
-            return save() if self.is_valid() and not self.differences else None
-        except ValidationError as error:
-            self.show(error)
-        except Conflict as conflict:
-            self.add_error(None, str(conflict))
-        return None
+    def unless_refused[T](self, action: Callable[[], T]) -> T | None:
+        return None if self.differences else super().attempt(action)
 
 
 def _stored(field: forms.Field, value: Any) -> Stored:
@@ -79,7 +145,7 @@ def text_field(
     return forms.Field(label=label, help_text=help_text, required=False, widget=widget(attrs))
 
 
-def switch(label: str, help_text: str) -> forms.BooleanField:
+def switch(label: str, help_text: str = "") -> forms.BooleanField:
     return forms.BooleanField(label=label, help_text=help_text, required=False)
 
 

@@ -84,7 +84,7 @@ BROKEN = [
     (changed(version=2), "Upgrade"),
     (changed(shared=True), "shared: there is no such field"),
     (changed(team_type="swarm"), "team_type: this should be 'sequential'"),
-    (changed(members=[{"name": "A"}, {"role": "B"}]), "members[1].name: this field is required"),
+    (changed(members=[{"name": "A"}, {"role": "B"}]), "members[1].name: this is required"),
     (changed(members=[{"name": "Ana"}, {"name": "ANA"}]), "members[1].name: two members"),
     (changed(members=[{"name": "A", "kind": "github_copilot"}]), "members[0].kind: a Handoff team"),
     (changed(members=[{"name": "A", "llm": {"base_url": "http://127.0.0.1"}}]), "members[0].llm.base_url"),
@@ -94,7 +94,7 @@ BROKEN = [
     (changed(settings={"max_rounds": True}), "settings.max_rounds"),
     (changed(settings={"max_cost": float("nan")}), "settings.max_cost"),
     (changed(description="half \ud83c"), "description:"),
-    (changed(description="x" * 200_001), "200000 characters"),
+    (changed(description="x" * 200_001), "the limit is 200,000"),
     (TEXT + " " * 5 * 2**20, "5 MB"),
 ]
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from orchestration.engine.fields import name_key
 from orchestration.engine.spec import ASK_USER
 
 from .autogen_parts import Component, Config, flat_kind
@@ -173,9 +174,9 @@ class _Conversion:
                 self.notes.append(f"The tool “{tool.name}” was left out: code in a file is never run.")
 
     def _lead(self) -> dict[str, Any]:
-        taken = {agent.name.casefold() for agent in self.agents}
+        taken = {name_key(agent.name) for agent in self.agents}
         names = ("Orchestrator", *(f"Orchestrator {number}" for number in range(2, len(taken) + 2)))
-        name = next(name for name in names if name.casefold() not in taken)
+        name = next(name for name in names if name_key(name) not in taken)
         self.notes.append(f"“{name}” was added as the lead, in place of AutoGen's built-in orchestrator.")
         return {
             "name": name,

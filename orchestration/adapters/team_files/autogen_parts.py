@@ -4,9 +4,10 @@ from typing import Any
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
+from orchestration.engine.fields import Name, OneOrMore, Text, ZeroOrMore
 from orchestration.engine.limits import MAX_MEMBERS
 
-from .fields import Count, Name, Part, Positive, Text
+from .fields import Part
 
 _KIND_FIELDS = ("team_type", "agent_type", "model_type", "tool_type", "termination_type")
 
@@ -29,8 +30,8 @@ class Config(Lenient):
 
     participants: list[Component] = Field([], max_length=MAX_MEMBERS)
     termination_condition: Component | None = None
-    max_turns: Positive | None = None
-    max_stalls: Count | None = None
+    max_turns: OneOrMore | None = None
+    max_stalls: ZeroOrMore | None = None
     selector_prompt: Text = ""
     final_answer_prompt: Text = ""
     allow_repeated_speaker: bool = False
@@ -51,7 +52,7 @@ class Config(Lenient):
 
     conditions: list[Component] = Field([], max_length=50)
     operator: Text = ""
-    max_messages: Positive | None = None
+    max_messages: OneOrMore | None = None
     text: Text = ""
 
     @field_validator("workbench", "memory", mode="before")

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, get_args
 
+from orchestration.engine.fields import name_key
 from orchestration.engine.messages import Message, Reply, ReplySchema, Request
 from orchestration.engine.reading import Unreadable, read_object, read_text
 from orchestration.engine.schemas import TEXT, strict_object
@@ -86,7 +87,7 @@ def read_draft(reply: Reply, tools: Mapping[str, str]) -> dict[str, Any]:
                 "system_message": read_text(found.get("system_message")),
                 "tools": [tool for tool in tools if tool in _items(found.get("tools"), str)],
             }
-            members.setdefault(name.casefold(), member)
+            members.setdefault(name_key(name), member)
     if not members:
         raise Unreadable("it named no members")
     team_type = re.sub(r"\W+", "_", _line(answer.get("team_type")).lower())

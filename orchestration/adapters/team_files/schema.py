@@ -7,10 +7,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from orchestration.engine import spec
+from orchestration.engine.fields import Name, OneOrMore, Text, ZeroOrMore, name_key
 from orchestration.engine.limits import MAX_MEMBERS
 
 from .documents import FileError
-from .fields import Count, Name, Part, Positive, Text, checked
+from .fields import Part, checked
 
 FORMAT = "teamsite.team"
 VERSION = 1
@@ -45,28 +46,28 @@ class MemberEntry(Part):
 
 class Settings(Part):
     user_routes_to: Name | None = None
-    max_rounds: Positive | None = None
+    max_rounds: OneOrMore | None = None
     tool_agent_extra_turns: bool = False
-    selector_max_history_messages: Count | None = None
+    selector_max_history_messages: ZeroOrMore | None = None
     result_from: Name | None = Field(None, exclude_if=lambda name: name is None)
     """Written only when set, so that release 0.1.0 can still open the file."""
     starting_member: Name | None = None
     handoff_rules: dict[Name, Annotated[list[Name], Field(max_length=MAX_MEMBERS)]] = Field({}, max_length=MAX_MEMBERS)
-    max_handoffs: Count | None = None
-    max_stall_count: Count | None = None
-    max_reset_count: Count | None = None
-    max_round_count: Positive | None = None
+    max_handoffs: ZeroOrMore | None = None
+    max_stall_count: ZeroOrMore | None = None
+    max_reset_count: ZeroOrMore | None = None
+    max_round_count: OneOrMore | None = None
     enable_plan_review: bool = False
     auto_approve_plans: bool = False
-    progress_ledger_retry_count: Positive | None = None
+    progress_ledger_retry_count: OneOrMore | None = None
     planning: Literal["quick", "thorough"] = "quick"
-    max_parallel_workers: Positive | None = None
+    max_parallel_workers: OneOrMore | None = None
     interaction_mode: Literal["supervised", "autonomous", "collaborative"] = "supervised"
     on_input_needed: Literal["wait", "auto_respond"] | None = None
     pause_between_turns: bool | None = None
-    max_autonomous_responses: Count | None = None
+    max_autonomous_responses: ZeroOrMore | None = None
     auto_response: Text = ""
-    max_model_calls: Positive | None = None
+    max_model_calls: OneOrMore | None = None
     max_cost: float | None = Field(None, gt=0)
 
     def by_id(self, id_of: Callable[[str], Any]) -> dict[str, Any]:
@@ -97,13 +98,13 @@ class TeamEntry(Part):
     def _members_fit(self) -> Self:
         names: set[str] = set()
         for index, member in enumerate(self.members):
-            if member.name.casefold() in names:
+            if name_key(member.name) in names:
                 raise ValueError(f"members[{index}].name: two members are called “{member.name}”. Rename one")
             if self.team_type == "handoff" and member.kind == "github_copilot":
                 raise ValueError(f"members[{index}].kind: a Handoff team cannot have GitHub Copilot agents")
-            names.add(member.name.casefold())
+            names.add(name_key(member.name))
         for place, name in self._references():
-            if name and name.casefold() not in names:
+            if name and name_key(name) not in names:
                 raise ValueError(f"{place}: no member is called “{name}”")
         return self
 
@@ -118,7 +119,7 @@ class TeamEntry(Part):
                 yield f"members[{index}].routes_to", member.routes_to
 
     def position(self, name: str) -> int:
-        return [member.name.casefold() for member in self.members].index(name.casefold())
+        return [name_key(member.name) for member in self.members].index(name_key(name))
 
     def to_spec(self, model_of: Callable[[MemberEntry], str] = lambda member: "") -> spec.Team:
         """The team as the engine takes it, without a database. `model_of` gives each `Member.model`."""

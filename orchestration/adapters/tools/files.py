@@ -10,6 +10,7 @@ from pydantic import Field
 
 from orchestration.engine.context.passages import Passage, best_matches, page_of, split
 from orchestration.engine.errors import ToolError
+from orchestration.engine.fields import name_key
 
 from ..documents import reader
 from ..spreadsheets import delimiter_of, without_formulas
@@ -74,14 +75,14 @@ class StoredFile:
 def _named(files: Sequence[StoredFile], name: str) -> StoredFile:
     wanted = name.strip(" \"'“”")
     exact = (file for file in reversed(files) if file.name in (name, wanted))
-    loose = (file for file in reversed(files) if wanted.casefold() in (file.name.casefold(), _stem(file)))
+    loose = (file for file in reversed(files) if name_key(wanted) in (name_key(file.name), _stem(file)))
     if found := next(chain(exact, loose), None):
         return found
     raise ToolError(f"There is no file “{name}”. {_listing(files)}")
 
 
 def _stem(file: StoredFile) -> str:
-    return PurePath(file.name).stem.casefold()
+    return name_key(PurePath(file.name).stem)
 
 
 def _listing(files: Sequence[StoredFile]) -> str:

@@ -9,6 +9,7 @@ from django.http import Http404
 
 from orchestration.actions import accounts, callers
 from orchestration.actions.team_files import read_upload
+from orchestration.engine.fields import name_key
 from orchestration.models import User
 
 _NAMED_AT_MOST = 20
@@ -31,7 +32,7 @@ def choose_subject(user: User, wanted: str, *, keep_open_gates: bool) -> tuple[c
     if (content := _read(Path(wanted))) is not None:
         return callers.subject_from_file(user, content, keep_open_gates=keep_open_gates)
     everything = callers.subjects(user)
-    named = [each for each in everything if each.name.casefold() == wanted.casefold()]
+    named = [each for each in everything if name_key(each.name) == name_key(wanted)]
     named = [each for each in named if each.owner_id == user.pk] or named
     if len(named) == 1:
         return named[0], []

@@ -6,7 +6,7 @@ from orchestration import access
 from orchestration.actions.comparison_inputs import MAX_REPEATS, ComparisonInput, LineupInput
 from orchestration.models import Team, User
 from orchestration.queries import lineup
-from orchestration.web.forms import CarryingForm, text_field
+from orchestration.web.forms import ActionForm, text_field
 
 MOST_CHOICES = 200
 MOST_VERSIONS = 20
@@ -21,7 +21,7 @@ def _number(label: str, help_text: str, **attrs: Any) -> forms.Field:
     return text_field(label, help_text, forms.NumberInput, **attrs)
 
 
-class ComparisonForm(CarryingForm):
+class ComparisonForm(ActionForm):
     """Carries what was typed to the action, which does all the checking."""
 
     text = text_field("Task", "", forms.Textarea, rows=3, dir="auto", placeholder="What should every entry do?")

@@ -18,12 +18,12 @@ from orchestration.models import Event, Run
 from orchestration.queries.branches import branches_of
 from orchestration.web.chat.transcript import embedded_transcript
 from orchestration.web.chat.views import number
-from orchestration.web.forms import CarryingForm, unix_lines
+from orchestration.web.forms import ActionForm, unix_lines
 from orchestration.web.idempotency import idempotent
 from orchestration.web.requests import SignedInRequest
 
 
-class ForkForm(CarryingForm):
+class ForkForm(ActionForm):
     """Has only the fields that apply at its event, each filled with what stands there now."""
 
     def __init__(self, run: Run, point: Event, data: Any = None) -> None:
