@@ -117,7 +117,7 @@ def _postgresql(url: str) -> dict[str, Any]:
     # A worker frozen in the middle of a commit must lose its locks before its runs pass to another.
     frozen = "-c idle_in_transaction_session_timeout=8s"
     options = {"connect_timeout": 5, "pool": pool, "options": frozen, **config.get("OPTIONS", {})}
-    return {**config, "ENGINE": "teamsite.postgresql", "OPTIONS": options}
+    return {**config, "ENGINE": "teamsite.patches.postgresql", "OPTIONS": options}
 
 
 def mailer(url: str) -> dict[str, Any]:

@@ -1,4 +1,7 @@
-"""Django's PostgreSQL backend, but no request fails on a connection that a restart of the server has broken."""
+"""Django's PostgreSQL backend, but no request fails on a connection that a restart of the server has broken.
+
+With a pool, Django leaves health checks to the pool, which never sees a connection that a thread keeps.
+"""
 
 from typing import Any
 
