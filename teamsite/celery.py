@@ -1,6 +1,5 @@
 """Starting and stopping a Celery worker, in a process of its own or inside another."""
 
-import atexit
 import threading
 import warnings
 from typing import Any
@@ -31,22 +30,7 @@ def run_worker() -> None:
     """Until SIGTERM or Ctrl-C, which hand its runs back to the queue."""
     # Celery gives this advice whenever Redis goes away, although the setting that it asks for is made.
     warnings.filterwarnings("ignore", r"\s*In Celery 5.1 we introduced")
-    loop.prefer_uvloop()
     signals.worker_shutting_down.connect(lambda **_: loop.submit(supervisor.shut_down()), weak=False)
     loop.submit(supervisor.start())
     app.Worker(hostname=supervisor.name, quiet=True, redirect_stdouts=False, **_ALONE).start()
     loop.run(supervisor.shut_down())
-    atexit.register(halt_loop)
-
-
-def halt_loop() -> None:
-    """For the very end: a uvloop timer that fires while Python is being dismantled can crash the process."""
-    halted = threading.Event()
-
-    def halt() -> None:
-        halted.set()
-        # Stopping the loop instead would have each of its pending tasks logged as destroyed.
-        threading.Event().wait()
-
-    loop.shared().call_soon_threadsafe(halt)
-    halted.wait(2)

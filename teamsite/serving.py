@@ -1,7 +1,6 @@
 """Daphne, with the worker inside it unless Redis is in use."""
 
 import asyncio
-import atexit
 import logging
 import os
 import socket
@@ -13,7 +12,7 @@ from daphne.server import twisted_loop
 from django.conf import settings
 from django.core.exceptions import RequestAborted
 from django.db import connection
-from django.urls import get_resolver
+from django.urls import reverse
 from twisted.internet import reactor as untyped_reactor
 from twisted.internet.defer import Deferred
 
@@ -22,7 +21,7 @@ from orchestration.runtime import leases, loop
 from orchestration.runtime.supervisor import SHUTDOWN_SECONDS, supervisor
 
 from .asgi import application
-from .celery import halt_loop, start_embedded_worker
+from .celery import start_embedded_worker
 from .patches.daphne_server import BodyLimit, Server
 
 logger = logging.getLogger(__name__)
@@ -35,7 +34,7 @@ FRAME_BYTES = 4 * refusals.MB
 def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
     loop.adopt(twisted_loop)
     # Imports every view now, so that the first visitor does not wait for it.
-    get_resolver().reverse_dict  # noqa: B018
+    reverse("api_docs")
     if not settings.REDIS_URL:
         leases.expire_all()
         start_embedded_worker()
@@ -59,7 +58,6 @@ def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
     # Python joins its thread pools at exit, and a thread that had just turned to the loop would wait for ever.
     threading.Thread(target=twisted_loop.run_forever, name="event-loop", daemon=True).start()
     loop.run(_end_leftover_tasks())
-    atexit.register(halt_loop)
 
 
 def _report_unless_hung_up(event_loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextvars
-import sys
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future
@@ -10,14 +9,6 @@ from typing import Any
 
 _loop: asyncio.AbstractEventLoop | None = None
 _lock = threading.Lock()
-
-
-def prefer_uvloop() -> None:
-    """For loops made from now on, such as the one that Daphne makes when it is imported."""
-    if sys.platform != "win32":
-        import uvloop
-
-        asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())
 
 
 def adopt(loop: asyncio.AbstractEventLoop) -> None:

@@ -9,7 +9,6 @@ from orchestration.actions.accounts import setup_link_path
 from orchestration.actions.environment_model import import_from_environment
 from orchestration.management.addresses import answer_at
 from orchestration.management.startup import prepare_database
-from orchestration.runtime.loop import prefer_uvloop
 lazy from teamsite.serving import serve
 
 
@@ -29,7 +28,6 @@ class Command(BaseCommand):
         lines = [f"Teamsite is running at {address} (Ctrl-C stops it). Its data is in {settings.DATA_DIR}"]
         if link := setup_link_path():
             lines.append(f"Create the admin account with this one-time link:\n\n    {address}{link}\n")
-        prefer_uvloop()
         serve(listener, on_ready=lambda: print(*lines, sep="\n", flush=True))
 
 
