@@ -5,10 +5,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-from .adapters.prices import listed_context
 from .adapters.providers import transport
 from .adapters.providers.context_size import FoundSizes
 from .adapters.providers.endpoint import Endpoint
+from .adapters.providers.prices import listed_context
 from .adapters.providers.remote import RemoteModel
 from .engine.errors import ToolError
 from .engine.in_memory import MemoryJournal, run_team

@@ -8,7 +8,6 @@ from pydantic import Field
 from orchestration import access
 from orchestration.engine import spec
 from orchestration.models import Team, User
-from orchestration.models.teams import roster_prefetch
 from orchestration.queries import lineup
 from orchestration.queries.configurations import price_of
 from orchestration.queries.lineup import Contender, Lineup, Variant
@@ -83,7 +82,7 @@ def _soloist(current: spec.Team, wanted: LineupInput) -> spec.Member | None:
 
 
 def _other_teams(user: User, ids: list[int]) -> list[Contender]:
-    teams = access.teams(user).prefetch_related(roster_prefetch()).in_bulk(ids)
+    teams = access.teams(user).prefetch_related("memberships").in_bulk(ids)
     if missing := set(ids) - teams.keys():
         raise ValidationError({"team_ids": f"There is no team {min(missing)} that you may use."})
     return [lineup.as_other_team(teams[pk]) for pk in dict.fromkeys(ids)]

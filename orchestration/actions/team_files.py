@@ -15,7 +15,6 @@ from orchestration.adapters.team_files.schema import MemberEntry, ModelHint, Set
 from orchestration.engine.limits import MAX_IMPORT_BYTES
 from orchestration.engine.spec import USER
 from orchestration.models import Agent, Team, User
-from orchestration.models.teams import roster_prefetch
 from orchestration.runtime.database import writing
 
 from .importer import Importer
@@ -49,7 +48,7 @@ def use_template(user: User, template: TeamEntry) -> Team:
         # Two clicks at once take turns here.
         User.objects.select_for_update().get(pk=user.pk)
         importer = Importer(user)
-        copies = access.teams(user).filter(owner=user, name=template.name).prefetch_related(roster_prefetch())
+        copies = access.teams(user).filter(owner=user, name=template.name).prefetch_related("memberships")
         for team in copies.order_by("-pk"):
             if _without_models(team_entry(team)) == _without_models(template) and importer.would_not_improve(team):
                 return team

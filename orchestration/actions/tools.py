@@ -11,6 +11,7 @@ from django.utils.text import slugify
 
 from orchestration import access
 from orchestration.adapters import mcp_client
+from orchestration.adapters.mcp_endpoint import Unreachable
 from orchestration.adapters.public_http import Refused, check_url
 from orchestration.adapters.tools.search import BRAVE_URL
 from orchestration.engine.errors import ToolError
@@ -119,7 +120,7 @@ def _set_secrets(server: McpServer, data: Mapping[str, Any], moved: bool) -> boo
 def _listed_tools(server: McpServer) -> list[dict[str, Any]]:
     try:
         return asyncio.run(mcp_client.list_tools(endpoint_of(server)))
-    except mcp_client.Unreachable as failure:
+    except Unreachable as failure:
         raise ValidationError({"command" if server.transport == "stdio" else "url": failure.for_admins}) from None
 
 

@@ -4,14 +4,13 @@ from django.db.models import OuterRef, Subquery
 from django.utils.text import Truncator
 
 from orchestration.models import Team, TeamVersion
-from orchestration.models.teams import roster_prefetch
 from orchestration.queries.team_changes import changes_between
 
 
 def record_versions(team_ids: Collection[int], summary: str = "") -> None:
     """Add a version to each of these teams that differs from its last one. Call it inside a write transaction."""
     teams = list(
-        Team.objects.filter(pk__in=team_ids).select_for_update().order_by("pk").prefetch_related(roster_prefetch())
+        Team.objects.filter(pk__in=team_ids).select_for_update().order_by("pk").prefetch_related("memberships")
     )
     newest = TeamVersion.objects.filter(team=OuterRef("pk")).values("pk")[:1]
     last_ids = Team.objects.filter(pk__in=team_ids).annotate(last=Subquery(newest)).values("last")

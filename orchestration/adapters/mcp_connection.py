@@ -5,11 +5,13 @@ import json
 import os
 import shlex
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from http import HTTPStatus
 from typing import IO, Any, TextIO, cast
 
+import anyio
+import anyio.abc
 import httpx2
 import mcp_types as types
 from mcp import Client, StdioServerParameters, stdio_client
@@ -18,9 +20,26 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeou
 
 from orchestration.engine.errors import ToolError
 
-from .mcp_client import Endpoint, SessionLost, Unreachable
+from .mcp_endpoint import Endpoint, SessionLost, Unreachable
 
 MAX_TOOLS = 500
+
+
+class _Output(anyio.abc.ObjectReceiveStream[Any]):
+    """A program's messages. The SDK tells nobody that the program has exited until the next call fails."""
+
+    def __init__(self, messages: Any, on_end: Callable[[], None]) -> None:
+        self._messages, self._on_end = messages, on_end
+
+    async def receive(self) -> Any:
+        try:
+            return await self._messages.receive()
+        except anyio.EndOfStream:
+            self._on_end()
+            raise
+
+    async def aclose(self) -> None:
+        await self._messages.aclose()
 
 
 class Connection:
@@ -33,7 +52,6 @@ class Connection:
         self._calls = 0
         self._retired = False
         self._closing = False
-        self._output: Any = None
         self._http_status = 0
         self._holder = asyncio.create_task(self._hold())
 
@@ -43,12 +61,15 @@ class Connection:
 
     @property
     def usable(self) -> bool:
-        exited = self._output is not None and not self._output.statistics().open_send_streams
-        return not (self._retired or exited)
+        return not self._retired
+
+    def _retire(self) -> None:
+        self._retired = True
+        self._activity.set()
 
     async def close(self) -> None:
-        self._retired = self._closing = True
-        self._activity.set()
+        self._closing = True
+        self._retire()
         if not self._opened.done():
             self._holder.cancel()
         await asyncio.wait([self._holder])
@@ -136,9 +157,8 @@ class Connection:
             program, *arguments = shlex.split(target, posix=os.name != "nt")
             # The SDK adds only PATH, HOME and a few like them to the environment given.
             server = StdioServerParameters(command=program, args=arguments, env=secrets)
-            async with stdio_client(server, errlog=cast(TextIO, log)) as streams:
-                self._output = streams[0]
-                yield streams
+            async with stdio_client(server, errlog=cast(TextIO, log)) as (output, requests):
+                yield _Output(output, on_end=self._retire), requests
         else:
             timeout = httpx2.Timeout(10, read=None)
             hooks = {"response": [self._note_status]}

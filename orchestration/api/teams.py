@@ -10,7 +10,7 @@ from orchestration.actions import team_drafts, teams
 from orchestration.actions.inputs import given
 from orchestration.actions.team_inputs import TeamInput, TeamSettings
 from orchestration.models import Team, TeamVersion
-from orchestration.models.teams import SETTINGS, roster_prefetch, setting_default
+from orchestration.models.teams import SETTINGS, setting_default
 from orchestration.queries.call_range import CallRange, call_range
 from orchestration.queries.team_check import Finding, check_team
 
@@ -62,7 +62,7 @@ class VersionOut(Schema):
 @router.get("/teams", response=list[TeamOut])
 @paged
 def list_teams(request: ApiRequest) -> QuerySet[Team]:
-    return access.teams(request.auth).order_by("pk").prefetch_related(roster_prefetch())
+    return access.teams(request.auth).order_by("pk").prefetch_related("memberships")
 
 
 @router.post("/teams", response={201: TeamOut})

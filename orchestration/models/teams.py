@@ -76,10 +76,8 @@ class Team(Shareable):
         return reverse("teams:edit", args=[self.pk])
 
     def roster(self) -> list[Membership]:
-        """The memberships in order, with their agents. No query after `prefetch_related(roster_prefetch())`."""
-        if "memberships" in getattr(self, "_prefetched_objects_cache", {}):
-            return list(self.memberships.all())
-        return list(self.memberships.select_related("agent__llm_configuration"))
+        """The memberships in order, with their agents. No query after `prefetch_related("memberships")`."""
+        return list(self.memberships.all())
 
     def content(self) -> dict[str, Any]:
         """What a copy or a version of this team keeps, in the API's field names, with each member's `agent` in full."""
@@ -103,12 +101,19 @@ class Team(Shareable):
         return values
 
 
+class WithAgents(models.Manager["Membership"]):
+    def get_queryset(self) -> models.QuerySet[Membership]:
+        return super().get_queryset().select_related("agent__llm_configuration")
+
+
 class Membership(models.Model):
     team = models.ForeignKey(Team, models.CASCADE, related_name="memberships")
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="memberships")
     position = models.PositiveSmallIntegerField()
     role = models.TextField("Role", blank=True)
     routes_to = models.CharField("Agent →", max_length=20, blank=True)
+
+    objects = WithAgents()
 
     class Meta:
         ordering = ("position",)
@@ -123,7 +128,3 @@ class Membership(models.Model):
     def content(self) -> dict[str, Any]:
         routes_to = int(self.routes_to) if self.routes_to.isdigit() else self.routes_to or None
         return {"agent_id": self.agent_id, "role": self.role, "routes_to": routes_to}
-
-
-def roster_prefetch() -> models.Prefetch[Any]:
-    return models.Prefetch("memberships", Membership.objects.select_related("agent__llm_configuration"))

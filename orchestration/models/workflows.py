@@ -11,7 +11,7 @@ from orchestration.engine import spec, workflow_spec
 from .agents import Agent
 from .base import Shareable
 from .configurations import LLMConfiguration
-from .teams import Team, roster_prefetch
+from .teams import Team
 
 SPARE_MODEL_CALLS = 100
 CONTENT = ("name", "description", "max_model_calls", "max_cost")
@@ -47,7 +47,7 @@ class Workflow(Shareable):
 
     def usable_nodes(self) -> list[WorkflowNode]:
         """With everything that they run, in a number of queries that does not grow with the workflow."""
-        teams = models.Prefetch("team", Team.objects.prefetch_related(roster_prefetch()))
+        teams = models.Prefetch("team", Team.objects.prefetch_related("memberships"))
         nodes = list(self.nodes.select_related("agent__llm_configuration", "judge").prefetch_related(teams))
         for node in nodes:
             if self.has_lost(node):

@@ -1,7 +1,7 @@
 from django.db.models import QuerySet
 
-from orchestration.adapters.prices import OwnPrice, Price, list_price
 from orchestration.adapters.providers.presets import REHEARSAL
+from orchestration.adapters.providers.prices import OwnPrice, Price, list_price
 from orchestration.models import Agent, LLMConfiguration, User
 
 

@@ -3,13 +3,18 @@
 import string
 
 from django.db import connection
-from django.db.models import QuerySet
-from django.db.models.expressions import RawSQL
+from django.db.models import Func, IntegerField, QuerySet, Subquery, Value
 
 from orchestration.models import Conversation, Event
 
 _MOST_ALTERNATIVES = 300
 _EVERYWHERE = frozenset(string.ascii_letters + string.digits)
+
+
+class _Matching(Func):
+    template = "(SELECT rowid FROM search_index WHERE search_index MATCH %(expressions)s)"
+    arg_joiner = " AND +rowid IN "
+    output_field = IntegerField()
 
 
 def narrowed(conversations: QuerySet[Conversation], words: list[str]) -> QuerySet[Event]:
@@ -18,11 +23,8 @@ def narrowed(conversations: QuerySet[Conversation], words: list[str]) -> QuerySe
     if connection.vendor != "sqlite" or "search_index" not in connection.introspection.table_names():
         return events
     # Given a list of ids, which indexes alone supply, SQLite reads the newest first and stops when the page is full.
-    ids, parameters = events.values("pk").query.sql_with_params()
-    if expression := _expression(words):
-        ids = f"SELECT rowid FROM search_index WHERE search_index MATCH %s AND +rowid IN ({ids})"
-        parameters = (expression, *parameters)
-    return Event.objects.filter(pk__in=RawSQL(ids, parameters))
+    ids, expression = Subquery(events.values("pk")), _expression(words)
+    return Event.objects.filter(pk__in=_Matching(Value(expression), ids) if expression else ids)
 
 
 def _expression(words: list[str]) -> str:

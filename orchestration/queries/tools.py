@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
-from orchestration.adapters.mcp_client import Endpoint
+from orchestration.adapters.mcp_endpoint import Endpoint
 from orchestration.adapters.tools import calculator, clock, fetch, files, search
 from orchestration.adapters.tools.builtin import Builtin
 from orchestration.engine.spec import ASK_USER

@@ -6,8 +6,8 @@ from typing import Any, cast
 from django.db import Error as DatabaseError
 from django.db.models import QuerySet
 
-from orchestration.adapters.prices import listed_context
 from orchestration.adapters.providers.context_size import ContextSize, FoundSizes, Source
+from orchestration.adapters.providers.prices import listed_context
 from orchestration.models import LLMConfiguration
 
 from .database import in_database, in_database_patiently, writing

@@ -13,10 +13,10 @@ from orchestration.engine.spec import Team
 from orchestration.engine.usage import Usage
 from orchestration.engine.workflow_spec import Workflow
 from orchestration.web import markdown
-
-from .ui import cost, tokens
+from orchestration.web.formats import cost, duration, tokens
 
 register = template.Library()
+register.filter(duration)
 register.filter("markdown", markdown.render)
 
 LARGEST_REMEMBERED_SPEC = 100_000
@@ -91,13 +91,6 @@ def spent_if_known(usage: Usage) -> str:
 @register.filter
 def usage_cells(usage: Usage) -> SafeString:
     return format_html("<td>{}</td><td>{}</td><td>{}</td>", usage.model_calls, tokens(usage), cost(usage))
-
-
-@register.filter
-def duration(seconds: float) -> str:
-    if seconds < 60:
-        return f"{seconds:.1f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 @register.filter

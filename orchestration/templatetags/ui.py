@@ -13,13 +13,15 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from orchestration import access
-from orchestration.engine.usage import Usage
 from orchestration.queries import sharing
+from orchestration.web.formats import cost, dollars, member_colour, tokens
 
 register = template.Library()
+register.filter(member_colour)
+register.filter(dollars)
+register.filter(cost)
+register.filter(tokens)
 register.filter(sharing.shared_through)
-
-MEMBER_COLOURS = 8
 
 
 @register.simple_tag
@@ -38,11 +40,6 @@ def submission_key() -> SafeString:
 
 
 @register.filter
-def member_colour(position: int | None) -> str:
-    return "" if position is None else f"member-{position % MEMBER_COLOURS}"
-
-
-@register.filter
 def initials(name: object) -> str:
     return "".join(word[0] for word in re.findall(r"[^\W_]+", str(name))[:2]).upper() or str(name)[:1]
 
@@ -51,30 +48,6 @@ def initials(name: object) -> str:
 def avatar(name: object, position: int | None = None, size: str = "") -> SafeString:
     classes = ("avatar", member_colour(position), size and f"avatar-{size}")
     return format_html('<span class="{}" aria-hidden="true">{}</span>', " ".join(filter(None, classes)), initials(name))
-
-
-@register.filter
-def dollars(amount: float | None) -> str:
-    if amount is None:
-        return "unknown"
-    if 0 < amount < 0.0001:
-        return "<$0.0001"
-    return f"${amount:.4f}" if 0 < amount < 1 else f"${amount:,.2f}"
-
-
-@register.filter
-def cost(usage: Usage) -> str:
-    if usage.cost_known:
-        return dollars(usage.cost)
-    return f"at least {dollars(usage.cost)}" if usage.cost else "unknown"
-
-
-@register.filter
-def tokens(usage: Usage) -> str:
-    total = usage.input_tokens + usage.output_tokens
-    if usage.tokens_known:
-        return f"{total:,}"
-    return f"at least {total:,}" if total else "unknown"
 
 
 @register.filter

@@ -1,6 +1,6 @@
 import pytest
 
-from orchestration.adapters.prices import OwnPrice, list_price
+from orchestration.adapters.providers.prices import OwnPrice, list_price
 from orchestration.engine.usage import Tokens
 
 GATEWAY = "http://gateway.internal/v1"

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
-from orchestration.adapters.mcp_client import Endpoint, Unreachable, call_tool, close_connections, list_tools
+from orchestration.adapters.mcp_client import call_tool, close_connections, list_tools
+from orchestration.adapters.mcp_endpoint import Endpoint, Unreachable
 from orchestration.engine.errors import ToolError
 from tests.support.services import free_port, wait_until
 

@@ -5,7 +5,6 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from orchestration.adapters.prices import Price
 from orchestration.engine.errors import ModelError
 from orchestration.engine.messages import Reply, Request
 from orchestration.engine.ports import CallListener
@@ -15,6 +14,7 @@ from . import discovery, transport
 from .context_size import FoundSizes
 from .endpoint import Endpoint
 from .faults import Rejection
+from .prices import Price
 
 # A request of this many tokens fits the smallest context that any server has by default.
 ALWAYS_FITS = 1500

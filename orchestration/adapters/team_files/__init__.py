@@ -1,7 +1,8 @@
 """Team files: our own format and AutoGen Studio's, as JSON or YAML."""
 
 from . import autogen
-from .documents import FileError, read_document
+from .documents import read_document
+from .errors import FileError
 from .schema import Reading, TeamEntry, read_own
 
 

@@ -8,7 +8,7 @@ from orchestration.engine.spec import ASK_USER
 
 from .autogen_parts import Component, Config, flat_kind
 from .autogen_stopping import stopping_of
-from .documents import FileError
+from .errors import FileError
 from .fields import checked, path
 from .schema import Reading, TeamEntry
 

@@ -9,19 +9,10 @@ from orchestration.engine.limits import MAX_IMPORT_BYTES
 
 from ..documents.reading import Unreadable
 from ..documents.text import decoded
+from .errors import TOO_DEEP, FileError
 lazy from .yaml_text import read_yaml
 
 TOO_LARGE = f"The file is larger than the limit of {MAX_IMPORT_BYTES // 2**20} MB."
-TOO_DEEP = "The file is nested too deeply to describe a team."
-
-
-class FileError(Exception):
-    """A file cannot be used. Each problem names its line or its field."""
-
-    def __init__(self, *problems: str) -> None:
-        # A problem may quote the file, and half a surrogate pair cannot be sent to anyone.
-        self.problems = [problem.encode(errors="replace").decode() for problem in problems]
-        super().__init__(" ".join(self.problems))
 
 
 def read_document(content: bytes) -> dict[str, Any]:

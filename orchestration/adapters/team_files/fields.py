@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from orchestration.engine.fields import NullsLeftOut, fault_message
 
-from .documents import FileError
+from .errors import FileError
 
 _MOST_PROBLEMS = 8
 

@@ -10,7 +10,7 @@ from orchestration.engine import spec
 from orchestration.engine.fields import Name, OneOrMore, Text, ZeroOrMore, name_key
 from orchestration.engine.limits import MAX_MEMBERS
 
-from .documents import FileError
+from .errors import FileError
 from .fields import Part, checked
 
 FORMAT = "teamsite.team"

@@ -6,7 +6,7 @@ import yaml
 
 from orchestration.engine.limits import MAX_IMPORT_BYTES
 
-from .documents import TOO_DEEP, FileError
+from .errors import TOO_DEEP, FileError
 
 _MAX_DEPTH = 50
 _VALUE_WEIGHT = 50

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from django.utils.text import Truncator
 
 from orchestration.queries.scoreboard import ENOUGH_VOTES, Standing
-from orchestration.templatetags.inspection import brief_time
-from orchestration.templatetags.ui import dollars
+from orchestration.web.formats import brief_time, dollars
 
 # The drawing's own units. The template's axes are drawn to match.
 LEFT, RIGHT, TOP, BOTTOM = 44, 424, 16, 236

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
-from orchestration.adapters.prices import MILLION
 from orchestration.adapters.providers.presets import PRESETS
+from orchestration.adapters.providers.prices import MILLION
 from orchestration.engine.usage import Tokens
 from orchestration.models import LLMConfiguration
 from orchestration.queries.configurations import price_of

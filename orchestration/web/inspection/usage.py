@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 from orchestration.engine.usage import Usage
 from orchestration.queries.usage_report import Report, usage_report
 from orchestration.runtime.spending import spent_this_month
-from orchestration.templatetags.ui import dollars
+from orchestration.web.formats import dollars
 from orchestration.web.requests import SignedInRequest
 
 SPANS = ("7", "30", "90", "365")

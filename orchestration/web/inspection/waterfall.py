@@ -8,8 +8,7 @@ from typing import NamedTuple
 from orchestration.engine.workflow_spec import Workflow, node_key
 from orchestration.models import ModelCall, Run
 from orchestration.queries.timeline import COORDINATOR, member_positions, most_at_once
-from orchestration.templatetags.inspection import brief_time
-from orchestration.templatetags.ui import dollars, member_colour
+from orchestration.web.formats import brief_time, dollars, member_colour
 
 # A longer pause, such as a wait for an approval, is cut from the axis, or the calls would shrink to nothing.
 LONGEST_GAP_SECONDS = 10

@@ -45,7 +45,7 @@ class Row:
         typed: dict[str, Any] = {name: unix_lines(post.get(f"{key}-{name}", "")) for name in TYPED}
         return cls(key, tools=post.get(f"{key}-tools", "").split(), only_here=f"{key}-only_here" in post, **typed)
 
-    def _agent_fields(self, models: Mapping[str, str]) -> dict[str, Stored]:
+    def agent_fields(self, models: Mapping[str, str]) -> dict[str, Stored]:
         return {
             f"{self.key}-name": Stored(f"{self.name}: Name", self.name),
             f"{self.key}-system_message": Stored(f"{self.name}: System message", self.system_message),
@@ -55,7 +55,7 @@ class Row:
 
     def stored_fields(self, models: Mapping[str, str]) -> dict[str, Stored]:
         """What the row can change of its agent."""
-        return Row.of_agent(self.agent)._agent_fields(models) if self.agent and not self.locked else {}
+        return Row.of_agent(self.agent).agent_fields(models) if self.agent and not self.locked else {}
 
     @property
     def seen(self) -> str:
@@ -70,7 +70,7 @@ class Row:
 
     @property
     def edited(self) -> bool:
-        return not self.locked and fingerprints(self._agent_fields({})) != self.seen
+        return not self.locked and fingerprints(self.agent_fields({})) != self.seen
 
     def as_draft(self) -> AgentDraft | None:
         changes = {

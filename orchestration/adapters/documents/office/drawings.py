@@ -1,9 +1,8 @@
 """The pictures, charts and diagrams of Word, PowerPoint and Excel, as text or as marks of what was left out."""
 
-from .. import markdown
+from .. import cells, markdown
 from ..omissions import CHART, DRAWING, OBJECT, RECORDING, Omissions, styled_square_cm
 from ..package import Element, Package, attribute, every, link_id, replace, tag
-from ..sheets import cells
 
 _EMU_PER_CM = 360_000
 _WHOLE = {OBJECT: ("oleObj", "OLEObject", "control"), RECORDING: ("videoFile", "audioFile"), DRAWING: ("contentPart",)}

@@ -6,11 +6,10 @@ from datetime import timedelta
 
 lazy from lxml import etree
 
-from .. import markdown
+from .. import cells, markdown
 from ..office import open_document
 from ..omissions import FORM_FIELD, Omissions
 from ..package import Element, Package, attribute, every, replace, tag
-from . import cells
 from .sheet import Sheet, workbook_text
 
 _DURATION = re.compile(r"(-?)PT(\d+)H(\d+)M([\d.]+)S")

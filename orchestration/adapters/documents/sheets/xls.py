@@ -8,9 +8,9 @@ from typing import Any
 lazy import xlrd
 lazy from xlrd.formula import FMLA_TYPE_CELL, FormulaError, decompile_formula
 
+from .. import cells
 from ..omissions import CHART, FORM_FIELD, PICTURE, Omissions
 from ..reading import ENCRYPTED, Unreadable
-from . import cells
 from .sheet import Sheet, workbook_text
 
 type Records = list[tuple[int, bytes]]

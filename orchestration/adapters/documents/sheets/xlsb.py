@@ -8,9 +8,10 @@ from typing import Any
 lazy from xlrd import error_text_from_code
 lazy from xlrd.sheet import unpack_RK
 
+from .. import cells
 from ..omissions import Omissions
 from ..package import Package
-from . import cells, xlsx
+from . import xlsx
 from .sheet import Sheet, workbook_text
 
 _ROW, _SHARED_STRING, _FORMAT, _STYLE, _SETTINGS, _SHEET, _LINK = 0, 19, 44, 47, 153, 156, 494

@@ -8,11 +8,10 @@ lazy from openpyxl.formula.translate import Translator
 lazy from openpyxl.utils import column_index_from_string, range_boundaries
 lazy from openpyxl.utils.escape import unescape
 
-from .. import markdown
+from .. import cells, markdown
 from ..office import drawings
 from ..omissions import CHART, FORM_FIELD, OBJECT, Omissions
 from ..package import Element, Package, attribute, every, link_id, tag
-from . import cells
 from .sheet import Sheet, workbook_text
 
 _HEIGHTS = {"superscript": markdown.RAISED, "subscript": markdown.LOWERED}

@@ -1,8 +1,8 @@
 """Excel's XML of 2003, which many programs still export under the name .xls."""
 
+from .. import cells
 from ..omissions import Omissions
 from ..package import Element, attribute, every, tag
-from . import cells
 from .sheet import Sheet, workbook_text
 
 _NAMED_PATTERNS = {"Percent": "0%", "Euro Currency": "0 €"}

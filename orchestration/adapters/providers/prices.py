@@ -11,7 +11,7 @@ lazy from genai_prices.types import ModelInfo, Provider
 
 from orchestration.engine.usage import Tokens
 
-from .providers.presets import PRESETS
+from .presets import PRESETS
 
 MILLION = 1_000_000
 

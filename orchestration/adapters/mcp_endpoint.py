@@ -1,9 +1,13 @@
-"""Which of an MCP server's variables and headers are secrets, and which are settings that a result may well mention."""
+"""How to reach an MCP server, which of its variables and headers are secrets, and how reaching it can fail."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from urllib.parse import unquote
 
+from orchestration.engine.errors import ToolError
+
+_SHORTEST_SECRET = 6
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_WORD = re.compile(
     r"(?:\w*(?:key|token|secret|passw(?:or)?d|passphrase|passcode|cookie|credential|authori[sz]ation)"
@@ -16,6 +20,37 @@ _ABOUT_A_SECRET = {
 _IN_AN_ADDRESS = re.compile(r"://[^/\s:@]*:([^/\s]+)@|://([^/\s:@]{20,})@")
 _AFTER_A_SCHEME = re.compile(r"\b(?:Bearer|Basic|Token) +([^\s\"']+)", re.IGNORECASE)
 _PAIR = re.compile(r"""(?<![\w-])([\w-]++)["']?\s*[=:]\s*+["']?+(?!//|(?i:Bearer|Basic|Token)\ )([^\s"'&;,]+)""")
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    transport: str
+    target: str = field(repr=False)
+    """A command line, or an address."""
+    secrets: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    """The command's environment, or the headers for the address."""
+    connect_seconds: float = 60
+    call_seconds: float = 120
+    idle_seconds: float = 600
+
+    def redacted(self, text: str, *, only_keys: bool = False) -> str:
+        """`only_keys` spares settings such as a folder or a time zone, which a result may well mention."""
+        hidden = {secret for name, value in self.secrets for secret in secrets_in(name, value)}
+        hidden |= set() if only_keys else {value for _, value in self.secrets}
+        for secret in sorted(hidden, key=len, reverse=True):
+            if len(secret) >= _SHORTEST_SECRET:
+                text = text.replace(secret, "[hidden]")
+        return text
+
+
+class Unreachable(ToolError):
+    def __init__(self, cause: str, detail: str = "") -> None:
+        super().__init__(f"The MCP server {cause}. An admin can check it on the Tools page.")
+        self.for_admins = f"The server {cause}. {detail}".strip()
+
+
+class SessionLost(ToolError):
+    """The server restarted, and did not run the call."""
 
 
 def secrets_in(name: str, value: str) -> Iterator[str]:
