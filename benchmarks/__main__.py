@@ -8,6 +8,8 @@ from importlib import import_module
 
 import django
 
+from orchestration.adapters import open_files
+
 from .bench import Bench
 from .environments import compile_bytecode
 from .figures import Figure, table
@@ -15,7 +17,7 @@ from .measuring import now
 from .recording import record
 from .suite import Part, Suite
 
-SUITES = ("chats", "footprint", "magentic", "cluster", "features", "wide")
+SUITES = ("chats", "footprint", "magentic", "cluster", "fairness", "features", "wide")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -64,6 +66,7 @@ def _run(name: str, suite: Suite, parts: list[Part], options: argparse.Namespace
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     django.setup()
+    open_files.raise_limit()
     if sys.argv[1:2] == ["answers"]:
         import_module("benchmarks.answers.command").main(sys.argv[2:])
         return

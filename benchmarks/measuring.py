@@ -59,7 +59,7 @@ def typical(action: Callable[[], object], repeats: int) -> float:
 
 
 class Meter:
-    """CPU and resident memory, summed over some processes and their descendants. `with` it for a stretch of work."""
+    """CPU, resident memory and threads of some processes and their descendants. `with` it for a stretch of work."""
 
     def __init__(self, pids: Iterable[int]) -> None:
         self._roots = [psutil.Process(pid) for pid in pids]
@@ -81,9 +81,11 @@ class Meter:
     def _watch_memory(self) -> None:
         while not self._over.wait(_SAMPLE_SECONDS):
             self.peak_memory = max(self.peak_memory, self.memory())
+            self.peak_threads = max(self.peak_threads, self._sum(psutil.Process.num_threads))
 
     def __enter__(self) -> Self:
         self.peak_memory, self._cpu_before, self._over = self.memory(), self._cpu_so_far(), threading.Event()
+        self.peak_threads = 0.0
         self._watcher = threading.Thread(target=self._watch_memory)
         self._watcher.start()
         return self

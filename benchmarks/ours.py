@@ -11,7 +11,7 @@ from typing import Any, Self
 import aiohttp
 from django.conf import settings
 
-from tests.support.site import Site
+from tests.support.site import Process, Site
 
 from .bench import Bench, Model, wait_for_page
 from .measuring import PATIENCE_SECONDS, Chat, Meter, Unsound, insist, now
@@ -26,14 +26,22 @@ class Teamsite:
     def __init__(self, bench: Bench, workers: int = 0, **options: Any) -> None:
         self.site = Site(bench.folder(), **options)
         bench.callback(self.site.close)
-        self.site.serve(workers=workers).with_new_admin()
+        self.site.serve(workers=workers)
         self.url, self.create = self.site.url, self.site.create
+        self.sign_in_as_another()
+
+    def sign_in_as_another(self) -> None:
+        self.site.with_new_admin()
         self.cookies = {settings.SESSION_COOKIE_NAME: self.site.user.session}
         self.authorization = {"Authorization": f"Bearer {self.site.token}"}
         self.browser = self.site.client(cookies=self.cookies, headers=self.authorization)
 
-    def meter(self) -> Meter:
-        return Meter(process.popen.pid for process in self.site.processes)
+    def program(self) -> aiohttp.ClientSession:
+        """A client of the API that opens as many connections as it likes."""
+        return aiohttp.ClientSession(self.url, headers=self.authorization, connector=aiohttp.TCPConnector(limit=0))
+
+    def meter(self, *only: Process) -> Meter:
+        return Meter(process.popen.pid for process in only or self.site.processes)
 
     def stop(self) -> None:
         self.site.server.stop()
@@ -99,6 +107,19 @@ class Teamsite:
             for sender, *_ in sockets:
                 await sender.send_json({"type": "send", "text": TASK})
             return await asyncio.gather(*(_watch(socket, began) for group in sockets for socket in group))
+
+    async def chat_over_rest(self, conversations: Sequence[int]) -> list[Chat]:
+        """Sends a message in each at the same moment, and waits for its result."""
+
+        async def ask(conversation: int) -> Chat:
+            sent = await session.post(f"/api/v1/conversations/{conversation}/messages", json={"text": TASK})
+            insist(sent.ok, await sent.text())
+            run = await (await session.get(f"/api/v1/runs/{(await sent.json())['id']}?wait=80")).json()
+            return Chat(now() - began, 0, run["output"] or "")
+
+        async with asyncio.timeout(PATIENCE_SECONDS), self.program() as session:
+            began = now()
+            return await asyncio.gather(*map(ask, conversations))
 
 
 class Tabs(AsyncExitStack):

@@ -12,11 +12,12 @@ from orchestration.api.gateway import Gateway  # noqa: E402
 from orchestration.api.token_recheck import WhileTheTokenHolds  # noqa: E402
 from orchestration.web.chat.routing import websocket_urlpatterns  # noqa: E402
 
+from .admission import BoundedThreads  # noqa: E402
 from .socket_origin import SameOriginOnly  # noqa: E402
 
 application = ProtocolTypeRouter(
     {
-        "http": WhileTheTokenHolds(Gateway(pages)),
+        "http": WhileTheTokenHolds(Gateway(BoundedThreads(pages))),
         "websocket": SameOriginOnly(AuthMiddlewareStack(URLRouter(websocket_urlpatterns))),
     }
 )

@@ -6,6 +6,8 @@ lazy from django.conf import settings
 lazy from django.core.exceptions import ImproperlyConfigured
 lazy from django.core.management import execute_from_command_line
 
+from orchestration.adapters import open_files
+
 from . import __version__
 
 USAGE = """\
@@ -45,6 +47,7 @@ def main() -> None:
 
 def _run(command: str, options: list[str]) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "teamsite.settings"
+    open_files.raise_limit()
     # At the default of 700, the collector keeps searching modules that are still being imported.
     gc.set_threshold(20_000)
     try:

@@ -101,6 +101,7 @@ def database(url: str, data_dir: Path) -> dict[str, Any]:
     return {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": environ.Env.db_url_config(url)["NAME"] if url else data_dir / DATABASE_FILE,
+        "CONN_MAX_AGE": None,
         "TEST": {"NAME": data_dir / "test.sqlite3"},
         "OPTIONS": {
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",

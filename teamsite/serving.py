@@ -20,6 +20,7 @@ from orchestration import refusals
 from orchestration.runtime import leases, loop
 from orchestration.runtime.supervisor import SHUTDOWN_SECONDS, supervisor
 
+from .admission import accept
 from .asgi import application
 from .celery import start_embedded_worker
 from .patches.daphne_server import BodyLimit, Server
@@ -44,7 +45,8 @@ def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
     connection.close()
 
     def ready() -> None:
-        server.accept_on(listener)
+        accepting = twisted_loop.create_task(accept(listener, server.adopt, lambda: len(reactor.getReaders())))
+        reactor.addSystemEventTrigger("during", "shutdown", accepting.cancel)
         on_ready()
 
     server = Server(

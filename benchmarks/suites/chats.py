@@ -1,10 +1,12 @@
+import asyncio
 from collections.abc import Iterator
 from dataclasses import replace
 
 from ..bench import Bench
-from ..chatting import App, all_at_once, check_delivery, on_both, one_by_one
+from ..chatting import App, all_at_once, check_delivery, on_both, one_by_one, warmed
 from ..figures import Figure, Unit
-from ..measuring import MB, median
+from ..measuring import MB, median, percentile
+from ..ours import Teamsite
 from ..studio import Studio
 from ..suite import Suite
 from ..workloads import TURNS, W0, W1, Script
@@ -14,7 +16,7 @@ _UNITS: dict[str, Unit] = {"p50": "s", "p95": "s", "CPU a run": "s", "peak memor
 _TARGETS = {
     (50, "p95"): 1.15 * W1.seconds(TURNS),
     (50, "peak memory"): 200 * MB,
-    (100, "p95"): 7.5,
+    (100, "p95"): 1.25 * W1.seconds(TURNS),
     (100, "CPU a run"): 0.08,
     (100, "peak memory"): 200 * MB,
     (200, "p95"): 9,
@@ -42,6 +44,19 @@ def w1(bench: Bench) -> Iterator[Figure]:
             if count > 1 or each != "p95":
                 key = name(count, each)
                 yield Figure(key, unit, ours[key], peer.get(key), at_most=_TARGETS.get((count, each)))
+
+
+def rest(bench: Bench) -> Iterator[Figure]:
+    teamsite, count = Teamsite(bench), bench.sized(100, 10)
+    warmed(bench, teamsite)
+    conversations = teamsite.conversations(teamsite.team(bench.model(W1)), count)
+    with teamsite.meter() as meter:
+        chats = asyncio.run(teamsite.chat_over_rest(conversations))
+    for chat in chats:
+        check_delivery(W1, chat.received, replies=1)
+    name, p95 = f"W1, {count} at once over REST", percentile((chat.seconds for chat in chats), 95)
+    yield Figure(f"{name}: p95", "s", p95, at_most=1.25 * W1.seconds(TURNS))
+    yield Figure(f"{name}: CPU a run", "s", meter.cpu / count)
 
 
 def latency(bench: Bench) -> Iterator[Figure]:
@@ -75,6 +90,6 @@ def engine(bench: Bench) -> Iterator[Figure]:
 
 
 SUITE = Suite(
-    [w1, latency, engine],
+    [w1, rest, latency, engine],
     f"W1 takes the model {W1.seconds(TURNS):g} s. The peer is AutoGen Studio; for the engine, Agent Framework.",
 )

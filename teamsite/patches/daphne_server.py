@@ -1,7 +1,7 @@
-"""Daphne on a socket that is open already, and safe for large requests.
+"""Daphne on connections that are open already, and safe for large requests.
 
 Left alone it accepts a body of any size, parses uploads on the event loop only to drop the result, and then copies the
-whole body into memory, all before the application can refuse it. Its own way to take a socket assumes IPv4.
+whole body into memory, all before the application can refuse it. It also accepts connections until no file is left.
 """
 
 import asyncio
@@ -95,10 +95,10 @@ class Server(server.Server):
         super().__init__(partial(_start, application), endpoints=["none"], **options)
         self.endpoints: list[str] = []
         self.limit = limit
+        self._factory = _Factory(self)
 
-    def accept_on(self, listener: socket.socket) -> None:
-        listener.setblocking(False)
-        server.reactor.adoptStreamPort(listener.fileno(), listener.family, _Factory(self))
+    def adopt(self, connection: socket.socket) -> None:
+        server.reactor.adoptStreamConnection(connection.fileno(), connection.family, self._factory)
 
     def create_application(self, protocol: Any, scope: dict[str, Any]) -> Any:
         if body := getattr(protocol, "large_body", None):

@@ -3,8 +3,8 @@
 import asyncio
 import json
 import ssl
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from functools import cache, partial
 from typing import Any, cast
 
@@ -16,6 +16,7 @@ import openai
 from orchestration.engine.errors import ModelError
 
 from ..bounded_http import MB, limit_body
+from ..open_files import most_sockets
 from .endpoint import Endpoint
 from .faults import Rejection, broken_off, not_an_api, too_long
 from .pacing import Paced
@@ -42,6 +43,7 @@ class Client(openai.AsyncOpenAI):
         timeout = httpx2.Timeout(None, connect=CONNECT_TIMEOUT)
         super().__init__(api_key="unused", base_url="http://unused", max_retries=0, timeout=timeout, http_client=http)
         self.places: dict[tuple[str, int], asyncio.Semaphore] = {}
+        self.sockets = asyncio.Semaphore(most_sockets())
 
     @property
     def default_headers(self) -> dict[str, str | openai.Omit]:
@@ -70,11 +72,13 @@ async def close_client() -> None:
         await client.close()
 
 
-def place_in_line(endpoint: Endpoint) -> AbstractAsyncContextManager[Any]:
-    """Keeps to the configuration's cap on concurrent calls."""
-    if not (cap := endpoint.max_concurrent_calls):
-        return nullcontext()
-    return _client().places.setdefault((endpoint.id, cap), asyncio.Semaphore(cap))
+@asynccontextmanager
+async def place_in_line(endpoint: Endpoint) -> AsyncIterator[None]:
+    """Keeps to the configuration's cap on concurrent calls, and to the sockets that the process can spare."""
+    client, cap = _client(), endpoint.max_concurrent_calls
+    own_place = client.places.setdefault((endpoint.id, cap), asyncio.Semaphore(cap)) if cap else nullcontext()
+    async with own_place, client.sockets:
+        yield
 
 
 async def stream(endpoint: Endpoint, path: str, body: dict[str, Any], hear: Callable[[dict[str, Any]], None]) -> bool:
