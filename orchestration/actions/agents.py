@@ -10,7 +10,7 @@ from orchestration.runtime.database import writing
 
 from .copies import copy_agent, copy_name, leave_copies_with
 from .editing import delete_unless_used, lock_for_change, named
-from .inputs import given, parse, refuse
+from .inputs import assign, given, parse, refuse
 from .team_inputs import AgentInput
 from .versions import record_versions
 
@@ -53,8 +53,7 @@ def _apply(user: User, agent: Agent, values: AgentInput) -> None:
     changes = given(values, "revision")
     if agent.pk is None and values.kind == "model" and "llm_configuration_id" not in changes:
         agent.llm_configuration = usual_configuration(user)
-    for name, value in changes.items():
-        setattr(agent, name, value)
+    assign(agent, changes)
     agent.tools = list(dict.fromkeys(agent.tools))
     if "asks_first" not in changes:
         agent.asks_first = {tool: asks for tool, asks in agent.asks_first.items() if tool in agent.tools}

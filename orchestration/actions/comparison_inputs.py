@@ -7,35 +7,47 @@ from pydantic import Field
 
 from orchestration import access
 from orchestration.engine import spec
+from orchestration.engine.fields import Dollars, Id, Input, OneOrMore, Text
 from orchestration.models import Team, User
 from orchestration.queries import lineup
 from orchestration.queries.configurations import price_of
 from orchestration.queries.lineup import Contender, Lineup, Variant
 
-from .inputs import Dollars, Id, Input, OneOrMore, Text, refuse
+from .inputs import refuse
 
 MAX_ENTRIES = 12
 MAX_REPEATS = 10
 
 
 class LineupInput(Input):
+    """Left out, `types` is every type that can apply, and the baseline is a generalist with the team's tools.
+
+    `baseline_agent_id` names a member instead. `versions` are the numbers of this team's versions.
+    """
+
     team_id: Id
-    types: list[Variant] | None = Field(
-        None, description="The team's members under each of these. Left out: every type that can apply."
+    types: list[Variant] | None = Field(None, title="Try this team’s members as")
+    baseline: bool = Field(
+        True, title="Single agent as the baseline", description="Shows whether a team is needed at all."
     )
-    baseline: bool = Field(True, description="Whether a single agent does the task too.")
-    baseline_agent_id: Id | None = Field(None, description="A member. Left out: a generalist with the team's tools.")
-    team_ids: list[Id] = Field([], max_length=MAX_ENTRIES, description="Other teams, as they are.")
-    versions: list[OneOrMore] = Field([], max_length=MAX_ENTRIES, description="Numbers of this team's versions.")
-    repeats: Annotated[OneOrMore, Field(le=MAX_REPEATS)] = 1
+    baseline_agent_id: Id | None = None
+    team_ids: list[Id] = Field([], max_length=MAX_ENTRIES, title="Other teams")
+    versions: list[OneOrMore] = Field([], max_length=MAX_ENTRIES, title="Earlier versions")
+    repeats: Annotated[OneOrMore, Field(le=MAX_REPEATS)] = Field(1, description="Runs of each entry.")
 
 
 class ComparisonInput(LineupInput):
-    text: Text
+    __doc__ = LineupInput.__doc__
+
+    text: Text = Field(title="Task")
     blind: bool = Field(False, description="Keep each repeat sealed until it has had its vote.")
-    max_model_calls: OneOrMore | None = Field(None, description="For the whole comparison. Left out: as suggested.")
-    max_cost: Dollars | None = Field(None, description="For the whole comparison, in US dollars.")
-    runs_at_once: OneOrMore | None = Field(None, description="Left out: as many as there are entries.")
+    max_model_calls: OneOrMore | None = Field(
+        None, title="Max Model Calls", description="For all runs together. Empty: as suggested."
+    )
+    max_cost: Dollars | None = Field(
+        None, title="Max Cost", description="In US dollars, for all runs. Calls under way still finish."
+    )
+    runs_at_once: OneOrMore | None = Field(None, description="Empty: one of each entry. Lower it for a local model.")
 
 
 def line_up(user: User, team: Team, wanted: LineupInput) -> Lineup:

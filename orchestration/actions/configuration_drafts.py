@@ -8,15 +8,14 @@ from orchestration.adapters.providers.presets import PRESETS, REHEARSAL, provide
 from orchestration.models import LLMConfiguration
 
 from .configuration_inputs import ConfigurationInput, read_address
-from .inputs import given, parse, refuse
+from .inputs import assign, given, parse, refuse
 
 
 def draft(data: Mapping[str, Any], stored: LLMConfiguration | None, *, needs_model: bool = True) -> LLMConfiguration:
     stored = stored or LLMConfiguration()
     changes = _with_address(_checked(data), stored)
     configuration = copy(stored)
-    for name, value in _with_preset(changes, stored).items():
-        setattr(configuration, name, value)
+    assign(configuration, _with_preset(changes, stored))
     configuration.name = configuration.name or configuration.model or PRESETS[configuration.provider].label
     if stored.pk and stored.simulated != configuration.simulated:
         refuse({"provider": "Rehearsal and real models cannot become each other. Add a new LLM configuration."})

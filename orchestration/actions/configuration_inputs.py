@@ -9,8 +9,20 @@ from pydantic import AfterValidator, Field
 
 from orchestration.adapters.providers.endpoint import DEFAULT_DEADLINE
 from orchestration.adapters.providers.presets import PRESETS, provider_at
-
-from .inputs import Id, Input, Name, OneOrMore, Text, refusal, storable_text
+from orchestration.engine.fields import (
+    NEVER_SHOWN,
+    WRITE_ONLY,
+    Amount,
+    ApiKey,
+    HeaderValue,
+    Id,
+    Input,
+    Name,
+    OneOrMore,
+    Text,
+    one_line,
+    refusal,
+)
 
 MAX_EXTRA_CHARACTERS = 20_000
 MIN_CONTEXT_TOKENS = 256
@@ -18,22 +30,6 @@ MIN_CONTEXT_TOKENS = 256
 _HEADER_NAME = re.compile(r"[A-Za-z0-9_.-]+")
 _TRANSPORT_HEADERS = {"host", "content-length", "content-type", "transfer-encoding", "connection"}
 _OUR_BODY_FIELDS = {"model", "messages", "input", "instructions", "stream", "tools", "response_format"}
-
-
-def _line(limit: int) -> AfterValidator:
-    def check(text: str) -> str:
-        text = storable_text(text.strip(), limit)
-        if not text.isprintable():
-            raise refusal("Write it on one line.")
-        return text
-
-    return AfterValidator(check)
-
-
-def _sendable(text: str) -> str:
-    if not text.isascii():
-        raise refusal("This holds a character that cannot be sent, such as “…”. Copy it again, in full.")
-    return text
 
 
 def _provider(name: str) -> str:
@@ -84,41 +80,71 @@ def _context_size(tokens: int) -> int:
     return tokens
 
 
-Secret = Annotated[Text, _line(8000), AfterValidator(_sendable)]
-PricePerMillion = Annotated[float, Field(ge=0, le=1_000_000, allow_inf_nan=False)]
+Headers = Annotated[dict[str, HeaderValue], Field(max_length=50), AfterValidator(_headers), WRITE_ONLY]
+PricePerMillion = Annotated[Amount, Field(le=1_000_000)]
 
 
-class ConfigurationInput(Input):
-    name: Name = Field("", description="The model's name when left out.")
-    provider: Annotated[str, AfterValidator(_provider)] = Field(
-        "other", description=f"One of {', '.join(PRESETS)}. When left out it is told from the address."
+class ConnectionInput(Input):
+    """What it takes to reach a model."""
+
+    provider: Annotated[str, AfterValidator(_provider), Field(examples=list(PRESETS))] = "other"
+    base_url: Annotated[Text, one_line(500), AfterValidator(_address)] = Field(
+        "", title="Base URL", description="The address of the provider's API."
     )
-    base_url: Annotated[Text, _line(500), AfterValidator(_address)] = ""
-    api_key: Secret = Field("", description="Never shown again. Changing the address needs it again.")
-    model: Annotated[Text, _line(200)] = ""
-    wire_format: Literal["chat", "responses"] = Field("chat", description="When left out, the provider's usual one.")
-    api_version: Annotated[Text, _line(50)] = ""
+    api_key: ApiKey = Field("", title="API key", description=NEVER_SHOWN)
+    api_version: Annotated[Text, one_line(50)] = Field("", title="API version")
+    model: Annotated[Text, one_line(200)] = ""
+    extra_headers: Headers = Field({}, description=NEVER_SHOWN)
 
-    temperature: Annotated[float, Field(ge=0, le=2, allow_inf_nan=False)] | None = None
-    top_p: Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)] | None = None
-    reasoning_effort: Annotated[Text, _line(30)] = ""
+
+class ConfigurationInput(ConnectionInput):
+    """Left out, `name` is the model's, `provider` is told from the address, and `wire_format` is its usual one.
+
+    Prices are in US dollars for a million tokens.
+    """
+
+    name: Name = Field("", description="What people see when they choose a model.")
+
+    temperature: Annotated[Amount, Field(le=2)] | None = None
+    top_p: Annotated[Amount, Field(le=1)] | None = Field(None, title="Top P")
+    reasoning_effort: Annotated[Text, one_line(30)] = ""
     max_output_tokens: OneOrMore | None = None
     context_tokens: Annotated[OneOrMore, AfterValidator(_context_size)] | None = Field(
-        None, description="The tokens that the model can hold, request and reply together. Null has it found out."
+        None,
+        title="Context size",
+        description="How many tokens the model can hold at once, its reply included. "
+        "Longer conversations are summarised to fit. Left empty, Teamsite finds it out.",
     )
-    token_cap_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
-    fold_system_message: bool = False
-    accepts_images: bool = True
-    extra_headers: Annotated[dict[str, Secret], Field(max_length=50), AfterValidator(_headers)] = {}
-    extra_body: Annotated[dict[str, Any], AfterValidator(_body)] = {}
 
+    fallback_id: Id | None = Field(
+        None, title="Fallback", description="Takes over a call when this model keeps failing."
+    )
     deadline: int = Field(DEFAULT_DEADLINE, ge=1, le=86_400, description="Seconds for one whole reply.")
-    max_concurrent_calls: OneOrMore | None = None
-    fallback_id: Id | None = None
+    max_concurrent_calls: OneOrMore | None = Field(None, description="For each worker. Further calls wait.")
 
-    input_price: PricePerMillion | None = Field(None, description="US dollars for a million tokens.")
+    input_price: PricePerMillion | None = None
     output_price: PricePerMillion | None = None
     cached_input_price: PricePerMillion | None = None
+
+    wire_format: Literal["chat", "responses"] = Field(
+        "chat", description="Newer OpenAI models need Responses for tools."
+    )
+    token_cap_field: Literal["max_tokens", "max_completion_tokens"] = Field(
+        "max_tokens", description="How Chat Completions is told Max output tokens."
+    )
+    fold_system_message: bool = Field(
+        False,
+        title="Fold the system message",
+        description="Puts it in the first user message, for models with no system role.",
+    )
+    accepts_images: bool = Field(
+        True,
+        title="Send images",
+        description="When off, or when the provider refuses them, the model gets a note instead.",
+    )
+    extra_body: Annotated[dict[str, Any], AfterValidator(_body)] = Field(
+        {}, title="Extra body fields", description="A JSON object, added to every request."
+    )
 
 
 def read_address(url: str) -> dict[str, str]:

@@ -26,6 +26,7 @@ from .configuration_drafts import draft
 from .copies import with_suffix
 from .editing import NAMED_AT_MOST, named, require_unchanged
 from .errors import Conflict
+from .inputs import assign
 
 _NO_BEARING_ON_A_TEST = {"name", "fallback_id", "context_tokens", "input_price", "output_price", "cached_input_price"}
 
@@ -42,7 +43,7 @@ def save_configuration(
         stored = access.one(access.configurations(user), configuration.pk) if configuration else None
         saved = draft(data, stored)
         if stored:
-            _assign(saved, _outdated_findings(saved, stored))
+            assign(saved, _outdated_findings(saved, stored))
         _store(saved)
     return saved
 
@@ -75,11 +76,6 @@ def _outdated_findings(saved: LLMConfiguration, stored: LLMConfiguration) -> dic
     return emptied
 
 
-def _assign(configuration: LLMConfiguration, columns: Mapping[str, Any]) -> None:
-    for column, value in columns.items():
-        setattr(configuration, column, value)
-
-
 def _tested(check: Callable[[Endpoint], Awaitable[dict[str, Any]]], configuration: LLMConfiguration) -> dict[str, Any]:
     """The columns that a test fills. The size of the context is asked for last, when the model is loaded."""
     findings = _ask(check, configuration)
@@ -92,7 +88,7 @@ def connect(user: User, data: Mapping[str, Any]) -> LLMConfiguration:
     """Create one, but only once its model has answered."""
     access.require_admin(user)
     configuration = draft(data, None)
-    _assign(configuration, _tested(check_reply, configuration))
+    assign(configuration, _tested(check_reply, configuration))
     if (streaming := configuration.test_results["streaming"])["outcome"] == "failed":
         raise ValidationError({"__all__": streaming["detail"]})
     with writing():
@@ -141,7 +137,7 @@ def check_configuration(user: User, configuration: LLMConfiguration) -> LLMConfi
     """Try streaming, tools and structured output, find the size of the context afresh, and keep what was found."""
     access.require_admin(user)
     found = _tested(check_everything, configuration)
-    _assign(configuration, found)
+    assign(configuration, found)
     unchanged = LLMConfiguration.objects.filter(pk=configuration.pk, updated_at=configuration.updated_at)
     with writing():
         unchanged.update(**found)

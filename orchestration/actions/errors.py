@@ -7,3 +7,7 @@ class Conflict(Exception):
 
 def faults_by_field(error: ValidationError) -> dict[str, list[str]]:
     return error.message_dict if hasattr(error, "error_dict") else {NON_FIELD_ERRORS: error.messages}
+
+
+def reason(refusal: Exception) -> str:
+    return "\n".join(refusal.messages) if isinstance(refusal, ValidationError) else str(refusal)

@@ -1,30 +1,35 @@
 """Choosing where to be told about one's runs."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from django.conf import settings
 from pydantic import Field
 
 from orchestration import access
 from orchestration.adapters import webhooks
-from orchestration.adapters.public_http import Refused, check_url
+from orchestration.adapters.public_http import address_fault
+from orchestration.engine.fields import Input, Text, one_line
 from orchestration.models import Delivery, Subscription, User
 from orchestration.runtime import loop, outbox
 from orchestration.runtime.database import writing
 from orchestration.runtime.notifications import payload
 
-from .inputs import Input, Text, given, parse, refuse
+from .inputs import assign, given, parse, refuse
 
 MAX_SUBSCRIPTIONS = 10
-USUAL_STATUSES: list[Any] = ["waiting", "completed", "failed"]
-_LONGEST_URL = 2000
 
 
 class SubscriptionInput(Input):
+    """An email has no `url`: it goes to your account's address."""
+
     kind: Literal["webhook", "email"] = "webhook"
-    url: Text = Field("", description="Of a webhook. Email goes to your account's address.")
-    statuses: list[Literal["waiting", "completed", "failed", "stopped"]] = USUAL_STATUSES
+    url: Annotated[Text, one_line(2000)] = Field(
+        "", title="Address", description="It gets a signed POST with the run as JSON."
+    )
+    statuses: list[Literal["waiting", "completed", "failed", "stopped"]] = Field(
+        ["waiting", "completed", "failed"], title="When a run"
+    )
 
 
 def save_subscription(user: User, data: Mapping[str, Any], subscription: Subscription | None = None) -> Subscription:
@@ -33,15 +38,12 @@ def save_subscription(user: User, data: Mapping[str, Any], subscription: Subscri
     with writing():
         if subscription:
             subscription = access.one(access.subscriptions(user), subscription.pk)
-            changes = given(values)
-            if changes.get("kind", subscription.kind) != subscription.kind:
+            if given(values).get("kind", subscription.kind) != subscription.kind:
                 refuse({"kind": "The kind cannot change. Add another notification instead."})
+            assign(subscription, given(values))
         else:
-            subscription, changes = Subscription(owner=user), values.model_dump()
+            subscription = Subscription(owner=user, **values.model_dump())
             subscription.secret = webhooks.new_secret() if values.kind == "webhook" else ""
-        for name, value in changes.items():
-            setattr(subscription, name, value)
-        subscription.url = subscription.url.strip()
         subscription.statuses = [status for status, _ in Subscription.STATUSES if status in subscription.statuses]
         refuse(_faults(user, subscription))
         subscription.save()
@@ -77,17 +79,9 @@ def _faults(user: User, subscription: Subscription) -> dict[str, str]:
         faults["kind"] = why_no_email(user)
         faults["url"] = "Email goes to your account's address. Leave this out." if subscription.url else ""
     else:
-        faults["url"] = _url_fault(subscription.url)
+        faults["url"] = address_fault(subscription.url)
     if others.filter(kind=subscription.kind, url=subscription.url).exists():
         faults["url" if subscription.url else "kind"] = "You have this notification already. Change that one instead."
     if others.count() >= MAX_SUBSCRIPTIONS:
         faults["__all__"] = f"You have {MAX_SUBSCRIPTIONS} notifications, which is the limit. Remove one first."
     return {field: fault for field, fault in faults.items() if fault}
-
-
-def _url_fault(url: str) -> str:
-    try:
-        check_url(url)
-    except Refused as refused:
-        return str(refused)
-    return f"An address has at most {_LONGEST_URL:,} characters." if len(url) > _LONGEST_URL else ""

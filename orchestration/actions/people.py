@@ -1,15 +1,16 @@
 """What admins do with other people's accounts."""
 
 import logging
-import math
-from typing import Any
+from typing import Annotated, Any
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.mail import send_mail
 from django.db.models import ProtectedError
+from pydantic import AfterValidator, Field
 
 from orchestration import access
+from orchestration.engine.fields import Amount, Input, OneOrMore, Text, one_line
 from orchestration.engine.limits import MAX_SIMULTANEOUS_RUNS
 from orchestration.models import Delivery, User
 from orchestration.models.runs import UNFINISHED
@@ -17,17 +18,39 @@ from orchestration.runtime.database import writing
 
 from . import accounts, runs
 from .errors import Conflict
+from .inputs import assign, given, parse
 
 log = logging.getLogger(__name__)
 
-EDITABLE = ("username", "email", "is_staff", "max_simultaneous_runs", "monthly_cost_cap")
+Username = Annotated[Text, one_line(150)]
+
+
+class InviteInput(Input):
+    email: Annotated[Text, one_line(254), AfterValidator(str.lower)] = ""
+    username: Username = Field("", description="Left empty, it is their email address.")
+    is_staff: bool = Field(False, title="Admin", description="Admins manage models, tools and people.")
+
+
+class PersonInput(InviteInput):
+    username: Username = ""
+    monthly_cost_cap: Amount | None = Field(
+        None,
+        title="Monthly spending cap",
+        description="In US dollars; empty means no cap. Under a cap, only models with a price can be used.",
+    )
+    max_simultaneous_runs: Annotated[OneOrMore, Field(le=MAX_SIMULTANEOUS_RUNS)] = Field(
+        MAX_SIMULTANEOUS_RUNS,
+        title="Simultaneous runs",
+        description=f"Further runs wait their turn. Empty means {MAX_SIMULTANEOUS_RUNS}, the most.",
+    )
 
 
 def invite(admin: User, username: str, email: str, is_staff: bool) -> User:
     access.require_admin(admin)
-    if not username and not email:
+    wanted = parse(InviteInput, {"username": username, "email": email, "is_staff": is_staff})
+    if not wanted.username and not wanted.email:
         raise ValidationError({"username": "Enter a username, an email address or both."})
-    person = User(username=username or email.lower(), email=email.lower(), is_staff=is_staff)
+    person = User(username=wanted.username or wanted.email, email=wanted.email, is_staff=wanted.is_staff)
     person.set_unusable_password()
     with writing():
         accounts.check_account(person)
@@ -71,14 +94,12 @@ def withdraw_invitation(admin: User, pk: int) -> User:
 def update(admin: User, pk: int, **changes: Any) -> User:
     with writing():
         person = _locked(admin, pk)
+        changes = given(parse(PersonInput, changes))
         if not changes.get("is_staff", True):
             _keep_an_admin(person)
-        for field in set(EDITABLE) & changes.keys():
-            setattr(person, field, changes[field])
-        person.email = person.email.lower()
-        _check_caps(person)
+        assign(person, changes)
         accounts.check_account(person)
-        person.save(update_fields=EDITABLE)
+        person.save(update_fields=changes)
     log.info("User %s changed the account of user %s", admin.pk, person.pk)
     return person
 
@@ -123,10 +144,3 @@ def _locked(admin: User, pk: int) -> User:
 def _keep_an_admin(leaving: User) -> None:
     if list(accounts.active_admins()[:2]) == [leaving]:
         raise Conflict(f"{leaving} is the only admin. Make someone else an admin first.")
-
-
-def _check_caps(person: User) -> None:
-    if not 1 <= person.max_simultaneous_runs <= MAX_SIMULTANEOUS_RUNS:
-        raise ValidationError({"max_simultaneous_runs": f"Enter a number from 1 to {MAX_SIMULTANEOUS_RUNS}."})
-    if person.monthly_cost_cap is not None and not 0 <= person.monthly_cost_cap < math.inf:
-        raise ValidationError({"monthly_cost_cap": "Enter an amount of 0 or more, or leave it empty for no cap."})

@@ -21,14 +21,26 @@ def _route(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
 
 
 class AgentInput(Input):
-    name: Name = Field("", description="Required for a new agent.")
+    """A new agent needs a `name`. Left out, its `llm_configuration_id` is the one that you used last."""
+
+    name: Name = Field("", description="What its teammates call it.")
     kind: Literal["model", "github_copilot"] = "model"
-    default_role: Text = ""
-    system_message: Text = ""
-    llm_configuration_id: Id | None = Field(None, description="Left out, it is the one that you used last.")
+    default_role: Text = Field(
+        "",
+        title="Default Role",
+        description="What it is best at, in a sentence. "
+        "Teammates, coordinators and leads choose by it; a team can replace it.",
+    )
+    system_message: Text = Field("", description="Its own instructions: how to work, and what a good reply looks like.")
+    llm_configuration_id: Id | None = Field(None, title="Model")
     tools: list[Text] = Field([], max_length=1000)
     asks_first: dict[Text, bool] = Field({}, description="For a tool named here, whether it waits for approval.")
-    shared: bool = False
+    shared: bool = Field(
+        False,
+        title="Share with everyone",
+        description="Everyone can read it and add it to their teams; only you can change it. "
+        "If you stop sharing, their teams keep a copy.",
+    )
     revision: ZeroOrMore | None = Field(None, description=REVISION)
 
 

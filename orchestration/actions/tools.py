@@ -3,38 +3,69 @@ import json
 import re
 import shlex
 from collections.abc import Mapping
+from copy import copy
 from itertools import chain, count
-from typing import Any
+from typing import Annotated, Any, Literal
 
 from django.core.exceptions import ValidationError
 from django.utils.text import slugify
+from pydantic import Field
 
 from orchestration import access
 from orchestration.adapters import mcp_client
 from orchestration.adapters.mcp_endpoint import Unreachable
-from orchestration.adapters.public_http import Refused, check_url
+from orchestration.adapters.public_http import address_fault
 from orchestration.adapters.tools.search import BRAVE_URL
 from orchestration.engine.errors import ToolError
+from orchestration.engine.fields import NEVER_SHOWN, WRITE_ONLY, ApiKey, HeaderValue, NullsLeftOut, Text, one_line
 from orchestration.models import McpServer, Membership, SearchService, Team, User
 from orchestration.queries.tools import agents_using, endpoint_of, service_of
 from orchestration.runtime.database import writing
 
 from .editing import require_unchanged
+from .inputs import assign, given, parse, refuse
 from .versions import record_versions
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
 
 
+class ServerInput(NullsLeftOut):
+    """`command` and `env` are for stdio, `url` and `headers` for http. A server that moves needs its secrets again."""
+
+    name: Annotated[Text, one_line(100)] = Field(
+        "", description="People see it above its tools when they edit an agent."
+    )
+    transport: Literal["stdio", "http"] = Field("stdio", title="Connection")
+    command: Annotated[Text, one_line(2000)] = Field(
+        "", description="Run without a shell, with Teamsite's own access to this machine."
+    )
+    url: Annotated[Text, one_line(2000)] = Field(
+        "", title="Address", description="The server's streamable HTTP endpoint."
+    )
+    env: Annotated[dict[str, Text], WRITE_ONLY] = Field({}, title="Environment", description=NEVER_SHOWN)
+    headers: Annotated[dict[str, HeaderValue], WRITE_ONLY] = Field({}, description=NEVER_SHOWN)
+
+
+class SearchInput(NullsLeftOut):
+    """Brave Search needs no `base_url`. Left out, `api_key` is kept, unless the address changes."""
+
+    provider: Literal["searxng", "brave"] = Field(title="Service")
+    base_url: Annotated[Text, one_line(500)] = Field(
+        "", title="Address", description="SearXNG's settings.yml must list json under search.formats."
+    )
+    api_key: ApiKey = Field("", title="API key", description=NEVER_SHOWN)
+
+
 def save_server(user: User, data: Mapping[str, Any], server: McpServer | None = None) -> McpServer:
     """`env` and `headers` are kept when left out. A server is saved only once it has listed its tools."""
     access.require_admin(user)
-    before = server or McpServer()
-    server = McpServer.objects.get(pk=before.pk) if before.pk else McpServer()
-    _assign(server, data, "name", "transport", "command", "url")
-    server.clean_fields(exclude=["slug", "secret_names", "tools"])
+    values, before = parse(ServerInput, data), server or McpServer()
+    server = copy(before)
+    assign(server, given(values, "env", "headers"))
+    refuse({} if server.name else {"name": "Enter a name."})
     _check_target(server)
     moved = (server.transport, server.target) != (before.transport, before.target)
-    if _set_secrets(server, data, moved) or moved:
+    if _set_secrets(server, given(values), moved) or moved:
         server.tools = _listed_tools(server)
     with writing():
         require_unchanged(before)
@@ -68,19 +99,9 @@ def delete_server(user: User, server: McpServer) -> None:
         server.delete()
 
 
-def _assign(target: object, data: Mapping[str, Any], *names: str) -> None:
-    for name in names:
-        if (value := data.get(name)) is not None:
-            if not value.strip().isprintable():
-                raise ValidationError({name: "Write it on one line, without control characters."})
-            setattr(target, name, value.strip())
-
-
 def _check_address(field: str, url: str) -> None:
-    try:
-        check_url(url)
-    except Refused as refusal:
-        raise ValidationError({field: str(refusal)}) from None
+    if fault := address_fault(url):
+        raise ValidationError({field: fault})
 
 
 def _check_target(server: McpServer) -> None:
@@ -97,23 +118,19 @@ def _check_target(server: McpServer) -> None:
         raise ValidationError({"command": "Give the command that starts the server, such as: uvx mcp-server-time"})
 
 
-def _set_secrets(server: McpServer, data: Mapping[str, Any], moved: bool) -> bool:
+def _set_secrets(server: McpServer, changes: Mapping[str, Any], moved: bool) -> bool:
     field, other = ("env", "headers") if server.transport == "stdio" else ("headers", "env")
-    if data.get(other):
+    if changes.get(other):
         raise ValidationError({other: f"This kind of connection takes {field} instead."})
-    given = data.get(field)
-    if given is None:
+    if (secrets := changes.get(field)) is None:
         if moved and server.secret_names:
             stored = ", ".join(server.secret_names)
             raise ValidationError({field: f"Stored values do not follow a server that moves. Enter {stored} again."})
         return False
-    for name, value in given.items():
-        if not _NAME.fullmatch(name):
-            raise ValidationError({field: "A name may hold only letters, digits, hyphens and underscores."})
-        if "\0" in value or (field == "headers" and not (value.isascii() and value.isprintable())):
-            raise ValidationError({field: f"The value of {name} holds a character that cannot be sent."})
-    server.secrets = json.dumps(given) if given else ""
-    server.secret_names = list(given)
+    if not all(map(_NAME.fullmatch, secrets)):
+        raise ValidationError({field: "A name may hold only letters, digits, hyphens and underscores."})
+    server.secrets = json.dumps(secrets) if secrets else ""
+    server.secret_names = list(secrets)
     return True
 
 
@@ -138,14 +155,14 @@ def save_search(user: User, data: Mapping[str, Any]) -> SearchService:
     access.require_admin(user)
     search = SearchService.objects.first() or SearchService(pk=1)
     before = (search.provider, search.base_url)
-    _assign(search, data, "provider", "base_url", "api_key")
-    search.clean_fields(exclude=["created_at", "updated_at"])
+    changes = {"base_url": ""} | given(parse(SearchInput, data))
+    assign(search, changes)
     if search.provider == "brave":
         search.base_url = search.base_url or BRAVE_URL
     _check_address("base_url", search.base_url)
-    if search.encrypted_api_key and data.get("api_key") is None and before != (search.provider, search.base_url):
+    if search.has_api_key and "api_key" not in changes and before != (search.provider, search.base_url):
         raise ValidationError({"api_key": "The stored key is not sent to a new address. Enter the key again."})
-    if search.provider == "brave" and not search.encrypted_api_key:
+    if search.provider == "brave" and not search.has_api_key:
         raise ValidationError({"api_key": "Brave Search needs an API key."})
     try:
         asyncio.run(service_of(search).results("weather"))

@@ -4,9 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidatorFunctionWrapHandler, WrapValidator
 
+from orchestration.engine.fields import Dollars, Id, Input, Name, OneOrMore, Text, ZeroOrMore, at_most, refusal
 from orchestration.engine.limits import MAX_WORKFLOW_NODES
+from orchestration.models.workflows import SPARE_MODEL_CALLS
 
-from .inputs import Dollars, Id, Input, Name, OneOrMore, Text, ZeroOrMore, at_most, refusal
 from .team_inputs import REVISION
 
 MAX_OPTIONS = 20
@@ -49,13 +50,26 @@ class NodeInput(Input):
 
 
 class WorkflowInput(Input):
-    name: Name = Field("", description="Required for a new workflow.")
-    nodes: Annotated[list[NodeInput], at_most(MAX_WORKFLOW_NODES, "nodes", whole="workflow")] = Field(
-        [], description="Required for a new workflow; in a change it replaces the whole list."
+    """A new workflow needs `name` and `nodes`. In a change, `nodes` replaces the whole list."""
+
+    name: Name = ""
+    nodes: Annotated[list[NodeInput], at_most(MAX_WORKFLOW_NODES, "nodes", whole="workflow")] = []
+    description: Text = Field("", description="What it is for. An MCP client reads this to decide when to call it.")
+    max_model_calls: OneOrMore | None = Field(
+        None,
+        title="Max Model Calls",
+        description=f"For the whole run. Empty means its teams’ own budgets added up, plus {SPARE_MODEL_CALLS}.",
     )
-    description: Text = ""
-    max_model_calls: OneOrMore | None = Field(None, description="Null is its nodes' own budgets added up, plus 100.")
-    max_cost: Dollars | None = None
-    shared: bool = False
-    published: bool = False
+    max_cost: Dollars | None = Field(
+        None, title="Max Cost", description="In US dollars, for the whole run. Empty means no limit."
+    )
+    shared: bool = Field(
+        False,
+        title="Share with everyone",
+        description="Others can run, copy and export it, along with the teams and agents in it. "
+        "Only you can change it.",
+    )
+    published: bool = Field(
+        False, title="Publish as an MCP tool", description="MCP clients with your token can call it."
+    )
     revision: ZeroOrMore | None = Field(None, description=REVISION)

@@ -8,7 +8,7 @@ from orchestration.runtime.database import writing
 
 from .copies import copy_agent, copy_name
 from .editing import lock_for_change
-from .inputs import given, parse, refuse
+from .inputs import assign, given, parse, refuse
 from .team_drafts import copy_team
 from .workflow_inputs import NodeInput, WorkflowInput
 from .workflow_nodes import node_faults, outline, unsaved_nodes
@@ -22,8 +22,7 @@ def save_workflow(user: User, data: Mapping[str, Any], workflow: Workflow | None
             workflow = lock_for_change(user, access.workflows(user), workflow.pk, values.revision)
         else:
             workflow = Workflow(owner=user)
-        for name, value in given(values, "nodes", "revision").items():
-            setattr(workflow, name, value)
+        assign(workflow, given(values, "nodes", "revision"))
         refuse({} if workflow.name else {"name": "Enter a name."})
         keeps_nodes = workflow.pk and "nodes" not in values.model_fields_set
         workflow.revision += 1

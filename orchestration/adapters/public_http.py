@@ -43,15 +43,14 @@ def may_connect(host: str, allowed_networks: Sequence[str] = ()) -> bool:
     return address.is_global and (address.version == 4 or address in _GLOBAL_UNICAST)
 
 
-def check_url(url: str) -> None:
-    """Refuse what is not a web address. It looks nothing up."""
+def address_fault(url: str) -> str:
+    """Empty for a web address. It looks nothing up."""
     try:
         parts = urlsplit(url)
         usable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
         usable = False
-    if not usable:
-        raise Refused("That is not a web address. Give a full one that starts with http:// or https://.")
+    return "" if usable else "That is not a web address. Give a full one that starts with http:// or https://."
 
 
 @asynccontextmanager

@@ -9,21 +9,14 @@ from orchestration.actions.inputs import given
 from orchestration.actions.team_inputs import AgentInput
 from orchestration.models import Agent
 
-from .common import ApiRequest, paged
+from .common import ApiRequest, echoing, paged
 
 router = Router(tags=["Agents"])
 
 
+@echoing(AgentInput)
 class AgentOut(Schema):
     id: int
-    name: str
-    kind: str
-    default_role: str
-    system_message: str
-    llm_configuration_id: int | None
-    tools: list[str]
-    asks_first: dict[str, bool]
-    shared: bool
     owner_id: int
     revision: int
     created_at: datetime

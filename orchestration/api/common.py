@@ -5,8 +5,9 @@ from typing import Any
 from django.http import HttpRequest
 from ninja import Schema
 from ninja.pagination import LimitOffsetPagination, paginate
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
 
+from orchestration.engine.fields import Input, is_secret, plain_types
 from orchestration.models import User
 
 
@@ -26,6 +27,21 @@ class PublishableOut(BaseModel):
     revision: int
     created_at: datetime
     updated_at: datetime
+
+
+def echoing[Out: Schema](taken: type[Input]) -> Callable[[type[Out]], type[Out]]:
+    """Adds the fields of an input to an answer, except its secrets and those that the answer declares itself."""
+
+    def extended(answer: type[Out]) -> type[Out]:
+        # Without their checks, which something stored by an earlier release may not pass.
+        fields: dict[str, Any] = {
+            name: (plain_types(taken)[name], Field(title=field.title, description=field.description))
+            for name, field in taken.model_fields.items()
+            if name not in answer.model_fields and not is_secret(field)
+        }
+        return create_model(answer.__name__, __base__=answer, __doc__=answer.__doc__, **fields)
+
+    return extended
 
 
 class Paging(LimitOffsetPagination):

@@ -12,7 +12,7 @@ from orchestration.adapters.providers.context_size import Source
 from orchestration.models import LLMConfiguration
 from orchestration.runtime.context_sizes import size_in_force
 
-from .common import ApiRequest, paged
+from .common import ApiRequest, echoing, paged
 
 router = Router(tags=["LLM configurations"])
 
@@ -22,33 +22,15 @@ class FindingOut(Schema):
     detail: str
 
 
+@echoing(ConfigurationInput)
 class ConfigurationOut(Schema):
     id: int
-    name: str
-    provider: str
     simulated: bool
-    base_url: str
     has_api_key: bool
-    model: str
-    wire_format: str
-    api_version: str
-    temperature: float | None
-    top_p: float | None
-    reasoning_effort: str
-    max_output_tokens: int | None
+    has_extra_headers: bool
     context_tokens: int | None = Field(description="The size in force, whether it was set or found.")
     context_source: Source | None
-    token_cap_field: str
-    fold_system_message: bool
-    accepts_images: bool
-    has_extra_headers: bool
     extra_body: dict[str, Any] | None
-    deadline: int
-    max_concurrent_calls: int | None
-    fallback_id: int | None
-    input_price: float | None
-    output_price: float | None
-    cached_input_price: float | None
     test_results: dict[str, FindingOut]
     tested_at: datetime | None
     created_at: datetime

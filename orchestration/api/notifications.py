@@ -9,16 +9,14 @@ from orchestration.actions.inputs import given
 from orchestration.actions.notifications import SubscriptionInput
 from orchestration.models import Delivery, Subscription
 
-from .common import ApiRequest, paged
+from .common import ApiRequest, echoing, paged
 
 router = Router(tags=["Notifications"])
 
 
+@echoing(SubscriptionInput)
 class SubscriptionOut(Schema):
     id: int
-    kind: str
-    url: str
-    statuses: list[str]
     failure: str = Field(description="Why its latest delivery did not arrive. Empty if it did.")
     created_at: datetime
 

@@ -1,47 +1,26 @@
 from datetime import datetime
-from typing import Literal
 
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
-from ninja import Field, Router, Schema, Status
+from ninja import Router, Schema, Status
 
 from orchestration import access
 from orchestration.actions import tool_permissions, tools
-from orchestration.actions.inputs import Input
+from orchestration.actions.inputs import given
+from orchestration.actions.tools import SearchInput, ServerInput
 from orchestration.models import McpServer, SearchService, ToolPermission
 from orchestration.queries.tools import ToolChoice, available_tools, server_tools
 
-from .common import ApiRequest, paged
+from .common import ApiRequest, echoing, paged
 
 router = Router(tags=["Tools"])
 
 
-class ToolOut(Schema):
-    name: str
-    label: str
-    description: str
-    group: str
-    asks_first: bool
-    unusable: str
-
-
-class ServerIn(Input):
-    name: str | None = None
-    transport: Literal["stdio", "http"] | None = None
-    command: str | None = Field(None, description="For stdio: a command line, which is run without a shell.")
-    url: str | None = Field(None, description="For http: the streamable HTTP endpoint.")
-    env: dict[str, str] | None = Field(None, description="For stdio. Needed again when the command changes.")
-    headers: dict[str, str] | None = Field(None, description="For http. Needed again when the address changes.")
-
-
+@echoing(ServerInput)
 class ServerOut(Schema):
     id: int
-    name: str
-    transport: str
-    command: str
-    url: str
     secret_names: list[str]
-    tools: list[ToolOut]
+    tools: list[ToolChoice]
     updated_at: datetime
 
     @staticmethod
@@ -49,23 +28,12 @@ class ServerOut(Schema):
         return server_tools(server)
 
 
-class SearchIn(Input):
-    provider: Literal["searxng", "brave"]
-    base_url: str = Field("", description="May be left out for Brave Search.")
-    api_key: str | None = Field(None, description="Kept when left out, unless the address changes.")
-
-
+@echoing(SearchInput)
 class SearchOut(Schema):
-    provider: str
-    base_url: str
     has_api_key: bool
 
-    @staticmethod
-    def resolve_has_api_key(search: SearchService) -> bool:
-        return bool(search.encrypted_api_key)
 
-
-@router.get("/tools", response=list[ToolOut])
+@router.get("/tools", response=list[ToolChoice])
 @paged
 def list_tools(request: ApiRequest) -> list[ToolChoice]:
     """The names that an agent's `tools` may hold."""
@@ -79,9 +47,9 @@ def list_servers(request: ApiRequest) -> QuerySet[McpServer]:
 
 
 @router.post("/mcp-servers", response={201: ServerOut})
-def create_server(request: ApiRequest, body: ServerIn) -> Status[McpServer]:
+def create_server(request: ApiRequest, body: ServerInput) -> Status[McpServer]:
     """Connects to the server, and saves it once it has listed its tools."""
-    return Status(201, tools.save_server(request.auth, body.model_dump()))
+    return Status(201, tools.save_server(request.auth, given(body)))
 
 
 @router.get("/mcp-servers/{int:server_id}", response=ServerOut)
@@ -90,8 +58,8 @@ def read_server(request: ApiRequest, server_id: int) -> McpServer:
 
 
 @router.patch("/mcp-servers/{int:server_id}", response=ServerOut)
-def change_server(request: ApiRequest, server_id: int, body: ServerIn) -> McpServer:
-    return tools.save_server(request.auth, body.model_dump(), read_server(request, server_id))
+def change_server(request: ApiRequest, server_id: int, body: ServerInput) -> McpServer:
+    return tools.save_server(request.auth, given(body), read_server(request, server_id))
 
 
 @router.post("/mcp-servers/{int:server_id}/refresh", response=ServerOut)
@@ -113,9 +81,9 @@ def read_search_service(request: ApiRequest) -> SearchService:
 
 
 @router.put("/search-service", response=SearchOut)
-def set_search_service(request: ApiRequest, body: SearchIn) -> SearchService:
+def set_search_service(request: ApiRequest, body: SearchInput) -> SearchService:
     """Tries one search, and saves the service if that works."""
-    return tools.save_search(request.auth, body.model_dump())
+    return tools.save_search(request.auth, given(body))
 
 
 @router.delete("/search-service", response={204: None})

@@ -6,33 +6,24 @@ from orchestration import access
 from orchestration.actions import workflow_files, workflows
 from orchestration.actions.inputs import given
 from orchestration.actions.team_files import read_upload
-from orchestration.actions.workflow_inputs import LinkInput, OptionInput, WorkflowInput
+from orchestration.actions.workflow_inputs import NodeInput, WorkflowInput
 from orchestration.downloads import download
 from orchestration.models import Workflow
 
-from .common import ApiRequest, PublishableOut, paged
+from .common import ApiRequest, PublishableOut, echoing, paged
 from .team_files import FILE_BODY
 
 router = Router(tags=["Workflows"])
 
 
+@echoing(NodeInput)
 class NodeOut(Schema):
-    key: str
-    kind: str
-    name: str
-    input: str
-    after: list[LinkInput]
-    team_id: int | None
-    agent_id: int | None
-    question: str
-    options: list[OptionInput]
-    judge_id: int | None
+    pass
 
 
+@echoing(WorkflowInput)
 class WorkflowOut(Schema, PublishableOut):
     nodes: list[NodeOut]
-    max_model_calls: int | None
-    max_cost: float | None
 
 
 class ImportedWorkflow(WorkflowOut):

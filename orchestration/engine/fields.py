@@ -16,6 +16,7 @@ from .limits import MAX_TEXT_CHARACTERS
 
 MAX_NAME_CHARACTERS = 200
 MAX_COUNT = 2**31 - 1
+NEVER_SHOWN = "Stored encrypted and never shown again."
 
 WORDING = {
     "extra_forbidden": "There is no such field. Check its spelling, or leave it out.",

@@ -19,6 +19,10 @@ class SearchService(Timestamped):
     def __str__(self) -> str:
         return self.get_provider_display()
 
+    @property
+    def has_api_key(self) -> bool:
+        return bool(self.encrypted_api_key)
+
 
 class McpServer(Timestamped):
     TRANSPORTS = (("stdio", "Command (stdio)"), ("http", "Address (streamable HTTP)"))

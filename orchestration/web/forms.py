@@ -31,7 +31,8 @@ class ActionForm(forms.Form):
         for name, declared in self.schema.model_fields.items():
             if name not in self.exclude:
                 field = self.fields.setdefault(name, self._derived_field(name))
-                field.label, field.help_text = declared.title or pretty_name(name), declared.description or ""
+                field.label = declared.title or pretty_name(name)
+                field.help_text = f"{field.help_text} {declared.description or ''}".strip()
         for name in self.placeholders.keys() & self.fields.keys():
             self.fields[name].widget.attrs["placeholder"] = self.placeholders[name]
 
@@ -54,9 +55,9 @@ class ActionForm(forms.Form):
         value = self[name].value()
         return unix_lines(value) if isinstance(value, str) else value
 
-    def values(self, part: type[Input] | None = None) -> dict[str, Any]:
+    def values(self) -> dict[str, Any]:
         """For the action. An empty field stands for its default, and an empty secret is left out, so that it stays."""
-        values = {name: self._value(name) for name in (part or self.schema).model_fields if name in self.fields}
+        values = {name: self._value(name) for name in self.schema.model_fields if name in self.fields}
         return {name: value for name, value in values.items() if value or not self._is_secret(name)}
 
     def _value(self, name: str) -> Any:
@@ -157,15 +158,15 @@ def unix_lines(text: str) -> str:
 class SecretLines(forms.CharField):
     """One name and value a line. Empty means that what is stored stays."""
 
-    def __init__(self, label: str, separator: str, example: str, help_text: str) -> None:
+    def __init__(self, separator: str, example: str) -> None:
         widget = forms.Textarea({**SECRET, "rows": 2, "placeholder": example})
-        super().__init__(label=label, required=False, widget=widget, help_text=help_text, max_length=20_000)
+        super().__init__(required=False, widget=widget, help_text="One a line.", max_length=20_000)
         self.separator, self.example = separator, example
 
     def prepare_value(self, value: object) -> str:
         return ""
 
-    def clean(self, value: object) -> dict[str, str] | None:
+    def clean(self, value: object) -> dict[str, str]:
         pairs = {}
         for number, line in enumerate(super().clean(value).splitlines(), 1):
             name, found, secret = line.partition(self.separator)
@@ -173,7 +174,7 @@ class SecretLines(forms.CharField):
                 pairs[name.strip()] = _unquoted(secret.strip())
             elif line.strip():
                 raise forms.ValidationError(f"Line {number} has no “{self.separator}”. Write it as {self.example}")
-        return pairs or None
+        return pairs
 
 
 def _unquoted(text: str) -> str:

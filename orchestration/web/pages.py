@@ -1,17 +1,21 @@
 """Steps that the list and edit pages of several areas share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from django.contrib import messages
+from django.core.exceptions import ValidationError
 from django.core.paginator import Page, Paginator
-from django.db.models import QuerySet
-from django.http import HttpResponse, JsonResponse
-from django.shortcuts import redirect
+from django.db.models import Model, QuerySet
+from django.forms import Form
+from django.http import Http404, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
 from django_htmx.http import HttpResponseClientRedirect
 
-from orchestration.actions.errors import Conflict
+from orchestration.actions.errors import Conflict, reason
 from orchestration.models import Agent, Team, User
+from orchestration.models.base import Shareable
 
 from .requests import SignedInRequest
 
@@ -20,6 +24,20 @@ REFUSED = 422
 
 def go_to(request: SignedInRequest, url: str) -> HttpResponse:
     return HttpResponseClientRedirect(url) if request.htmx else redirect(url)
+
+
+def form_page(request: SignedInRequest, template: str, form: Form, **context: Any) -> HttpResponse:
+    """A form that was posted is shown again only when it is refused."""
+    return render(request, template, {"form": form, **context}, status=REFUSED if form.is_bound else 200)
+
+
+@contextmanager
+def refusal_as_message(request: SignedInRequest) -> Iterator[None]:
+    """For a button with no form to show a refusal in. The rest of the block is skipped, and the next page says why."""
+    try:
+        yield
+    except (ValidationError, Conflict) as refusal:
+        messages.error(request, reason(refusal))
 
 
 def saved(request: SignedInRequest, page: str, onward: str = "", keys: Mapping[str, str] = {}) -> HttpResponse:
@@ -37,16 +55,26 @@ def open_copy(request: SignedInRequest, copy: Agent | Team) -> HttpResponse:
     return redirect(copy)
 
 
-def delete_or_explain[S: (Agent, Team)](
-    request: SignedInRequest, delete: Callable[[User, S], None], thing: S, then: str
+def delete_or_explain[Thing: Model](
+    request: SignedInRequest, delete: Callable[[User, Thing], None], thing: Thing, then: str
 ) -> HttpResponse:
-    try:
+    with refusal_as_message(request):
         delete(request.user, thing)
-    except Conflict as conflict:
-        messages.error(request, str(conflict))
-        return redirect(thing)
-    messages.success(request, f"Deleted “{thing}”.")
-    return redirect(then)
+        messages.success(request, f"Deleted “{thing}”.")
+        return redirect(then)
+    return redirect(thing if isinstance(thing, Shareable) else then)
+
+
+def whole_number(text: str) -> int | None:
+    """None for anything that a database could not compare with an id."""
+    return int(text) if text.isdecimal() and len(text) <= 18 else None
+
+
+def query_number(request: SignedInRequest, name: str) -> int | None:
+    text = request.GET.get(name, "")
+    if text and whole_number(text) is None:
+        raise Http404
+    return whole_number(text)
 
 
 def search_words(request: SignedInRequest) -> str:

@@ -10,7 +10,7 @@ from orchestration.engine.context.passages import page_of
 from orchestration.engine.errors import ToolError
 
 from ..documents import reader
-from ..public_http import Refused, check_url, public_session, read_at_most
+from ..public_http import Refused, address_fault, public_session, read_at_most
 from .builtin import Arguments, Builtin
 
 MAX_PAGE_BYTES = 10 * 2**20
@@ -35,7 +35,8 @@ FETCH_PAGE = Builtin(
 
 async def _download(url: str, allowed_networks: Sequence[str]) -> tuple[bytes, reader.Source]:
     try:
-        check_url(url)
+        if fault := address_fault(url):
+            raise Refused(fault)
         async with public_session(allowed_networks, FETCH_SECONDS) as session, session.get(url) as response:
             if response.status >= 400:
                 raise ToolError(f"The site answered HTTP {response.status}.")

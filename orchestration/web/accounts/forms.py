@@ -4,7 +4,9 @@ from allauth.account.forms import LoginForm
 from django import forms
 
 from orchestration.actions.accounts import time_zones
-from orchestration.web.forms import EditForm
+from orchestration.actions.people import InviteInput, PersonInput
+from orchestration.models import ApiToken
+from orchestration.web.forms import ActionForm, EditForm
 
 
 def password_field(label: str, autocomplete: str, help_text: str = "") -> forms.CharField:
@@ -12,7 +14,7 @@ def password_field(label: str, autocomplete: str, help_text: str = "") -> forms.
     return forms.CharField(label=label, strip=False, max_length=1000, widget=widget, help_text=help_text)
 
 
-class PasswordForm(forms.Form):
+class PasswordForm(ActionForm):
     password = password_field("Password", "new-password", "At least 8 characters, and not a common one.")
     again = password_field("Password again", "new-password")
 
@@ -45,37 +47,29 @@ class SignInForm(LoginForm):
 
 
 class TimeZoneForm(EditForm):
-    time_zone = forms.ChoiceField(
+    time_zone = forms.Field(
         label="Time zone",
-        choices=lambda: [(name, name.replace("_", " ")) for name in sorted(time_zones())],
-        error_messages={"invalid_choice": "There is no time zone “%(value)s”. Choose one from the list."},
+        widget=forms.Select(choices=lambda: [(name, name.replace("_", " ")) for name in sorted(time_zones())]),
         help_text="For the dates on pages, the days under Usage, and the date and time that your teams are told.",
     )
 
 
-class TokenForm(forms.Form):
-    name = forms.CharField(label="Name", max_length=100, widget=forms.TextInput({"placeholder": "What will use it?"}))
+class TokenForm(forms.ModelForm):
+    class Meta:
+        model = ApiToken
+        fields = ("name",)
+        widgets = {"name": forms.TextInput({"placeholder": "What will use it?"})}
 
 
-class InviteForm(forms.Form):
-    email = forms.EmailField(label="Email", required=False, widget=forms.EmailInput({"autocomplete": "off"}))
-    username = forms.CharField(
-        label="Username",
-        required=False,
-        help_text="Left empty, it is their email address.",
-        widget=forms.TextInput({"autocomplete": "off"}),
-    )
-    is_staff = forms.BooleanField(label="Admin", required=False, help_text="Admins manage models, tools and people.")
+class InviteForm(ActionForm):
+    schema = InviteInput
+    widgets = {"email": forms.EmailInput({"autocomplete": "off"}), "username": forms.TextInput({"autocomplete": "off"})}
 
 
 class PersonForm(InviteForm, EditForm):
-    username = forms.CharField(label="Username")
-    monthly_cost_cap = forms.FloatField(
-        label="Monthly spending cap",
-        required=False,
-        help_text="In US dollars; empty means no cap. Under a cap, only models with a price can be used.",
-    )
-    max_simultaneous_runs = forms.IntegerField(label="Simultaneous runs", help_text="Further runs wait their turn.")
+    schema = PersonInput
 
     def changes(self) -> dict[str, Any]:
-        return {name: self.cleaned_data[name] for name in self.changed_data}
+        """Only what differs from what is stored is written, so that a save at the same moment is not undone either."""
+        stored = self.stored_fields()
+        return {name: value for name, value in self.values().items() if self.typed(name) != stored[name].value}

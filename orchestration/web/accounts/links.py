@@ -2,7 +2,6 @@
 
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
-from django.core.exceptions import ValidationError
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -26,13 +25,12 @@ def setup(request: HttpRequest, key: str) -> HttpResponse:
     except Http404:
         return _lapsed(request, "A set-up link works once. Sign in, or use the one that “teamsite serve” prints now.")
     form = SetupForm(request.POST or None, initial={"username": admin.username})
-    if form.is_valid():
-        try:
-            login(request, accounts.set_up_admin(key, form.cleaned_data["username"], form.cleaned_data["password"]))
-            return redirect("/")
-        except ValidationError as problem:
-            form.add_error(None, problem)
-    return render(request, "accounts/setup.html", {"form": form})
+
+    def set_up() -> HttpResponse:
+        login(request, accounts.set_up_admin(key, form.cleaned_data["username"], form.cleaned_data["password"]))
+        return redirect("/")
+
+    return form.attempt(set_up) or render(request, "accounts/setup.html", {"form": form})
 
 
 @login_not_required
@@ -43,12 +41,11 @@ def choose_password(request: HttpRequest, pk: int, key: str) -> HttpResponse:
     except Http404:
         return _lapsed(request, "It was used or withdrawn, or is a week old. Sign in, or ask an admin for a new one.")
     form = PasswordForm(request.POST or None)
-    if form.is_valid():
-        try:
-            accounts.reset_password(account, form.cleaned_data["password"])
-            lift_lock(request, account)
-            login(request, account)
-            return redirect("/")
-        except ValidationError as problem:
-            form.add_error(None, problem)
-    return render(request, "accounts/choose_password.html", {"form": form, "account": account})
+
+    def choose() -> HttpResponse:
+        accounts.reset_password(account, form.cleaned_data["password"])
+        lift_lock(request, account)
+        login(request, account)
+        return redirect("/")
+
+    return form.attempt(choose) or render(request, "accounts/choose_password.html", {"form": form, "account": account})

@@ -2,10 +2,8 @@
 
 from django.conf import settings
 from django.contrib import messages
-from django.core.exceptions import ValidationError
 from django.db.models import Q
 from django.db.models.functions import Lower
-from django.forms import model_to_dict
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -14,10 +12,9 @@ from django.views.decorators.http import require_POST
 
 from orchestration import access
 from orchestration.actions import accounts, people
-from orchestration.actions.errors import Conflict
 from orchestration.runtime.spending import spent_this_month
 from orchestration.web.idempotency import idempotent
-from orchestration.web.pages import REFUSED, page_of, saved, search_words
+from orchestration.web.pages import form_page, page_of, refusal_as_message, saved, search_words
 from orchestration.web.requests import SignedInRequest
 
 from .forms import InviteForm, PersonForm
@@ -37,50 +34,39 @@ def everyone(request: SignedInRequest) -> HttpResponse:
 def invite(request: SignedInRequest) -> HttpResponse:
     access.require_admin(request.user)
     form = InviteForm(request.POST or None)
-    if form.is_valid():
-        try:
-            person = people.invite(request.user, **form.cleaned_data)
-        except ValidationError as problem:
-            form.add_error(None, problem)
-        else:
-            if people.email_invitation(request.user, person, site_address(request)):
-                messages.success(request, f"Invitation emailed to {person.email}.")
-            elif settings.EMAIL_ENABLED and person.email:
-                messages.warning(request, "The email could not be sent; the log says why. Pass on the link yourself.")
-            return redirect("accounts:person", person.pk)
+    if person := form.attempt(lambda: people.invite(request.user, **form.values())):
+        if people.email_invitation(request.user, person, site_address(request)):
+            messages.success(request, f"Invitation emailed to {person.email}.")
+        elif settings.EMAIL_ENABLED and person.email:
+            messages.warning(request, "The email could not be sent; the log says why. Pass on the link yourself.")
+        return redirect("accounts:person", person.pk)
     return render(request, "accounts/invite.html", {"form": form, "emails": settings.EMAIL_ENABLED})
 
 
 @never_cache
 def person(request: SignedInRequest, pk: int) -> HttpResponse:
     account = access.one(access.people(request.user), pk)
-    form = PersonForm(request.POST or None, initial=model_to_dict(account, people.EDITABLE))
-    # Only what was changed here is written, so that a save at the same moment is not undone either.
+    form = PersonForm(request.POST or None, instance=account)
     if done := form.attempt(lambda: people.update(request.user, pk, **form.changes())):
         messages.success(request, f"Saved {done}.")
         stepped_down = done == request.user and not done.is_staff
         return saved(request, "", "/") if stepped_down else saved(request, request.path, reverse("accounts:people"))
     link = site_address(request) + accounts.password_link_path(account, request.user)
-    context = {"form": form, "person": account, "link": link}
-    return render(request, "accounts/person.html", context, status=REFUSED if form.is_bound else 200)
+    return form_page(request, "accounts/person.html", form, person=account, link=link)
 
 
 @require_POST
 def withdraw(request: SignedInRequest, pk: int) -> HttpResponse:
-    try:
+    with refusal_as_message(request):
         messages.success(request, f"Withdrew the invitation of {people.withdraw_invitation(request.user, pk)}.")
-    except Conflict as conflict:
-        messages.error(request, str(conflict))
-        return redirect("accounts:person", pk)
-    return redirect("accounts:people")
+        return redirect("accounts:people")
+    return redirect("accounts:person", pk)
 
 
 @require_POST
 def deactivate(request: SignedInRequest, pk: int) -> HttpResponse:
-    try:
+    with refusal_as_message(request):
         messages.success(request, f"Deactivated {people.deactivate(request.user, pk)}.")
-    except Conflict as conflict:
-        messages.error(request, str(conflict))
     return redirect("accounts:person", pk)
 
 

@@ -4,7 +4,6 @@ from allauth.decorators import rate_limit
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
-from django.core.exceptions import ValidationError
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -28,16 +27,14 @@ def site_address(request: SignedInRequest) -> str:
 @rate_limit(action="change_password")
 def profile(request: SignedInRequest) -> HttpResponse:
     form = ChangePasswordForm(request.POST or None)
-    if form.is_valid():
-        try:
-            accounts.change_password(request.user, form.cleaned_data["current_password"], form.cleaned_data["password"])
-        except ValidationError as problem:
-            form.add_error(None, problem)
-        else:
-            update_session_auth_hash(request, request.user)
-            messages.success(request, "Password changed. You are signed out everywhere else.")
-            return redirect("accounts:profile")
-    return _profile(request, form, _zone_form(request))
+
+    def change() -> HttpResponse:
+        accounts.change_password(request.user, form.cleaned_data["current_password"], form.cleaned_data["password"])
+        update_session_auth_hash(request, request.user)
+        messages.success(request, "Password changed. You are signed out everywhere else.")
+        return redirect("accounts:profile")
+
+    return form.attempt(change) or _profile(request, form, _zone_form(request))
 
 
 def _zone_form(request: SignedInRequest, posted: QueryDict | None = None) -> TimeZoneForm:

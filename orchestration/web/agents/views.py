@@ -12,7 +12,7 @@ from orchestration.adapters.providers.copilot_extra import INSTALL_HINT, copilot
 from orchestration.models import Agent
 from orchestration.queries.agents import find_agents, team_counts
 from orchestration.web.idempotency import idempotent
-from orchestration.web.pages import REFUSED, delete_or_explain, open_copy, page_of, saved, search_words
+from orchestration.web.pages import delete_or_explain, form_page, open_copy, page_of, saved, search_words
 from orchestration.web.requests import SignedInRequest
 
 from .forms import AgentForm
@@ -33,30 +33,21 @@ def agent_list(request: SignedInRequest) -> HttpResponse:
 @idempotent
 def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
     agent = None if pk is None else access.one(access.agents(request.user), pk)
-    if request.method != "POST":
-        return _show(request, AgentForm(request.user, agent), agent)
-    agent = agent and access.editable(request.user, access.agents(request.user), agent.pk)
-    form = AgentForm(request.user, agent, request.POST)
+    posted = request.POST if request.method == "POST" else None
+    if agent and posted is not None:
+        access.editable(request.user, access.agents(request.user), agent.pk)
+    form = AgentForm(request.user, agent, posted)
 
     def save() -> Agent:
-        return agents.save_agent(request.user, form.as_data(), agent)
+        return agents.save_agent(request.user, form.values(), agent)
 
-    if (done := form.attempt(lambda: save_with_references(save, request.FILES.getlist("files")))) is None:
-        return _show(request, form, agent)
-    messages.success(request, f"Saved “{done}”.")
-    return saved(request, done.get_absolute_url(), "" if agent else reverse("agents:list"))
-
-
-def _show(request: SignedInRequest, form: AgentForm, agent: Agent | None) -> HttpResponse:
-    teams = access.teams(request.user).order_by("name")
-    context = {
-        "form": form,
-        "agent": agent,
-        "teams": teams.filter(memberships__agent=agent)[:TEAMS_SHOWN] if agent else (),
-        "copilot_hint": "" if copilot_installed() else INSTALL_HINT,
-    }
+    if done := form.attempt(lambda: save_with_references(save, request.FILES.getlist("files"))):
+        messages.success(request, f"Saved “{done}”.")
+        return saved(request, done.get_absolute_url(), "" if agent else reverse("agents:list"))
+    teams = access.teams(request.user).filter(memberships__agent=agent).order_by("name")[:TEAMS_SHOWN] if agent else ()
     template = "agents/view.html" if agent and agent.owner_id != request.user.pk else "agents/edit.html"
-    return render(request, template, context, status=REFUSED if form.is_bound else 200)
+    copilot_hint = "" if copilot_installed() else INSTALL_HINT
+    return form_page(request, template, form, agent=agent, teams=teams, copilot_hint=copilot_hint)
 
 
 @require_POST

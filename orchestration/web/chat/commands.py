@@ -6,7 +6,7 @@ from typing import Any
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import Http404, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 from django_htmx.http import HttpResponseClientRefresh
 
 from orchestration import access
@@ -15,13 +15,12 @@ from orchestration.actions.uploaded_messages import send_with_uploads, start_wit
 from orchestration.models import Conversation, Run
 from orchestration.web.forms import unix_lines
 from orchestration.web.idempotency import idempotent
-from orchestration.web.pages import REFUSED
+from orchestration.web.pages import form_page
 from orchestration.web.requests import SignedInRequest
 
 from .addressees import named_in
-from .forms import TitleForm
 from .refusals import action_view
-from .views import chosen_subject
+from .views import TitleForm, chosen_subject
 
 
 def _conversation(request: SignedInRequest, pk: int) -> Conversation:
@@ -59,10 +58,10 @@ def send(request: SignedInRequest, pk: int) -> None:
 @action_view
 def rename(request: SignedInRequest, pk: int) -> HttpResponse:
     conversation = _conversation(request, pk)
-    form = TitleForm(conversation, request.POST)
-    if form.attempt(lambda: conversations.rename_conversation(request.user, conversation, _typed(request, "title"))):
+    form = TitleForm(request.POST, instance=conversation)
+    if form.attempt(lambda: conversations.rename_conversation(request.user, conversation, **form.values())):
         return HttpResponseClientRefresh()
-    return render(request, "chat/rename.html", {"conversation": conversation, "form": form}, status=REFUSED)
+    return form_page(request, "chat/rename.html", form, conversation=conversation)
 
 
 @action_view

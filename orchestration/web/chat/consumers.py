@@ -15,16 +15,18 @@ from django.http import Http404, QueryDict
 
 from orchestration import access
 from orchestration.actions.accounts import SESSIONS_CHANGED, still_signed_in
+from orchestration.actions.errors import reason
 from orchestration.actions.runs import send_message
 from orchestration.models import Conversation
 from orchestration.queries.timeline import working_seconds
 from orchestration.runtime.database import UNREACHABLE, in_database, in_database_last
 from orchestration.runtime.following import Batch, Delta, follow
 from orchestration.runtime.publishing import Message, listening, user_group
+from orchestration.web.pages import whole_number
 
 from .addressees import named_in
 from .fold import needs_its_run
-from .refusals import REFUSALS, reason
+from .refusals import REFUSALS
 from .snapshot import Snapshot, held_back_by, runs_by_id, take_snapshot
 from .transcript import Transcript
 
@@ -137,7 +139,7 @@ class ConversationConsumer(InboxConsumer):
             return await self.close()
         query = QueryDict(self.scope["query_string"])
         after = query.get("after", "")
-        drawn_until = int(after) if after.isdecimal() and len(after) <= 18 else None
+        drawn_until = whole_number(after)
         self._transcript = Transcript(snapshot, drawn_until=drawn_until or 0, embedded="embedded" in query)
         await super().connect()
         if drawn_until is not None and not self._transcript.continues_from(drawn_until):

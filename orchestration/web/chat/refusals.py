@@ -8,13 +8,9 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import HttpResponse
 from django.views.decorators.http import require_POST
 
-from orchestration.actions.errors import Conflict
+from orchestration.actions.errors import Conflict, reason
 
 REFUSALS = (ValidationError, Conflict, PermissionDenied)
-
-
-def reason(refusal: Exception) -> str:
-    return "\n".join(refusal.messages) if isinstance(refusal, ValidationError) else str(refusal)
 
 
 def action_view(view: Callable[..., HttpResponse | None]) -> Callable[..., HttpResponse]:

@@ -1,19 +1,22 @@
 from typing import Any
 
+from django import forms
 from django.core.exceptions import ValidationError
-from django.http import Http404, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from orchestration import access
+from orchestration.actions.conversations import ConversationChange
+from orchestration.engine.fields import MAX_NAME_CHARACTERS
 from orchestration.engine.limits import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS
 from orchestration.models import Team, Workflow
 from orchestration.queries import conversations
-from orchestration.web.pages import page_of
+from orchestration.web.forms import EditForm
+from orchestration.web.pages import page_of, query_number
 from orchestration.web.requests import SignedInRequest
 
-from .forms import TitleForm
 from .snapshot import snapshot_around, take_snapshot
 from .transcript import Transcript
 
@@ -21,17 +24,15 @@ MOST_CHOICES = 200
 INBOX_PAGE_SIZE = 20
 
 
-def number(request: SignedInRequest, name: str) -> int | None:
-    value = request.GET.get(name, "")
-    if value and not (value.isdecimal() and len(value) <= 18):
-        raise Http404
-    return int(value) if value else None
+class TitleForm(EditForm):
+    schema = ConversationChange
+    widgets = {"title": forms.TextInput({"id": "rename-title", "maxlength": MAX_NAME_CHARACTERS, "required": True})}
 
 
 def chosen_subject(request: SignedInRequest) -> Team | Workflow | None:
-    if (pk := number(request, "team")) is not None:
+    if (pk := query_number(request, "team")) is not None:
         return access.one(access.teams(request.user), pk)
-    if (pk := number(request, "workflow")) is not None:
+    if (pk := query_number(request, "workflow")) is not None:
         return access.one(access.workflows(request.user), pk)
     return None
 
@@ -78,7 +79,7 @@ def _pickable(request: SignedInRequest, subject: Team | Workflow) -> list[tuple[
 @never_cache
 def conversation(request: SignedInRequest, pk: int) -> HttpResponse:
     found = access.one(access.conversations(request.user).defer("prelude").select_related("team", "workflow"), pk)
-    at = number(request, "at")
+    at = query_number(request, "at")
     transcript = Transcript(take_snapshot(found) if at is None else snapshot_around(found, at))
     placeholder = f"Message {found.subject}" if found.subject else "Its team was deleted or is no longer shared"
     return _chat_page(
@@ -88,22 +89,22 @@ def conversation(request: SignedInRequest, pk: int) -> HttpResponse:
         current=pk,
         transcript=transcript,
         placeholder=placeholder,
-        title_form=TitleForm(found),
+        title_form=TitleForm(instance=found),
     )
 
 
 @require_safe
 def earlier(request: SignedInRequest, pk: int) -> HttpResponse:
     found = access.one(access.conversations(request.user), pk)
-    transcript = Transcript(take_snapshot(found, (number(request, "before") or 1) - 1))
+    transcript = Transcript(take_snapshot(found, (query_number(request, "before") or 1) - 1))
     return render(request, "chat/earlier.html", {"conversation": found, "transcript": transcript})
 
 
 @require_safe
 def more_conversations(request: SignedInRequest) -> HttpResponse:
-    offset, count = (number(request, name) or 0 for name in ("offset", "count"))
+    offset, count = (query_number(request, name) or 0 for name in ("offset", "count"))
     context = {"recent": conversations.recent_conversations(request.user, offset, count)}
-    return render(request, "chat/conversations.html", {**context, "current": number(request, "current") or ""})
+    return render(request, "chat/conversations.html", {**context, "current": query_number(request, "current") or ""})
 
 
 @require_safe

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django import forms
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -9,35 +10,70 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from orchestration import access
 from orchestration.actions import comparisons
-from orchestration.actions.errors import Conflict
-from orchestration.models import Team
+from orchestration.actions.comparison_inputs import ComparisonInput, LineupInput
+from orchestration.models import Team, User
+from orchestration.queries import lineup
 from orchestration.queries.conversations import likely_subject
-from orchestration.web.chat.views import number
+from orchestration.web.forms import ActionForm
 from orchestration.web.idempotency import idempotent
-from orchestration.web.pages import go_to
+from orchestration.web.pages import form_page, go_to, query_number, whole_number
 from orchestration.web.requests import SignedInRequest
 
-from .forms import ComparisonForm
+MOST_CHOICES = 200
+MOST_VERSIONS = 20
+GENERALIST, NO_BASELINE = "generalist", "none"
+
+
+class ComparisonForm(ActionForm):
+    schema, exclude = ComparisonInput, ("team_id", "baseline_agent_id")
+    widgets = {
+        "text": forms.Textarea({"rows": 3, "dir": "auto", "placeholder": "What should every entry do?"}),
+        "baseline": forms.Select(),
+        **dict.fromkeys(("types", "team_ids", "versions"), forms.CheckboxSelectMultiple()),
+    }
+    placeholders = {"repeats": "1"}
+
+    def __init__(self, user: User, team: Team, data: Any = None, text: str = "") -> None:
+        current = team.to_spec()
+        self.team = team
+        self.variants = [lineup.as_type(team, current, variant) for variant in lineup.VARIANTS]
+        usable = [variant.key for variant in self.variants if not variant.obstacle]
+        super().__init__(data, initial={"text": text, "types": usable, "baseline": GENERALIST})
+        others = access.teams(user).exclude(pk=team.pk).order_by("-updated_at").values_list("pk", "name")
+        self.other_teams = sorted(others[:MOST_CHOICES], key=lambda choice: choice[1].casefold())
+        versions = access.team_versions(user).filter(team=team).values_list("number", "summary")
+        self.earlier = [(n, f"Version {n}: {summary}") for n, summary in versions[1 : MOST_VERSIONS + 1]]
+        soloists = [(member.id, f"{member.name} alone") for member in current.members]
+        self.choose_from("team_ids", self.other_teams)
+        self.choose_from("versions", self.earlier)
+        self.choose_from(
+            "baseline", [(GENERALIST, "A generalist with the team’s tools"), *soloists, (NO_BASELINE, "None")]
+        )
+
+    def values(self) -> dict[str, Any]:
+        baseline = self.typed("baseline") or NO_BASELINE
+        values = super().values() | {"team_id": self.team.pk, "baseline": baseline != NO_BASELINE}
+        return values if baseline in (GENERALIST, NO_BASELINE) else values | {"baseline_agent_id": baseline}
 
 
 def _chosen_team(request: SignedInRequest) -> Team | None:
     teams = access.teams(request.user)
-    if (pk := number(request, "team")) is not None:
+    if (pk := query_number(request, "team")) is not None:
         return access.one(teams, pk)
     likely = likely_subject(request.user)
     return likely if isinstance(likely, Team) else teams.order_by("-updated_at").first()
 
 
 def _estimated(request: SignedInRequest, form: ComparisonForm) -> dict[str, Any]:
+    entries = {name: value for name, value in form.values().items() if name in LineupInput.model_fields}
     try:
-        return {"lineup": comparisons.estimate(request.user, form.lineup_data())}
+        return {"lineup": comparisons.estimate(request.user, entries)}
     except ValidationError as error:
         return {"problems": error.messages}
 
 
 def _page(request: SignedInRequest, form: ComparisonForm) -> HttpResponse:
-    context = {"form": form, "team": form.team, **_estimated(request, form)}
-    return render(request, "comparisons/new.html", context, status=422 if form.is_bound else 200)
+    return form_page(request, "comparisons/new.html", form, team=form.team, **_estimated(request, form))
 
 
 @require_http_methods(["GET", "POST"])
@@ -49,20 +85,15 @@ def new(request: SignedInRequest) -> HttpResponse:
     if request.method == "GET":
         return _page(request, ComparisonForm(request.user, team, text=request.GET.get("text", "")))
     form = ComparisonForm(request.user, team, request.POST)
-    try:
-        return go_to(request, comparisons.start_comparison(request.user, form.comparison_data()).get_absolute_url())
-    except ValidationError as error:
-        form.show(error)
-    except Conflict as conflict:
-        form.add_error(None, str(conflict))
+    if started := form.attempt(lambda: comparisons.start_comparison(request.user, form.values())):
+        return go_to(request, started.get_absolute_url())
     return _page(request, form)
 
 
 @require_POST
 def switch_team(request: SignedInRequest) -> HttpResponse:
     """The form for another team, with the task kept."""
-    chosen = request.POST.get("team", "")
-    team = access.one(access.teams(request.user), int(chosen) if chosen.isdecimal() and len(chosen) <= 18 else 0)
+    team = access.one(access.teams(request.user), whole_number(request.POST.get("team", "")) or 0)
     return _page(request, ComparisonForm(request.user, team, text=request.POST.get("text", "")))
 
 

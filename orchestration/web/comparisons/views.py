@@ -18,9 +18,8 @@ from orchestration.queries.comparisons import ComparisonState, RepeatState, chan
 from orchestration.queries.conversations import inbox
 from orchestration.web.chat.refusals import action_view
 from orchestration.web.chat.transcript import embedded_transcript
-from orchestration.web.chat.views import number
 from orchestration.web.idempotency import idempotent
-from orchestration.web.pages import page_of
+from orchestration.web.pages import page_of, query_number
 from orchestration.web.requests import SignedInRequest
 
 from .plots import plots
@@ -41,7 +40,7 @@ def comparison_list(request: SignedInRequest) -> HttpResponse:
 
 def _shown_repeat(request: SignedInRequest, state: ComparisonState) -> RepeatState:
     """The one asked for, or else the first that still needs attention."""
-    if (wanted := number(request, "repeat")) is None:
+    if (wanted := query_number(request, "repeat")) is None:
         return next((each for each in state.repeats if each.takes_a_vote or not each.finished), state.repeats[0])
     if not 1 <= wanted <= len(state.repeats):
         raise Http404

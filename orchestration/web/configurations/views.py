@@ -1,5 +1,3 @@
-from collections.abc import Mapping
-
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.db.models import Count
@@ -14,11 +12,10 @@ from django.views.decorators.http import require_POST
 from orchestration import access
 from orchestration.actions import configurations
 from orchestration.actions.environment_model import fields_from_environment
-from orchestration.actions.errors import Conflict
 from orchestration.models import LLMConfiguration
 from orchestration.queries.configurations import rehearsing_agents
 from orchestration.web.idempotency import idempotent
-from orchestration.web.pages import REFUSED, go_to, page_of, saved
+from orchestration.web.pages import REFUSED, delete_or_explain, form_page, go_to, page_of, refusal_as_message, saved
 from orchestration.web.requests import SignedInRequest
 
 from .forms import ConfigurationForm, ConnectionForm, WelcomeForm
@@ -59,18 +56,17 @@ def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
     if answer := form.attempt(lambda: _save(request, form, stored)):
         return answer
     context = {
-        "form": form,
         "stored": stored,
         "summary": stored and Summary(stored),
         "open": form.open_sections(),
         "real": [stored] if stored else [],
         "rehearsing": rehearsing_agents(request.user).count() if stored else 0,
     }
-    return _show(request, "configurations/form.html", context, form)
+    return form_page(request, "configurations/form.html", form, **context)
 
 
 def _save(request: SignedInRequest, form: ConfigurationForm, stored: LLMConfiguration | None) -> HttpResponse:
-    done = configurations.save_configuration(request.user, form.changes(), stored, unless_changed=True)
+    done = configurations.save_configuration(request.user, form.values(), stored, unless_changed=True)
     messages.success(request, f"Saved “{done}”.")
     if "test" not in request.POST:
         return saved(request, _page_of(done), reverse("configurations:list"))
@@ -82,10 +78,6 @@ def _page_of(configuration: LLMConfiguration) -> str:
     return reverse("configurations:edit", args=[configuration.pk])
 
 
-def _show(request: SignedInRequest, template: str, context: Mapping[str, object], form: ConnectionForm) -> HttpResponse:
-    return render(request, template, context, status=REFUSED if form.is_bound else 200)
-
-
 @sensitive_post_parameters()
 @idempotent
 def welcome(request: SignedInRequest) -> HttpResponse:
@@ -95,31 +87,28 @@ def welcome(request: SignedInRequest) -> HttpResponse:
         )
     access.require_admin(request.user)
     form = WelcomeForm(request.POST or None, fields_from_environment())
-    if done := form.attempt(lambda: configurations.connect(request.user, form.connection())):
+    if done := form.attempt(lambda: configurations.connect(request.user, form.values())):
         messages.success(request, f"“{done}” answered. Now choose a team.")
         return saved(request, _page_of(done), reverse("gallery:list"))
-    return _show(request, "configurations/welcome.html", {"form": form}, form)
+    return form_page(request, "configurations/welcome.html", form)
 
 
 @require_POST
 @sensitive_post_parameters()
 def offered_models(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
     stored = _for_admin(request, pk)
-    form: ConnectionForm = ConfigurationForm(request.POST, stored)
-    if "welcome" in request.POST:
-        form = WelcomeForm(request.POST, fields_from_environment())
+    posted = request.POST
+    form = WelcomeForm(posted, fields_from_environment()) if "welcome" in posted else ConnectionForm(posted)
     try:
-        return JsonResponse({"models": configurations.offered_models(request.user, form.connection(), stored)})
+        return JsonResponse({"models": configurations.offered_models(request.user, form.values(), stored)})
     except ValidationError as error:
         return JsonResponse({"models": [], "problem": error.messages[0]}, status=REFUSED)
 
 
 @require_POST
 def check(request: SignedInRequest, pk: int) -> HttpResponse:
-    try:
+    with refusal_as_message(request):
         configurations.check_configuration(request.user, _stored(request, pk))
-    except ValidationError as error:
-        messages.error(request, error.messages[0])
     return go_to(request, reverse("configurations:list"))
 
 
@@ -134,22 +123,12 @@ def rehearse(request: SignedInRequest) -> HttpResponse:
 @require_POST
 def end_rehearsal(request: SignedInRequest, pk: int) -> HttpResponse:
     configuration = _stored(request, pk)
-    try:
+    with refusal_as_message(request):
         moved = configurations.end_rehearsal(request.user, configuration)
-    except ValidationError as error:
-        messages.error(request, error.messages[0])
-    else:
         messages.success(request, f"Moved {moved} agent{pluralize(moved)} to “{configuration}”.")
     return redirect("configurations:list")
 
 
 @require_POST
 def delete(request: SignedInRequest, pk: int) -> HttpResponse:
-    configuration = _stored(request, pk)
-    try:
-        configurations.delete_configuration(request.user, configuration)
-    except Conflict as conflict:
-        messages.error(request, str(conflict))
-    else:
-        messages.success(request, f"Deleted “{configuration}”.")
-    return redirect("configurations:list")
+    return delete_or_explain(request, configurations.delete_configuration, _stored(request, pk), "configurations:list")

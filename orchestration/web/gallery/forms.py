@@ -1,14 +1,17 @@
+from collections.abc import Callable
 from typing import Any
 
 from django import forms
 from django.db.models import QuerySet
 
+from orchestration.actions.team_files import read_upload
 from orchestration.models import LLMConfiguration
+from orchestration.web.forms import ActionForm
+from orchestration.web.requests import SignedInRequest
 
 
-class ImportForm(forms.Form):
+class ImportForm(ActionForm):
     file = forms.FileField(
-        label="Team file",
         allow_empty_file=True,
         help_text="Drop it here or choose it: JSON or YAML, up to 5 MB.",
         widget=forms.FileInput({"accept": ".json,.yaml,.yml"}),
@@ -20,8 +23,16 @@ class ImportForm(forms.Form):
         help_text="Tick this only for a file that you trust. Otherwise tools that ask first go on asking.",
     )
 
+    def __init__(self, request: SignedInRequest, label: str) -> None:
+        super().__init__(*(request.POST, request.FILES) if request.method == "POST" else ())
+        self.user, self.fields["file"].label = request.user, label
 
-class DescribeForm(forms.Form):
+    def import_with[T](self, action: Callable[..., T]) -> T | None:
+        trusted = self.typed("keep_open_gates")
+        return self.attempt(lambda: action(self.user, read_upload(self.cleaned_data["file"]), keep_open_gates=trusted))
+
+
+class DescribeForm(ActionForm):
     description = forms.CharField(
         label="What should the team do?",
         required=False,

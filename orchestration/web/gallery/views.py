@@ -1,7 +1,6 @@
 from typing import Any
 
 from django.contrib import messages
-from django.core.exceptions import ValidationError
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -9,15 +8,19 @@ from django.views.decorators.http import require_POST
 
 from orchestration import access
 from orchestration.actions import team_files
+from orchestration.actions.drafting import draft_team, drafting_models
 from orchestration.adapters.team_files import TeamEntry
 from orchestration.downloads import download
 from orchestration.gallery import templates
 from orchestration.models import Team
+from orchestration.queries.agents import usual_configuration
 from orchestration.queries.call_range import call_range
 from orchestration.web.idempotency import idempotent
+from orchestration.web.pages import form_page
 from orchestration.web.requests import SignedInRequest
+from orchestration.web.teams.views import show_draft
 
-from .forms import ImportForm
+from .forms import DescribeForm, ImportForm
 
 TYPE_LABELS = dict(Team.TYPES)
 
@@ -65,18 +68,22 @@ def use(request: SignedInRequest, slug: str) -> HttpResponse:
 
 @idempotent
 def import_team(request: SignedInRequest) -> HttpResponse:
-    form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
-    if form.is_valid():
-        content = team_files.read_upload(form.cleaned_data["file"])
-        try:
-            done = team_files.import_team(request.user, content, keep_open_gates=form.cleaned_data["keep_open_gates"])
-        except ValidationError as error:
-            form.add_error(None, error)
-        else:
-            others = [team.pk for team in done.others]
-            request.session["last_import"] = {str(done.team.pk): {"notes": done.notes, "others": others}}
-            return redirect("gallery:imported", done.team.pk)
-    return render(request, "gallery/import.html", {"form": form}, status=422 if form.errors else 200)
+    form = ImportForm(request, "Team file")
+    if done := form.import_with(team_files.import_team):
+        others = [team.pk for team in done.others]
+        request.session["last_import"] = {str(done.team.pk): {"notes": done.notes, "others": others}}
+        return redirect("gallery:imported", done.team.pk)
+    return form_page(request, "gallery/import.html", form)
+
+
+@idempotent
+def describe(request: SignedInRequest) -> HttpResponse:
+    usual = usual_configuration(request.user)
+    posted = request.POST if request.method == "POST" else None
+    form = DescribeForm(posted, drafting_models(request.user), initial={"configuration": usual})
+    if draft := form.attempt(lambda: draft_team(request.user, **form.cleaned_data)):
+        return show_draft(request, draft)
+    return form_page(request, "gallery/describe.html", form, has_model=usual is not None)
 
 
 def imported(request: SignedInRequest, pk: int) -> HttpResponse:

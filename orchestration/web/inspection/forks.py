@@ -3,7 +3,6 @@
 from typing import Any
 
 from django import forms
-from django.core.exceptions import ValidationError
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
@@ -12,14 +11,13 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from orchestration import access
 from orchestration.actions import forks
-from orchestration.actions.errors import Conflict
 from orchestration.engine import events
 from orchestration.models import Event, Run
 from orchestration.queries.branches import branches_of
 from orchestration.web.chat.transcript import embedded_transcript
-from orchestration.web.chat.views import number
 from orchestration.web.forms import ActionForm, unix_lines
 from orchestration.web.idempotency import idempotent
+from orchestration.web.pages import form_page, query_number
 from orchestration.web.requests import SignedInRequest
 
 
@@ -55,18 +53,12 @@ class ForkForm(ActionForm):
 @idempotent
 def fork(request: SignedInRequest, pk: int) -> HttpResponse:
     run = access.one(access.runs(request.user), pk)
-    point = get_object_or_404(run.events, seq=number(request, "after_seq") or 0)
+    point = get_object_or_404(run.events, seq=query_number(request, "after_seq") or 0)
     form = ForkForm(run, point, request.POST if request.method == "POST" else None)
-    if form.is_valid():
-        try:
-            branch = forks.fork(request.user, run, {"after_seq": point.seq, **form.changes()}).conversation
-            return HttpResponseClientRedirect(branch.get_absolute_url())
-        except ValidationError as error:
-            form.show(error if hasattr(error, "error_dict") else ValidationError({"": error.messages}))
-        except Conflict as conflict:
-            form.add_error(None, str(conflict))
-    context = {"form": form, "run": run, "point": point, "resending": point.type == "user_message"}
-    return render(request, "inspection/fork.html", context, status=422 if form.is_bound else 200)
+    if forked := form.attempt(lambda: forks.fork(request.user, run, {"after_seq": point.seq, **form.changes()})):
+        return HttpResponseClientRedirect(forked.conversation.get_absolute_url())
+    resending = point.type == "user_message"
+    return form_page(request, "inspection/fork.html", form, run=run, point=point, resending=resending)
 
 
 @require_safe
@@ -74,7 +66,7 @@ def fork(request: SignedInRequest, pk: int) -> HttpResponse:
 def side_by_side(request: SignedInRequest, pk: int) -> HttpResponse:
     family = branches_of(access.one(access.conversations(request.user), pk))
     by_id = {branch.conversation.pk: branch for branch in family}
-    shown = [by_id.get(number(request, "left") or 0), by_id.get(number(request, "right") or pk)]
+    shown = [by_id.get(query_number(request, "left") or 0), by_id.get(query_number(request, "right") or pk)]
     sides = [(branch, embedded_transcript(branch.conversation)) for branch in shown if branch]
     if len(sides) < 2 or shown[0] is shown[1]:
         raise Http404

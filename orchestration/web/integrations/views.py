@@ -1,8 +1,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from django import forms
 from django.contrib import messages
-from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -12,16 +12,29 @@ from django.views.decorators.http import require_POST
 from orchestration import access
 from orchestration.actions import callers
 from orchestration.actions import notifications as actions
-from orchestration.models import Delivery
+from orchestration.models import Delivery, Subscription
 from orchestration.web.accounts.views import site_address
+from orchestration.web.forms import ActionForm, EditForm
 from orchestration.web.idempotency import idempotent
-from orchestration.web.pages import REFUSED, go_to
+from orchestration.web.pages import REFUSED, go_to, refusal_as_message
 from orchestration.web.requests import SignedInRequest
 
-from .forms import StatusesForm, SubscriptionForm
 from .snippets import Snippets
 
 _RECENT_DELIVERIES = 20
+
+
+class SubscriptionForm(ActionForm):
+    schema = actions.SubscriptionInput
+    widgets = {
+        "kind": forms.HiddenInput(),
+        "url": forms.URLInput({"placeholder": "https://example.com/hooks/teamsite"}),
+        "statuses": forms.CheckboxSelectMultiple(choices=Subscription.STATUSES),
+    }
+
+
+class StatusesForm(SubscriptionForm, EditForm):
+    exclude = ("kind", "url")
 
 
 def use(request: SignedInRequest, pk: int, kind: str) -> HttpResponse:
@@ -35,11 +48,8 @@ def use(request: SignedInRequest, pk: int, kind: str) -> HttpResponse:
 
 def _publish(request: SignedInRequest, subject: callers.Subject) -> HttpResponse:
     published = request.POST.get("published") == "on"
-    try:
+    with refusal_as_message(request):
         callers.publish(request.user, subject, published)
-    except ValidationError as error:
-        messages.error(request, " ".join(error.messages))
-    else:
         messages.success(request, "Published as an MCP tool." if published else "No longer offered as an MCP tool.")
     return redirect(f"{request.path}?mcp")
 
@@ -51,8 +61,8 @@ def notifications(request: SignedInRequest) -> HttpResponse:
         return _page(request)
     kind = "email" if "email-kind" in request.POST else "webhook"
     form = SubscriptionForm(request.POST, prefix=kind)
-    secret = _subscribe(request, form)
-    return _page(request, adding={kind: form}) if secret is None else _page(request, secret=secret)
+    done = form.attempt(lambda: actions.save_subscription(request.user, form.values()))
+    return _page(request, secret=done.secret) if done else _page(request, adding={kind: form})
 
 
 def _page(
@@ -63,13 +73,14 @@ def _page(
 ) -> HttpResponse:
     """`adding` and `changing` hold a form that was refused."""
     user = request.user
-    forms = {kind: SubscriptionForm(prefix=kind, initial={"kind": kind}) for kind in ("webhook", "email")}
+    usual = actions.SubscriptionInput().model_dump()
+    blank = {kind: SubscriptionForm(prefix=kind, initial=usual | {"kind": kind}) for kind in ("webhook", "email")}
     subscriptions = list(access.subscriptions(user).select_related("owner"))
     recent = Delivery.objects.filter(subscription__in=subscriptions).select_related("subscription__owner")
     context: dict[str, Any] = {
-        "forms": {**forms, **adding},
+        "forms": {**blank, **adding},
         "secret": secret,
-        "subscriptions": [(each, changing.get(each.pk, StatusesForm(each))) for each in subscriptions],
+        "subscriptions": [(each, changing.get(each.pk, StatusesForm(instance=each))) for each in subscriptions],
         "has_email": any(each.kind == "email" for each in subscriptions),
         "why_no_email": actions.why_no_email(user),
         "deliveries": recent.defer("payload")[:_RECENT_DELIVERIES],
@@ -77,21 +88,11 @@ def _page(
     return render(request, "integrations/notifications.html", context, status=REFUSED if adding or changing else 200)
 
 
-def _subscribe(request: SignedInRequest, form: SubscriptionForm) -> str | None:
-    """The new secret, if it has one. None when the form has faults."""
-    if form.is_valid():
-        try:
-            return actions.save_subscription(request.user, form.cleaned_data).secret
-        except ValidationError as error:
-            form.add_error(None, error)
-    return None
-
-
 @require_POST
 def change_notification(request: SignedInRequest, pk: int) -> HttpResponse:
     subscription = access.one(access.subscriptions(request.user), pk)
-    form = StatusesForm(subscription, request.POST)
-    if not form.attempt(lambda: actions.save_subscription(request.user, form.cleaned_data, subscription)):
+    form = StatusesForm(request.POST, instance=subscription)
+    if not form.attempt(lambda: actions.save_subscription(request.user, form.values(), subscription)):
         return _page(request, changing={pk: form})
     messages.success(request, "Saved.")
     return go_to(request, reverse("integrations:notifications"))

@@ -6,12 +6,12 @@ from orchestration import access
 from orchestration.downloads import download
 from orchestration.queries.search import MAX_QUERY_CHARACTERS, Hit, Results, search
 from orchestration.queries.transcripts import Format, transcript
+from orchestration.web.pages import whole_number
 from orchestration.web.requests import SignedInRequest
 
 
 def results(request: SignedInRequest) -> HttpResponse:
-    query, cursor = request.GET.get("q", ""), request.GET.get("before", "")
-    before = int(cursor) if cursor.isdecimal() and len(cursor) < 19 else None
+    query, before = request.GET.get("q", ""), whole_number(request.GET.get("before", ""))
     try:
         found, errors = search(request.user, query, before), []
     except ValidationError as error:

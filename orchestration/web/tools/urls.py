@@ -1,6 +1,6 @@
 from django.urls import path
 
-from . import files, permissions, views
+from . import files, views
 
 app_name = "tools"
 urlpatterns = [
@@ -11,8 +11,8 @@ urlpatterns = [
     path("tools/servers/<int:pk>/", views.edit_server, name="edit_server"),
     path("tools/servers/<int:pk>/refresh/", views.refresh_server, name="refresh_server"),
     path("tools/servers/<int:pk>/delete/", views.delete_server, name="delete_server"),
-    path("allowed-tools/", permissions.permission_list, name="permissions"),
-    path("allowed-tools/<int:pk>/withdraw/", permissions.withdraw_permission, name="withdraw_permission"),
+    path("allowed-tools/", views.permission_list, name="permissions"),
+    path("allowed-tools/<int:pk>/withdraw/", views.withdraw_permission, name="withdraw_permission"),
     path("files/<int:pk>/", files.download, name="download"),
     path("files/<str:kind>/<int:holder_pk>/", files.add_references, name="add_references"),
     path("files/<str:kind>/<int:holder_pk>/<int:pk>/remove/", files.remove_reference, name="remove_reference"),

@@ -1,6 +1,3 @@
-from collections.abc import Callable
-from typing import Any
-
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse
@@ -10,11 +7,11 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from orchestration import access
-from orchestration.actions import tools
+from orchestration.actions import tool_permissions, tools
 from orchestration.models import McpServer, SearchService
 from orchestration.queries.tools import agents_using, builtin_tools
 from orchestration.web.idempotency import idempotent
-from orchestration.web.pages import REFUSED, page_of, saved
+from orchestration.web.pages import delete_or_explain, form_page, page_of, saved
 from orchestration.web.requests import SignedInRequest
 
 from .forms import SearchForm, ServerForm
@@ -26,18 +23,6 @@ def tool_list(request: SignedInRequest) -> HttpResponse:
     return render(request, "tools/list.html", context)
 
 
-def _form_page(
-    request: SignedInRequest, template: str, context: dict[str, Any], save: Callable[[], tuple[str, str]]
-) -> HttpResponse:
-    """`save` returns the news, and the address of the saved thing's form."""
-    form = context["form"]
-    if done := form.attempt(save):
-        news, page = done
-        messages.success(request, news)
-        return saved(request, page, reverse("tools:list"))
-    return render(request, template, context, status=REFUSED if form.is_bound else 200)
-
-
 def _connected(server: McpServer) -> str:
     return f"“{server}” offers {len(server.tools)} tool{pluralize(server.tools)}. Pick from them in an agent's form."
 
@@ -46,14 +31,12 @@ def _connected(server: McpServer) -> str:
 def edit_server(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
     servers = access.mcp_servers(request.user)
     server = None if pk is None else access.one(servers, pk)
-    form = ServerForm(request.POST or None, server)
-
-    def save() -> tuple[str, str]:
-        done = tools.save_server(request.user, form.changes(), server)
-        return _connected(done), reverse("tools:edit_server", args=[done.pk])
-
-    context = {"form": form, "server": server, "agent_count": agents_using(server).count() if server else 0}
-    return _form_page(request, "tools/server.html", context, save)
+    form = ServerForm(request.POST or None, server or McpServer())
+    if done := form.attempt(lambda: tools.save_server(request.user, form.values(), server)):
+        messages.success(request, _connected(done))
+        return saved(request, reverse("tools:edit_server", args=[done.pk]), reverse("tools:list"))
+    agent_count = agents_using(server).count() if server else 0
+    return form_page(request, "tools/server.html", form, server=server, agent_count=agent_count)
 
 
 @require_POST
@@ -69,20 +52,17 @@ def refresh_server(request: SignedInRequest, pk: int) -> HttpResponse:
 @require_POST
 def delete_server(request: SignedInRequest, pk: int) -> HttpResponse:
     server = access.one(access.mcp_servers(request.user), pk)
-    tools.delete_server(request.user, server)
-    messages.success(request, f"Deleted “{server}”.")
-    return redirect("tools:list")
+    return delete_or_explain(request, tools.delete_server, server, "tools:list")
 
 
 def edit_search(request: SignedInRequest) -> HttpResponse:
     access.require_admin(request.user)
     stored = SearchService.objects.first()
-    form = SearchForm(request.POST or None, stored)
-
-    def save() -> tuple[str, str]:
-        return f"{tools.save_search(request.user, form.changes())} is ready.", request.path
-
-    return _form_page(request, "tools/search.html", {"form": form, "search": stored}, save)
+    form = SearchForm(request.POST or None, stored or SearchService())
+    if done := form.attempt(lambda: tools.save_search(request.user, form.values())):
+        messages.success(request, f"{done} is ready.")
+        return saved(request, request.path, reverse("tools:list"))
+    return form_page(request, "tools/search.html", form, search=stored)
 
 
 @require_POST
@@ -90,3 +70,15 @@ def delete_search(request: SignedInRequest) -> HttpResponse:
     tools.delete_search(request.user)
     messages.success(request, "Web search is off.")
     return redirect("tools:list")
+
+
+def permission_list(request: SignedInRequest) -> HttpResponse:
+    permissions = access.tool_permissions(request.user).select_related("team", "workflow")
+    return render(request, "tools/permissions.html", {"page": page_of(request, permissions, 50)})
+
+
+@require_POST
+def withdraw_permission(request: SignedInRequest, pk: int) -> HttpResponse:
+    permission = tool_permissions.withdraw(request.user, pk)
+    messages.success(request, f"{permission.member} will ask you before using {permission.tool}.")
+    return redirect("tools:permissions")

@@ -22,7 +22,7 @@ from orchestration.queries.sharing import Exposed, exposed_by_nodes
 from orchestration.web.diagrams.drawing import Drawing
 from orchestration.web.diagrams.workflows import ICONS, draw_workflow
 from orchestration.web.idempotency import idempotent
-from orchestration.web.pages import REFUSED, saved
+from orchestration.web.pages import form_page, saved
 from orchestration.web.requests import SignedInRequest
 
 from .forms import WorkflowForm, describe
@@ -62,7 +62,7 @@ def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
 def preview(request: SignedInRequest) -> HttpResponse:
     """The diagram of the nodes as they stand in the form, or why there can be none."""
     form = WorkflowForm(request.user, None, request.POST)
-    given = form.cleaned_data["nodes"] if form.is_valid() else []
+    given = form.values()["nodes"] if form.is_valid() else []
     try:
         nodes = unsaved_nodes(request.user, parse(WorkflowInput, {"nodes": given}).nodes)
         html = render_to_string("diagrams/diagram.html", {"drawing": _draw(nodes)}) if nodes else ""
@@ -75,7 +75,7 @@ def preview(request: SignedInRequest) -> HttpResponse:
 def _save(request: SignedInRequest, workflow: Workflow | None) -> HttpResponse:
     form = WorkflowForm(request.user, workflow, request.POST)
     as_read = {"revision": workflow and workflow.revision}
-    if (done := form.attempt(lambda: save_workflow(request.user, form.cleaned_data | as_read, workflow))) is None:
+    if (done := form.attempt(lambda: save_workflow(request.user, form.values() | as_read, workflow))) is None:
         return _show(request, workflow, form)
     if "run" in request.POST:
         return saved(request, done.get_absolute_url(), reverse("chat:new", query={"workflow": done.pk}))
@@ -91,10 +91,9 @@ def _show(
     exposed: Sequence[Exposed] = (),
 ) -> HttpResponse:
     setup = _choices(request.user) | {"errors": form.node_errors, "most": MAX_WORKFLOW_NODES, "options": MAX_OPTIONS}
-    context = {"workflow": workflow, "form": form, "drawing": drawing, "kinds": KINDS, "setup": setup}
-    context["notes"] = workflow and request.session.pop(f"workflow_notes_{workflow.pk}", None)
-    status = REFUSED if form.is_bound else 200
-    return render(request, "workflows/edit.html", {**context, "exposed": exposed}, status=status)
+    notes = workflow and request.session.pop(f"workflow_notes_{workflow.pk}", None)
+    context = {"workflow": workflow, "drawing": drawing, "kinds": KINDS, "setup": setup, "exposed": exposed}
+    return form_page(request, "workflows/edit.html", form, notes=notes, **context)
 
 
 def _choices(user: User) -> dict[str, Any]:

@@ -6,51 +6,23 @@ from django.core.exceptions import ValidationError
 from django.http import QueryDict
 
 from orchestration import access
+from orchestration.actions.workflow_inputs import WorkflowInput
 from orchestration.models import User
-from orchestration.models.workflows import SPARE_MODEL_CALLS, Workflow
+from orchestration.models.workflows import Workflow
 from orchestration.web.conflicts import Stored
 from orchestration.web.forms import EditForm
 
 
 class WorkflowForm(EditForm):
-    """It only carries what was typed: the action does the checking."""
-
-    name = forms.CharField(
-        label="Name", required=False, widget=forms.TextInput({"dir": "auto", "placeholder": "Review and launch"})
-    )
-    description = forms.CharField(
-        label="Description",
-        required=False,
-        widget=forms.Textarea({"rows": 2, "dir": "auto"}),
-        help_text="What it is for. An MCP client reads this to decide when to call it.",
-    )
-    max_model_calls = forms.CharField(
-        label="Max Model Calls",
-        required=False,
-        empty_value=None,
-        widget=forms.TextInput({"inputmode": "numeric"}),
-        help_text=f"For the whole run. Empty means its teams’ own budgets added up, plus {SPARE_MODEL_CALLS}.",
-    )
-    max_cost = forms.CharField(
-        label="Max Cost",
-        required=False,
-        empty_value=None,
-        widget=forms.TextInput({"inputmode": "decimal"}),
-        help_text="In US dollars, for the whole run. Empty means no limit.",
-    )
-    shared = forms.BooleanField(
-        label="Share with everyone",
-        required=False,
-        help_text="Others can run, copy and export it, along with the teams and agents in it. Only you can change it.",
-    )
-    published = forms.BooleanField(
-        label="Publish as an MCP tool", required=False, help_text="MCP clients with your token can call it."
-    )
+    schema, exclude = WorkflowInput, ("revision",)
+    widgets = {
+        "name": forms.TextInput({"dir": "auto", "placeholder": "Review and launch"}),
+        "description": forms.Textarea({"rows": 2, "dir": "auto"}),
+    }
     nodes = forms.JSONField(required=False, widget=forms.HiddenInput)
 
     def __init__(self, user: User, workflow: Workflow | None, posted: QueryDict | None = None) -> None:
-        initial = workflow.content() | {"shared": workflow.shared, "published": workflow.published} if workflow else {}
-        super().__init__(posted, initial=initial)
+        super().__init__(posted, instance=workflow, initial=workflow and workflow.content())
         self.user, self.exists = user, workflow is not None
         self.node_errors: list[dict[str, object]] = []
 
@@ -69,9 +41,6 @@ class WorkflowForm(EditForm):
             return "\n\n".join(_node_in_words(node, names) for node in json.loads(text))
         except ValueError, TypeError, KeyError:
             return text
-
-    def clean_nodes(self) -> object:
-        return self.cleaned_data["nodes"] or []
 
     def show(self, refusal: ValidationError) -> None:
         """A fault in one node, such as `nodes.2.team_id`, is shown on that node's card."""

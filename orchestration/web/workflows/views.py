@@ -1,5 +1,4 @@
 from django.contrib import messages
-from django.core.exceptions import ValidationError
 from django.db.models import Count, Prefetch, Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -7,13 +6,12 @@ from django.views.decorators.http import require_POST
 
 from orchestration import access
 from orchestration.actions import workflow_files, workflows
-from orchestration.actions.team_files import read_upload
 from orchestration.downloads import download
 from orchestration.models import WorkflowNode
 from orchestration.web.diagrams.workflows import ICONS
 from orchestration.web.gallery.forms import ImportForm
 from orchestration.web.idempotency import idempotent
-from orchestration.web.pages import page_of
+from orchestration.web.pages import delete_or_explain, form_page, page_of, refusal_as_message
 from orchestration.web.requests import SignedInRequest
 
 PAGE_SIZE = 25
@@ -33,44 +31,31 @@ def list_workflows(request: SignedInRequest) -> HttpResponse:
 @idempotent
 def duplicate(request: SignedInRequest, pk: int) -> HttpResponse:
     workflow = access.one(access.workflows(request.user), pk)
-    try:
+    with refusal_as_message(request):
         copy = workflows.duplicate_workflow(request.user, workflow)
-    except ValidationError as refusal:
-        messages.error(request, " ".join(refusal.messages))
-        return redirect(workflow)
-    messages.success(request, f"This is your copy of “{workflow}”.")
-    return redirect(copy)
+        messages.success(request, f"This is your copy of “{workflow}”.")
+        return redirect(copy)
+    return redirect(workflow)
 
 
 @require_POST
 def delete(request: SignedInRequest, pk: int) -> HttpResponse:
     workflow = access.one(access.workflows(request.user), pk)
-    workflows.delete_workflow(request.user, workflow)
-    messages.success(request, f"Deleted “{workflow}”.")
-    return redirect("workflows:list")
+    return delete_or_explain(request, workflows.delete_workflow, workflow, "workflows:list")
 
 
 def export(request: SignedInRequest, pk: int) -> HttpResponse:
     workflow = access.one(access.workflows(request.user), pk)
-    try:
+    with refusal_as_message(request):
         return download(workflow_files.export_workflow(workflow), workflow.name, "json")
-    except ValidationError as refusal:
-        messages.error(request, " ".join(refusal.messages))
-        return redirect(workflow)
+    return redirect(workflow)
 
 
 @idempotent
 def import_workflow(request: SignedInRequest) -> HttpResponse:
-    form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
-    form.fields["file"].label = "Workflow file"
-    if form.is_valid():
-        content, trusted = read_upload(form.cleaned_data["file"]), form.cleaned_data["keep_open_gates"]
-        try:
-            imported = workflow_files.import_workflow(request.user, content, keep_open_gates=trusted)
-        except ValidationError as refusal:
-            form.add_error(None, refusal)
-        else:
-            messages.success(request, f"Imported “{imported.workflow}”.")
-            request.session[f"workflow_notes_{imported.workflow.pk}"] = imported.notes
-            return redirect(imported.workflow)
-    return render(request, "workflows/import.html", {"form": form}, status=422 if form.errors else 200)
+    form = ImportForm(request, "Workflow file")
+    if done := form.import_with(workflow_files.import_workflow):
+        messages.success(request, f"Imported “{done.workflow}”.")
+        request.session[f"workflow_notes_{done.workflow.pk}"] = done.notes
+        return redirect(done.workflow)
+    return form_page(request, "workflows/import.html", form)
