@@ -3,6 +3,7 @@ from typing import Any
 
 from orchestration import access
 from orchestration.engine.fields import name_key
+from orchestration.engine.patterns import PATTERNS
 from orchestration.models import Agent, Membership, Team, User
 from orchestration.queries.agents import usual_configuration
 from orchestration.queries.tools import available_tools
@@ -86,9 +87,8 @@ def _team_faults(user: User, agent: Agent, teams: list[Team]) -> dict[str, str]:
     if clashing := {team_id for team_id, name in teammates if name_key(name) == name_key(agent.name)}:
         where = named(user, (team for team in teams if team.pk in clashing))
         faults["name"] = f"Another member of {where} has the same name, “{agent}” (case is ignored). Choose another."
-    if agent.kind == "github_copilot" and (handoffs := [team for team in teams if team.team_type == "handoff"]):
-        faults["kind"] = (
-            f"A Handoff team cannot have a GitHub Copilot agent, and this one is in {named(user, handoffs)}. "
-            "Remove it there first, or change that Team Type."
-        )
+    obstacles = {team: text for team in teams if (text := PATTERNS[team.team_type].obstacle([agent]))}
+    if obstacles:
+        where = f"It is in {named(user, obstacles)}. Remove it there first, or change that Team Type."
+        faults["kind"] = f"{next(iter(obstacles.values()))} {where}"
     return faults

@@ -6,8 +6,8 @@ from typing import Any
 from django.db.models import F
 
 from orchestration import access
+from orchestration.engine.settings import POINTERS
 from orchestration.models import Agent, Membership, Team
-from orchestration.models.teams import POINTERS
 
 from .attachments import copy_references
 from .inputs import MAX_NAME_CHARACTERS

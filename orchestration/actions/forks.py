@@ -9,9 +9,10 @@ from pydantic import AfterValidator, Field
 
 from orchestration import access
 from orchestration.engine import events, spec, workflow_spec
+from orchestration.engine.patterns import pattern_of
 from orchestration.engine.people import UserMessage
 from orchestration.engine.reading import match_name
-from orchestration.engine.scope import scoped
+from orchestration.engine.steps.keys import Key
 from orchestration.models import Event, Run, User
 from orchestration.runtime.database import writing
 from orchestration.runtime.forking import Changes, branch_from
@@ -78,7 +79,7 @@ def team_at(run: Run, point: events.Event) -> spec.Team | None:
     """The team that was at work when this happened."""
     if isinstance(run.spec, spec.Team):
         return run.spec
-    node = run.spec.node(point.node or "")
+    node = run.spec.node(point.node)
     return node.team if isinstance(node, workflow_spec.TeamNode) else None
 
 
@@ -86,7 +87,7 @@ def possible_speakers(run: Run, point: Event) -> tuple[spec.Member, ...]:
     team = team_at(run, point.value)
     if team is None or _is_over(run, point):
         return ()
-    return team.members[1:] if team.team_type == "magentic" else team.members
+    return team.members[1:] if pattern_of(team).has_lead else team.members
 
 
 def task_ledger_at(run: Run, point: Event) -> events.PlanEvent | None:
@@ -100,7 +101,9 @@ def task_ledger_at(run: Run, point: Event) -> events.PlanEvent | None:
 def _is_over(run: Run, point: Event) -> bool:
     """Whether by then the workflow's node had ended, or the Magentic lead had given its answer."""
     node = point.value.node
-    ends = Q(type="node_completed", data__node=node or "") | Q(type="turn_completed", data__key=scoped(node, "answer"))
+    ends = Q(type="node_completed", data__node=node or "") | Q(
+        type="turn_completed", data__key=Key.of_node(node) / "answer"
+    )
     return run.events.filter(ends, seq__lte=point.seq).exists()
 
 

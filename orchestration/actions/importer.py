@@ -50,7 +50,7 @@ class Importer:
             for member in entry.members
         ]
         data = entry.model_dump(exclude={"members", "settings", "reference_files"})
-        data |= entry.settings.by_id(id_of) | {"members": members}
+        data |= entry.settings_by_id(id_of) | {"members": members}
         self._note_files(entry)
         with as_file_faults():
             return save_team(self.user, data)

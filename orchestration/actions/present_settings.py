@@ -7,7 +7,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from orchestration import access
-from orchestration.engine.spec import Budgeted, Member, Team
+from orchestration.engine.patterns import pattern_of
+from orchestration.engine.settings import Budgeted
+from orchestration.engine.spec import Member, Team
 from orchestration.engine.workflow_spec import ApprovalNode, BranchNode, Node, TeamNode, Workflow
 from orchestration.models import Run, User
 from orchestration.queries.lineup import GENERALIST_ID, generalist
@@ -73,7 +75,7 @@ def _team(stored: Team, present: Team | Workflow | None, members: Mapping[str, M
 
 
 def _member(team: Team, stored: Member, present: Member | None) -> Member:
-    if present is None or (team.team_type == "handoff" and present.kind != stored.kind):
+    if present is None or pattern_of(team).obstacle([present]):
         return stored
     # A tool that it had keeps its gate, of which the stricter holds.
     new_gates = {tool: asks for tool, asks in present.asks_first.items() if tool not in stored.tools}

@@ -21,11 +21,11 @@ from orchestration.engine.people import (
     AttachmentRef,
     UserMessage,
     answer_from_chat,
-    answer_key,
     reads_as_approval,
 )
 from orchestration.engine.reading import is_storable
 from orchestration.engine.rewinding import forgotten_on_retry
+from orchestration.engine.steps.keys import Key, Step
 from orchestration.models import Conversation, IdempotencyKey, InputRequest, Run, User
 from orchestration.models.runs import UNFINISHED
 from orchestration.queries.conversations import present_spec
@@ -168,7 +168,7 @@ def retry(user: User, run: Run, member_id: str | None = None) -> Run:
         present = _spec_to_follow(user, run)
         if present and has_new_approval(run.spec, present):
             raise Conflict(NEW_APPROVAL)
-        steps = dict(run.steps.values_list("key", "result"))
+        steps = run.recorded_steps()
         withdrawn = set(run.requests.filter(state="withdrawn").values_list("key", flat=True))
         forgotten = forgotten_on_retry(steps, withdrawn, member_id)
         if member_id and not forgotten:
@@ -298,7 +298,7 @@ def _answer(recorder: Recorder, run: Run, request: InputRequest, answer: Answer)
     request.state = "answered"
     request.save(update_fields=["state"])
     answered = events.InputAnswered(key=request.key, node=request.value.node, kind=request.value.kind, answer=answer)
-    recorder.write(run, [Written([answered], answer_key(request.key), answer.model_dump(mode="json"))])
+    recorder.write(run, [Written([answered], Key(request.key).answer, Step("answer", answer.model_dump(mode="json")))])
     inbox_changed(run.owner_id)
     # A run that is still at work on another branch finds the answer when it would park.
     if run.status == "waiting":

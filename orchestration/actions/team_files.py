@@ -11,8 +11,9 @@ from django.http import HttpRequest
 from orchestration import access
 from orchestration.adapters.team_files import FileError, TeamEntry, read_team
 from orchestration.adapters.team_files.documents import decoding_notes, write_document
-from orchestration.adapters.team_files.schema import MemberEntry, ModelHint, Settings
+from orchestration.adapters.team_files.schema import IN_FILES, MemberEntry, ModelHint
 from orchestration.engine.limits import MAX_IMPORT_BYTES
+from orchestration.engine.settings import POINTERS
 from orchestration.engine.spec import USER
 from orchestration.models import Agent, Team, User
 from orchestration.runtime.database import writing
@@ -91,10 +92,8 @@ def team_entry(team: Team) -> TeamEntry:
     roster = team.roster()
     names = {str(each.agent_id): each.agent.name for each in roster}
     addressees = {key: name.title() if name == USER else name for key, name in names.items()} | {USER: USER}
-    settings = {name: getattr(team, name, None) for name in Settings.model_fields} | {
-        "user_routes_to": names.get(str(team.user_routes_to)),
-        "result_from": names.get(str(team.result_agent_id)),
-        "starting_member": names.get(str(team.coordinator_agent_id)),
+    values = {name: getattr(team, name) for name in IN_FILES} | {
+        **{name: names.get(str(getattr(team, name))) for name in POINTERS},
         "handoff_rules": {
             name: [names[str(to)] for to in team.handoff_rules[key]]
             for key, name in names.items()
@@ -107,6 +106,6 @@ def team_entry(team: Team) -> TeamEntry:
             **{name: getattr(team, name) for name in ("name", "description", "team_type", "sample_tasks")},
             "reference_files": _file_names(team),
             "members": [member_entry(each.agent, each.role, addressees.get(each.routes_to)) for each in roster],
-            "settings": settings,
+            "settings": {IN_FILES[name]: value for name, value in values.items()},
         }
     )

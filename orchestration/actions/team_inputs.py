@@ -2,12 +2,21 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidatorFunctionWrapHandler,
+    WithJsonSchema,
+    WrapValidator,
+    create_model,
+)
 
 from orchestration.engine.limits import MAX_MEMBERS
-from orchestration.engine.spec import TeamType
+from orchestration.engine.patterns import PATTERNS, known_type
+from orchestration.engine.settings import given_fields
 
-from .inputs import Dollars, Id, Input, Name, OneOrMore, Text, ZeroOrMore, at_most, refusal
+from .inputs import Id, Input, Name, Text, ZeroOrMore, at_most, refusal
 
 MAX_SAMPLE_TASKS = 20
 REVISION = "The revision that you read. If it has been saved since, the answer is 409 and nothing changes."
@@ -50,38 +59,15 @@ class MemberInput(Input):
     routes_to: Annotated[Id | Literal["user"] | None, WrapValidator(_route)] = None
 
 
-class TeamSettings(Input):
-    """Null stands for the default."""
-
-    team_type: TeamType = "sequential"
-    user_routes_to: Id | None = None
-    max_rounds: OneOrMore | None = None
-    tool_agent_extra_turns: bool = False
-    selector_max_history_messages: ZeroOrMore | None = None
-    result_agent_id: Id | None = Field(
-        None, description="The member whose last reply is the result. Null means whoever spoke last."
-    )
-
-    coordinator_agent_id: Id | None = None
-    handoff_rules: Annotated[dict[Id, list[Id]], BeforeValidator(lambda rules: {} if rules is None else rules)] = {}
-    max_handoffs: ZeroOrMore | None = None
-
-    max_stall_count: ZeroOrMore | None = None
-    max_reset_count: ZeroOrMore | None = None
-    max_round_count: OneOrMore | None = None
-    enable_plan_review: bool = False
-    auto_approve_plans: bool = False
-    progress_ledger_retry_count: OneOrMore | None = None
-    planning: Literal["quick", "thorough"] = "quick"
-    max_parallel_workers: OneOrMore | None = None
-
-    interaction_mode: Literal["supervised", "autonomous", "collaborative"] = "supervised"
-    on_input_needed: Literal["wait", "auto_respond"] | None = None
-    pause_between_turns: bool | None = None
-    max_autonomous_responses: ZeroOrMore | None = None
-    auto_response: Text = ""
-    max_model_calls: OneOrMore | None = None
-    max_cost: Dollars | None = None
+TeamType = Annotated[str, AfterValidator(known_type), WithJsonSchema({"type": "string", "enum": list(PATTERNS)})]
+_Rules = Annotated[dict[Id, list[Id]], BeforeValidator(lambda rules: {} if rules is None else rules)]
+TeamSettings: Any = create_model(
+    "TeamSettings",
+    __base__=Input,
+    __doc__="Null stands for the default.",
+    team_type=(TeamType, "sequential"),
+    **given_fields(Id, _Rules),
+)
 
 
 class TeamInput(TeamSettings):

@@ -5,8 +5,9 @@ from django.db.models import Q
 
 from orchestration import access
 from orchestration.engine.fields import name_key
+from orchestration.engine.patterns import PATTERNS
+from orchestration.engine.settings import POINTERS
 from orchestration.models import Agent, Membership, Team, User
-from orchestration.models.teams import POINTERS
 from orchestration.runtime.database import writing
 
 from .editing import delete_unless_used, lock_for_change
@@ -83,11 +84,8 @@ def _member_faults(team: Team, members: list[MemberInput], agents: dict[int, Age
             faults[field] = f"“{agent}” is in this team twice, and members need different names. Remove one of them."
         elif namesake:
             faults[field] = f"Two members have the same name, “{namesake}” (case is ignored). Rename one of them."
-        elif agent.kind == "github_copilot" and team.team_type == "handoff":
-            faults[field] = (
-                f"“{agent}” is a GitHub Copilot agent, which a Handoff team cannot have. "
-                "Remove it, or choose another Team Type (team_type)."
-            )
+        elif obstacle := PATTERNS[team.team_type].obstacle([agent]):
+            faults[field] = f"{obstacle} Remove it, or choose another Team Type (team_type)."
         if agent:
             by_name.setdefault(name_key(agent.name), agent)
     return faults

@@ -9,10 +9,11 @@ from orchestration import access
 from orchestration.actions import team_drafts, teams
 from orchestration.actions.inputs import given
 from orchestration.actions.team_inputs import TeamInput, TeamSettings
+from orchestration.engine.patterns import pattern_of
+from orchestration.engine.patterns.base import CallRange, Finding
+from orchestration.engine.settings import SETTINGS
 from orchestration.models import Team, TeamVersion
-from orchestration.models.teams import SETTINGS, setting_default
-from orchestration.queries.call_range import CallRange, call_range
-from orchestration.queries.team_check import Finding, check_team
+from orchestration.queries.team_check import check_team
 
 from .common import ApiRequest, PublishableOut, paged
 
@@ -40,8 +41,8 @@ class TeamOut(TeamSettings, PublishableOut):
         roster = team.roster()
         stored = {name: getattr(team, name) for name in SETTINGS}
         return {
-            **{name: getattr(team, name) for name in (*PublishableOut.model_fields, "sample_tasks")},
-            **{name: setting_default(name) if value in (None, "") else value for name, value in stored.items()},
+            **{name: getattr(team, name) for name in (*PublishableOut.model_fields, "sample_tasks", "team_type")},
+            **{name: SETTINGS[name].default if value in (None, "") else value for name, value in stored.items()},
             "members": [membership.content() for membership in roster],
             "member_names": [membership.agent.name for membership in roster],
         }
@@ -96,7 +97,7 @@ def duplicate_team(request: ApiRequest, team_id: int) -> Status[Team]:
 def check(request: ApiRequest, team_id: int) -> CheckOut:
     """The team check, and the least and most model calls that a message can take. It calls no model."""
     team = read_team(request, team_id).to_spec()
-    return CheckOut(model_calls=call_range(team), findings=check_team(team))
+    return CheckOut(model_calls=pattern_of(team).call_range(team), findings=check_team(team))
 
 
 @router.get("/teams/{int:team_id}/versions", response=list[VersionOut])

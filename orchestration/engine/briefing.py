@@ -1,9 +1,10 @@
 """What a member is told: its own system message, its place in the team, and whose turn it is."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
 
 from .context.shortening import shortened
-from .hand_off_tools import hand_off_tools
 from .spec import Member, Team
 from .transcript import Entry
 
@@ -13,10 +14,6 @@ _LONGEST_RESTATED = 500
 _LONGEST_REMINDER = 300
 """In tokens."""
 _STATE_FACTS = "If any fact in that bears on the user's request, even on a part of it, state it word for word."
-_HANDING_OFF = """\
-Call a function for any request that a teammate knows better:
-{teammates}
-Only the call reaches them, so never just say that you will pass it on."""
 
 
 def short_role(member: Member) -> str:
@@ -64,46 +61,51 @@ def system_message(member: Member, *place: str) -> str:
     return "\n\n".join(filter(None, [member.system_message.strip(), "\n".join(filter(None, place))]))
 
 
-def brief(team: Team, member: Member) -> str:
-    identity = f"You are {member.name}." + (f" Your role: {member.role.strip()}" if member.role.strip() else "")
-    if tools := hand_off_tools(team, member):
-        teammates = "\n".join(f"- {tool}: {each.name}. {short_role(each)}".strip() for tool, each in tools.items())
-        return system_message(member, identity, _HANDING_OFF.format(teammates=teammates))
-    others = [other for other in team.members if other is not member]
-    if not others or team.team_type == "handoff":
-        return system_message(member, identity)
-    return system_message(member, identity, f"Your teammates:\n{roster(others)}", _how_to_work(team, member))
+@dataclass(frozen=True)
+class Moment:
+    """Where a turn falls in its run."""
+
+    user_entries: Sequence[Entry]
+    last: bool
+    """No turn on this message can follow it."""
+    after_others: bool
 
 
-def _how_to_work(team: Team, member: Member) -> str:
-    match team.team_type:
-        case "sequential":
-            addressee, asked = team.addressee(member), team.member(team.user_routes_to)
-            addressed = (
-                f"The user's message is addressed to {'you' if asked is member else asked.name}. " if asked else ""
-            )
-            reader = addressee.name if addressee else "the user"
-            return f"{addressed}Do your part, building on what came before. You write for {reader}."
-        case "concurrent":
-            return "They answer at the same time, unseen by you. Give your own part only."
-        case "magentic":
-            return ""
-    return "Speak only as yourself."
+class Briefing:
+    """The part of a pattern that a turn consults."""
 
+    always_cues: ClassVar[bool] = False
+    """Even straight after the user's message, which otherwise says well enough what to do."""
+    retries_failures: ClassVar[bool] = True
+    """Whether a failed turn can be taken again. It cannot where the team has acted on the failure."""
 
-def turn_cue(team: Team, member: Member, user_entries: Sequence[Entry], *, last: bool, after_others: bool) -> str:
-    """The plain words that end a request, after teammates' replies."""
-    request, task = restated(user_entries), user_entries[0].text
-    if team.team_type == "handoff":
-        asked = f"{request}\nYour step: you are now in charge, so answer it."
-        return with_reminder(asked, member, task, "Write only your reply to the user.")
-    reach = "This is the last turn on this request. " if last else ""
-    if team.result_member is member or (last and not team.result_member):
-        reach += "Your reply is what the user gets, so give it in full."
-    asked = f"{request}\nYour step: do your own part of that. {reach}".strip()
-    if team.team_type != "selector":
-        return asked
-    if not after_others:
-        return with_reminder(asked, member, task)
-    # Any reply may turn out to be the last, and the user gets only that.
-    return with_reminder(asked, member, task, "Then add anything from your teammates that the answer needs.")
+    def brief(self, team: Team, member: Member) -> str:
+        identity = f"You are {member.name}." + (f" Your role: {member.role.strip()}" if member.role.strip() else "")
+        return system_message(member, identity, self.teammates(team, member))
+
+    def teammates(self, team: Team, member: Member) -> str:
+        others = roster(other for other in team.members if other is not member)
+        return others and f"Your teammates:\n{others}\n{self.how_to_work(team, member)}".strip()
+
+    def how_to_work(self, team: Team, member: Member) -> str:
+        return "Speak only as yourself."
+
+    def cue(self, team: Team, member: Member, moment: Moment) -> str:
+        """The plain words that end a request, after teammates' replies."""
+        chosen = self.result_member(team)
+        reach = "This is the last turn on this request. " if moment.last else ""
+        if chosen is member or (moment.last and not chosen):
+            reach += "Your reply is what the user gets, so give it in full."
+        return f"{restated(moment.user_entries)}\nYour step: do your own part of that. {reach}".strip()
+
+    def result_member(self, team: Team) -> Member | None:
+        """Result From, in the types that it applies to."""
+        return None
+
+    def addressee(self, team: Team, member: Member) -> str | None:
+        """Whom the transcript shows the reply as written for."""
+        return None
+
+    def hand_offs(self, team: Team, sender: Member) -> dict[str, Member]:
+        """Whom it can hand off to, by the name of the tool that does so."""
+        return {}

@@ -1,13 +1,15 @@
 """Max Model Calls and Max Cost: reaching one pauses the run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from .errors import RunError, WrapUp
 from .events import InputRequested
 from .ports import Model
 from .scope import Scope
-from .spec import Budgeted, Member
-from .usage import Tokens, Usage
+from .settings import Budgeted
+from .spec import Member
+from .usage import Tokens
 
 
 class Budget:
@@ -16,32 +18,45 @@ class Budget:
     def __init__(self, scope: Scope, limits: Budgeted) -> None:
         self._scope = scope
         self._limits = limits
-        earlier = [usage for key, usage in scope.stretch.journal.earlier_calls if key.startswith(scope.key(""))]
+        earlier = [cost for key, cost in scope.stretch.journal.earlier_calls if scope.root.holds(key)]
         self._calls = len(earlier)
-        self._cost = sum(usage.cost + usage.estimated_cost for usage in earlier)
+        self._cost = sum(earlier)
         self._allowed_calls = limits.max_model_calls
         self._allowed_cost = limits.max_cost
         self._grants = 0
+        self._reserved: list[float] = []
+        """What each call under way may cost."""
 
     def check(self) -> None:
         """Return only if another call is allowed."""
         while reached := self._reached():
-            key = self._scope.key(f"budget/{self._grants + 1}")
+            key = self._scope.key("budget", self._grants + 1)
             request = InputRequested(key=key, kind="budget", prompt=f"This run has reached {reached}.")
-            if self._scope.ask(request, self._as_much_again()).action == "wrap_up":
+            if self._scope.ask(request, "grant", self._as_much_again()).action == "wrap_up":
                 raise WrapUp
             # A retry may have raised or cleared a limit since this grant.
-            calls, cost = self._scope.steps[key]
+            calls, cost = self._scope.recall(key, "grant")
             self._allowed_calls = max(self._allowed_calls, calls)
             self._allowed_cost = self._allowed_cost and max(self._allowed_cost, cost or 0)
             self._grants += 1
 
-    def count_call(self) -> None:
-        """Counted when it starts, so that parallel calls cannot pass the limit together."""
-        self._calls += 1
+    def has_room(self, cost: float) -> bool:
+        """Without it, a call waits for those under way. So Max Cost is passed by one call at most."""
+        if self._allowed_cost is None or not self._reserved:
+            return True
+        return self._cost + sum(self._reserved) + cost <= self._allowed_cost
 
-    def add_cost(self, usage: Usage) -> None:
-        self._cost += usage.cost + usage.estimated_cost
+    @contextmanager
+    def reserving(self, cost: float) -> Iterator[None]:
+        self._reserved.append(cost)
+        try:
+            yield
+        finally:
+            self._reserved.remove(cost)
+
+    def charge(self, cost: float) -> None:
+        self._calls += 1
+        self._cost += cost
 
     async def require_prices(self, members: Iterable[Member]) -> None:
         if self._limits.max_cost is None:
@@ -58,7 +73,7 @@ class Budget:
 
     @property
     def _out_of_calls(self) -> bool:
-        return self._calls >= self._allowed_calls
+        return self._calls + len(self._reserved) >= self._allowed_calls
 
     @property
     def _out_of_money(self) -> bool:

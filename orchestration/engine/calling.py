@@ -3,8 +3,10 @@
 import asyncio
 import hashlib
 import random
+import secrets
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -16,11 +18,12 @@ from .drafts import Silent
 from .errors import CallFailed, ModelError
 from .events import ModelCalled, Notice
 from .messages import Reply, Request, ToolCall
-from .ports import CallRecord, Listener, Model
+from .ports import CallRecord, Journal, Listener, Model
 from .prompt import Prompt
 from .reading import storable
 from .scope import Scope
 from .spec import Member
+from .steps.keys import Key
 from .usage import Tokens, Usage
 
 MAX_ATTEMPTS = 5
@@ -34,6 +37,11 @@ CHARACTERS_PER_TOKEN = 3
 _NEVER_SUMMARISED = ("select", "summary")
 _MOST_OF_A_CONTEXT = 0.9
 _GUESSED_SHARE = 0.8
+_LONG_REPLY = 4096
+"""In tokens."""
+_ANY_COST = 1e9
+_LONGEST_WAIT_FOR_ROOM = 0.5
+_CUT_OFF = "The run was interrupted during this call, so its cost is an estimate."
 
 
 def require_text(reply: Reply) -> None:
@@ -66,7 +74,7 @@ class Call:
 
     scope: Scope
     budgets: Sequence[Budget]
-    key: str
+    key: Key
     member: Member
     """Whose model is used."""
     prompt: Prompt
@@ -81,12 +89,15 @@ class Call:
         fallbacks = failures = 0
         retry_until = time.monotonic() + NO_RETRY_AFTER_SECONDS
         overflow: _Overflow | None = None
+        wait = 0.01
         while True:
             model = await self._next_model(fallbacks)
             request = None
             try:
                 request, shortened_to = await self._fitted_request(model, overflow)
-                reply = await self._attempt(model, request, overflow)
+                if (reply := await self._attempt_if_affordable(model, request, overflow)) is None:
+                    await asyncio.sleep(wait := min(wait * 2, _LONGEST_WAIT_FOR_ROOM))
+                    continue
             except ModelError as fault:
                 self.listener.restart()
                 failures += fault.kind == "passing"
@@ -108,24 +119,43 @@ class Call:
     async def _next_model(self, fallbacks: int) -> Model:
         for budget in self.budgets:
             budget.check()
-        for budget in self.budgets:
-            budget.count_call()
-        # Whatever led to this call is safe before more is spent on top of it.
-        await self.scope.stretch.journal.flush()
         model = await self.scope.stretch.resources.model(self.member)
         for _ in range(fallbacks):
             model = model.fallback or model
         return model
 
-    async def _attempt(self, model: Model, request: Request, overflow: _Overflow | None) -> Reply:
-        def turned_down(cause: str, notice: str) -> None:
-            self._log(model, meter, None, Tokens(), cause)
+    async def _attempt_if_affordable(self, model: Model, request: Request, overflow: _Overflow | None) -> Reply | None:
+        """None while the calls under way might use up what a cap on cost leaves."""
+        most = self._most_cost(model, request)
+        if not all(budget.has_room(most) for budget in self.budgets):
+            return None
+        for budget in self.budgets:
+            budget.check()
+        with ExitStack() as reserved:
             for budget in self.budgets:
-                budget.count_call()
-            if notice:
-                self._tell(f"“{model.name}” {notice}")
+                reserved.enter_context(budget.reserving(most))
+            meter = _Meter(self.listener, request, lambda *refusal: self._turned_down(model, meter, *refusal))
+            # Whatever led to this call is safe before more is spent on top of it.
+            if await self.scope.stretch.journal.begin_call(self._record(model, meter, None, None, _CUT_OFF), most):
+                meter.leave_line()
+                return await self._attempt(model, request, meter, overflow)
+        return None
 
-        meter = _Meter(self.listener, request, turned_down)
+    def _most_cost(self, model: Model, request: Request) -> float:
+        """Until a model has been seen to answer, its call might cost anything."""
+        last = self.scope.stretch.last_costs.get(model.name)
+        tokens = Tokens(
+            input=characters(request) // CHARACTERS_PER_TOKEN, output=model.max_output_tokens or _LONG_REPLY
+        )
+        estimate = model.cost(tokens) or 0
+        return _ANY_COST if estimate and last is None else max(estimate, last or 0)
+
+    def _turned_down(self, model: Model, meter: _Meter, cause: str, notice: str) -> None:
+        self._log(replace(self._record(model, meter, None, Tokens(), cause), id=""))
+        if notice:
+            self._tell(f"“{model.name}” {notice}")
+
+    async def _attempt(self, model: Model, request: Request, meter: _Meter, overflow: _Overflow | None) -> Reply:
         reply = None
         try:
             reply = _storable(await model.complete(request, meter))
@@ -135,13 +165,13 @@ class Call:
         except ModelError as fault:
             # A request that was turned away before any output is not billed.
             tokens = reply.tokens if reply else fault.tokens or (None if meter.characters else Tokens())
-            self._log(model, meter, reply, tokens, fault.cause)
+            self._log(self._record(model, meter, reply, tokens, fault.cause))
             raise
         except asyncio.CancelledError:
             if self.scope.stretch.stopping:
-                self._log(model, meter, None, None, "Stopped.")
+                self._log(self._record(model, meter, None, None, "Stopped."))
             raise
-        self._log(model, meter, reply, reply.tokens, "")
+        self._log(self._record(model, meter, reply, reply.tokens, ""))
         return reply
 
     async def _fitted_request(self, model: Model, overflow: _Overflow | None) -> tuple[Request, int | None]:
@@ -164,11 +194,10 @@ class Call:
         smaller = (await fitted(prompt, room, summaries)).request()
         if request_tokens(smaller) >= min(context, overflow.refused if overflow else context):
             raise _too_long(context)
-        await self.scope.stretch.journal.flush()
         return smaller, context if smaller.messages != request.messages else None
 
     async def _summarise(self, prompt: Prompt) -> str:
-        call = Call(self.scope, self.budgets, f"{self.key}/summary", self.member, prompt, "coordinator")
+        call = Call(self.scope, self.budgets, self.key / "summary", self.member, prompt, "coordinator")
         call.check = require_text
         return (await call.reply()).text.strip()
 
@@ -191,10 +220,10 @@ class Call:
                 f"“{model.name}” reads about {context:,} tokens at once, so it saw the oldest part of this "
                 "conversation only as a summary, and long texts only in part. A larger context avoids this."
             )
-            self.scope.fall_short(self.scope.key(f"context/{model.name}"), "context", text)
+            self.scope.fall_short(self.scope.key(Key("context") / model.name), "context", text)
         for name in reply.unseen_images:
             text = f"“{model.name}” was not shown the image “{name}”. It needs a model that takes images."
-            key = self.scope.key(f"image/{hashlib.sha256(text.encode()).hexdigest()[:16]}")
+            key = self.scope.key(Key("image") / hashlib.sha256(text.encode()).hexdigest()[:16])
             self.scope.fall_short(key, "attachment", text)
 
     async def _wait_out(self, model: Model, fault: ModelError, failures: int) -> bool:
@@ -212,33 +241,40 @@ class Call:
     def _tell(self, text: str) -> None:
         self.scope.note(Notice(key=self.key, text=text, level="warning"))
 
-    def _log(self, model: Model, meter: _Meter, reply: Reply | None, tokens: Tokens | None, error: str) -> None:
+    def _record(
+        self, model: Model, meter: _Meter, reply: Reply | None, tokens: Tokens | None, error: str
+    ) -> CallRecord:
+        return CallRecord(
+            id=meter.id,
+            key=self.key,
+            caller=self.prompt.caller,
+            acting_as=self.acting_as,
+            purpose=self.prompt.purpose,
+            configuration=model.name,
+            model_name=model.model_name,
+            attempt=self._attempts + 1,
+            request=meter.request,
+            reply=reply,
+            error=error,
+            usage=metered(model, tokens, meter.request, meter.characters),
+            started_at=meter.started_at,
+            first_token_after=meter.first_token_after,
+            duration=time.time() - meter.started_at,
+        )
+
+    def _log(self, call: CallRecord) -> None:
         self._attempts += 1
-        usage = metered(model, tokens, meter.request, meter.characters)
-        for budget in self.budgets:
-            budget.add_cost(usage)
-        caller, purpose = self.prompt.caller, self.prompt.purpose
-        self.scope.note(
-            ModelCalled(key=self.key, member=caller, acting_as=self.acting_as, purpose=purpose, usage=usage)
-        )
-        self.scope.stretch.journal.log_call(
-            CallRecord(
-                key=self.key,
-                caller=caller,
-                acting_as=self.acting_as,
-                purpose=purpose,
-                configuration=model.name,
-                model_name=model.model_name,
-                attempt=self._attempts,
-                request=meter.request,
-                reply=reply,
-                error=error,
-                usage=usage,
-                started_at=meter.started_at,
-                first_token_after=meter.first_token_after,
-                duration=time.time() - meter.started_at,
-            )
-        )
+        if not call.turned_away:
+            self.scope.stretch.last_costs[call.configuration] = call.cost
+            for budget in self.budgets:
+                budget.charge(call.cost)
+        log_call(self.scope.stretch.journal, call)
+
+
+def log_call(journal: Journal, call: CallRecord) -> None:
+    about = {"key": call.key, "node": Key(call.key).node, "member": call.caller, "usage": call.usage}
+    journal.note(ModelCalled.model_validate(about | {"acting_as": call.acting_as, "purpose": call.purpose}))
+    journal.log_call(call)
 
 
 def metered(model: Model, tokens: Tokens | None, request: Request, reply_characters: int) -> Usage:
@@ -271,6 +307,7 @@ class _Meter:
 
     def __init__(self, listener: Listener, request: Request, on_refusal: Callable[[str, str], None]) -> None:
         self._listener, self._on_refusal, self.request = listener, on_refusal, request
+        self.id = secrets.token_hex(6)
         self.started_at = time.time()
         self.first_token_after: float | None = None
         self.characters = 0

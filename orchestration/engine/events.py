@@ -86,6 +86,7 @@ class ToolCompleted(MemberEvent):
     """As run, after any edit."""
     result: str
     outcome: Literal["ok", "error", "denied"]
+    files: tuple[AttachmentRef, ...] = ()
 
 
 class SpeakerSelected(MemberEvent):

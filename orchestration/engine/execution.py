@@ -6,20 +6,19 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
 
-from .budget import Budget
 from .context.summaries import recorded_summaries
 from .errors import RunError, Waiting
-from .events import StopReason
 from .intake import messages_read, read_message
 from .magentic.manager import Manager
-from .magentic.standard import StandardManager
+from .patterns import pattern_of
+from .patterns.magentic import Magentic
 from .people import UserMessage
 from .ports import Journal, Resources
-from .result import Shortfall, is_ok, recorded_shortfalls, with_stop_reason
-from .run import Ending, Run
+from .result import Ending, Shortfall, StopReason, is_ok, recorded_shortfalls, with_stop_reason
+from .runnable import Job, Runnable
 from .scope import Scope, Stretch
 from .spec import Team
-from .teamwork import remembered, result_so_far, work
+from .teamwork import TeamRun
 from .transcript import Entry
 from .workflow import WorkflowRun
 from .workflow_spec import Workflow
@@ -56,15 +55,25 @@ class Execution:
         manager: Manager | None = None,
         sleep: Callable[[float], Awaitable[None]] = asyncio.sleep,
         today: date | None = None,
+        last_costs: dict[str, float] | None = None,
     ) -> None:
         self._spec = spec
         self._message = message
         self._history = [entry for entry in history if entry.kind != "summary"]
-        self._manager = manager or StandardManager()
+        self._manager = manager
         summaries = {entry.source: entry.text for entry in history if entry.kind == "summary"}
-        self._scope = Scope(Stretch(journal, resources, sleep, today or date.today(), summaries=summaries))
+        self._scope = Scope(
+            Stretch(
+                journal,
+                resources,
+                sleep,
+                today or date.today(),
+                summaries=summaries,
+                last_costs={} if last_costs is None else last_costs,
+            )
+        )
         self._working: asyncio.Task[Ending] | None = None
-        self._progress: Run | WorkflowRun | None = None
+        self._progress: Runnable | None = None
 
     def stop(self) -> None:
         """End it now, keeping partial replies. Cancelling `outcome` instead leaves no trace, as a crash would."""
@@ -95,16 +104,18 @@ class Execution:
 
     async def _work(self) -> Ending:
         task = await read_message(self._scope, self._message)
-        budget = Budget(self._scope, self._spec)
-        if isinstance(self._spec, Team):
-            self._progress = Run(self._scope, self._spec, (budget,), self._history, [task])
-            return await work(self._progress, self._manager)
-        self._progress = WorkflowRun(self._scope, self._spec, budget, self._history, task, self._manager)
+        self._progress = Job(self._scope, task, self._history, self._runnable).start(self._spec)
         return await self._progress.work()
 
+    def _runnable(self, spec: Team | Workflow, job: Job) -> Runnable:
+        if isinstance(spec, Workflow):
+            return WorkflowRun(spec, job)
+        pattern = pattern_of(spec)
+        return TeamRun(
+            spec, job, Magentic(self._manager) if self._manager and isinstance(pattern, Magentic) else pattern
+        )
+
     def _result_so_far(self) -> str:
-        if isinstance(self._progress, Run):
-            return result_so_far(self._progress)
         return self._progress.result_so_far() if self._progress else ""
 
     async def _ended(
@@ -114,16 +125,7 @@ class Execution:
         output: str,
         error: str = "",
     ) -> Outcome:
-        read = messages_read(self._scope.steps)
-        if isinstance(self._progress, Run):
-            memory = remembered(self._progress)
-        else:
-            later = (await self._scope.stretch.journal.messages())[:read] if read else ()
-            memory = [
-                self._progress.task if self._progress else Entry(kind="user", text=self._message.text or "(Files)")
-            ]
-            memory += [Entry(kind="user", text=message.text) for message in later if message.text.strip()]
-            memory += self._progress.findings() if self._progress else []
-            memory += [Entry(kind="turn", text=output, speaker=self._spec.name)] if output else []
-        memory = [*memory, *recorded_summaries(self._scope.steps)]
-        return Outcome(status, stop_reason, output, error, memory, read, recorded_shortfalls(self._scope.steps))
+        steps, unread_task = self._scope.steps, Entry(kind="user", text=self._message.text or "(Files)")
+        memory = await self._progress.memory(output) if self._progress else [unread_task]
+        memory = [*memory, *recorded_summaries(steps)]
+        return Outcome(status, stop_reason, output, error, memory, messages_read(steps), recorded_shortfalls(steps))

@@ -8,10 +8,11 @@ from typing import Any, Literal
 
 from .errors import ToolError
 from .events import InputRequested
-from .people import Answer
+from .people import Answer, AttachmentRef
 from .ports import Tool
 from .scope import Scope
 from .spec import Member
+from .steps.keys import Key
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +24,7 @@ class Result:
     edited: dict[str, Any] | None = None
     """The arguments that it ran with, if the user changed them."""
     heard: str = ""
+    files: tuple[AttachmentRef, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Gate:
     member: Member
     name: str
     tool: Tool
-    key: str
+    key: Key
 
     async def pass_through(self, requested: dict[str, Any]) -> Result:
         steps = self.scope.steps
@@ -49,7 +51,7 @@ class Gate:
                 arguments = arguments if answer.arguments is None else answer.arguments
             # A mark with no result means that an earlier stretch ended while the tool ran.
             if self._running_key(attempt) not in steps:
-                self.scope.record(self._running_key(attempt))
+                self.scope.mark(self._running_key(attempt))
                 break
         return replace(await self._run(arguments), edited=None if arguments == requested else arguments)
 
@@ -62,17 +64,17 @@ class Gate:
             return False
         return await self.scope.stretch.resources.asks_first(self.member, self.name, self.tool)
 
-    def _request_key(self, attempt: int) -> str:
-        return f"{self.key}/approval/{attempt}"
+    def _request_key(self, attempt: int) -> Key:
+        return self.key / "approval" / attempt
 
-    def _running_key(self, attempt: int) -> str:
-        return f"{self.key}/running/{attempt}"
+    def _running_key(self, attempt: int) -> Key:
+        return self.key / "running" / attempt
 
     @property
-    def _allowed_key(self) -> str:
-        return f"allowed/{self.member.id}/{self.name}"
+    def _allowed_key(self) -> Key:
+        return Key("allowed") / self.member.id / self.name
 
-    def _ask(self, key: str, arguments: dict[str, Any], *, interrupted: bool) -> Answer:
+    def _ask(self, key: Key, arguments: dict[str, Any], *, interrupted: bool) -> Answer:
         tool = self.tool.spec.name
         prompt = (
             f"{self.member.name}'s call to {tool} was interrupted, and may already have run. Run it again?"
@@ -93,14 +95,15 @@ class Gate:
             )
         )
         if answer.action == "approve" and answer.allow_for_run:
-            self.scope.record(self._allowed_key)
+            self.scope.mark(self._allowed_key)
         return answer
 
     async def _run(self, arguments: dict[str, Any]) -> Result:
         await self.scope.stretch.journal.flush()
         try:
             async with asyncio.timeout(self.tool.timeout):
-                return Result("ok", await self.tool.run(arguments))
+                given = await self.tool.run(arguments)
+            return Result("ok", given) if isinstance(given, str) else Result("ok", given.text, files=given.files)
         except ToolError as error:
             return Result("error", f"Error: {error}")
         except TimeoutError:

@@ -2,17 +2,16 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from .errors import RunError
 from .events import Event, InputAnswered, InputRequested
 from .execution import Execution, Outcome
 from .magentic.manager import Manager
-from .people import Answer, AttachmentRef, UserMessage, answer_key
+from .people import Answer, AttachmentRef, UserMessage
 from .ports import Attached, CallRecord, DraftField, Model, Tool
 from .spec import Member, Team
+from .steps.keys import Key, Step
 from .transcript import Entry
-from .usage import Usage
 from .workflow_spec import Workflow
 
 
@@ -21,33 +20,36 @@ class MemoryJournal:
     """Pass the same one again to go on with a run that waited or failed."""
 
     on_event: Callable[[Event], None] = lambda event: None
-    steps: dict[str, Any] = field(default_factory=dict)
+    steps: dict[str, Step] = field(default_factory=dict)
     events: list[Event] = field(default_factory=list)
     calls: list[CallRecord] = field(default_factory=list)
     sent: list[UserMessage] = field(default_factory=list)
     """Append to steer the run."""
 
     @property
-    def earlier_calls(self) -> Sequence[tuple[str, Usage]]:
-        return [(call.key, call.usage) for call in self.calls]
+    def earlier_calls(self) -> Sequence[tuple[str, float]]:
+        return [(call.key, call.cost) for call in self.calls if not call.turned_away]
 
     @property
     def open_requests(self) -> list[InputRequested]:
         requests = (event for event in self.events if isinstance(event, InputRequested))
-        return [request for request in requests if answer_key(request.key) not in self.steps]
+        return [request for request in requests if Key(request.key).answer not in self.steps]
 
     def answer(self, request: InputRequested, answer: Answer) -> None:
         answered = InputAnswered(key=request.key, node=request.node, kind=request.kind, answer=answer)
-        self.record(answer_key(request.key), answer.model_dump(), [answered])
+        self.record(Key(request.key).answer, Step("answer", answer.model_dump()), [answered])
 
-    def record(self, key: str, result: Any, events: Sequence[Event] = ()) -> None:
-        self.steps[key] = result
+    def record(self, key: str, step: Step, events: Sequence[Event] = ()) -> None:
+        self.steps[key] = step
         self.note(*events)
 
     def note(self, *events: Event) -> None:
         for event in events:
             self.events.append(event)
             self.on_event(event)
+
+    async def begin_call(self, if_cut_off: CallRecord, most_cost: float) -> bool:
+        return True
 
     def log_call(self, call: CallRecord) -> None:
         self.calls.append(call)

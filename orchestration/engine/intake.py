@@ -7,6 +7,7 @@ from .events import Notice
 from .people import AttachmentRef, UserMessage
 from .ports import Attached
 from .scope import Scope, together
+from .steps.keys import Key
 from .transcript import Entry
 
 
@@ -17,25 +18,25 @@ async def read_message(scope: Scope, message: UserMessage) -> Entry:
 
 
 async def _read_attachment(scope: Scope, attachment: AttachmentRef) -> Attached:
-    key = f"attachment/{attachment.id}"
+    key = Key("attachment") / attachment.id
     if key not in scope.steps:
         attached = await scope.stretch.resources.read(attachment)
         problems = [Notice(key=key, text=attached.problem, level="warning")] if attached.problem else []
         remarks = [Notice(key=f"{key}/remark", text=attached.remark)] if attached.remark else []
-        scope.record(key, attached.model_dump(mode="json"), *problems, *remarks)
-    attached = Attached.model_validate(scope.steps[key])
+        scope.record(key, "attachment", attached.model_dump(mode="json"), *problems, *remarks)
+    attached = Attached.model_validate(scope.recall(key, "attachment"))
     if attached.problem:
         scope.fall_short(key, "attachment", attached.problem)
     return attached
 
 
-async def unread_messages(scope: Scope, key: str, already_read: int) -> list[UserMessage]:
+async def unread_messages(scope: Scope, key: Key, already_read: int) -> list[UserMessage]:
     if key not in scope.steps:
         unread = (await scope.stretch.journal.messages())[already_read:]
-        scope.record(key, [message.model_dump(mode="json") for message in unread])
+        scope.record(key, "messages", [message.model_dump(mode="json") for message in unread])
         for number in range(already_read, already_read + len(unread)):
-            scope.record(_read_mark(number))
-    return [UserMessage.model_validate(message) for message in scope.steps[key]]
+            scope.mark(_read_mark(number))
+    return [UserMessage.model_validate(message) for message in scope.recall(key, "messages")]
 
 
 def messages_read(step_keys: Container[str]) -> int:
@@ -43,5 +44,5 @@ def messages_read(step_keys: Container[str]) -> int:
     return next(number for number in count() if _read_mark(number) not in step_keys)
 
 
-def _read_mark(number: int) -> str:
-    return f"read/{number + 1}"
+def _read_mark(number: int) -> Key:
+    return Key("read") / (number + 1)

@@ -65,10 +65,6 @@ class Answer(Value):
     automatic: bool = False
 
 
-def answer_key(request_key: str) -> str:
-    return f"{request_key}/answer"
-
-
 def reads_as_approval(text: str) -> bool:
     return bool(_APPROVAL.fullmatch(text.strip()))
 

@@ -8,6 +8,7 @@ from .events import Event
 from .messages import Image, Purpose, Reply, Request, ToolSpec
 from .people import AttachmentRef, UserMessage
 from .spec import Member
+from .steps.keys import Step, Steps
 from .usage import Tokens, Usage
 from .values import Value
 
@@ -63,10 +64,17 @@ class Model(Protocol):
         """In US dollars, or None when there is no known price."""
 
 
+class ToolResult(Value):
+    text: str
+    """What the member reads."""
+    files: tuple[AttachmentRef, ...] = ()
+    """Those that the call made."""
+
+
 @dataclass(frozen=True)
 class Tool:
     spec: ToolSpec
-    run: Callable[[dict[str, Any]], Awaitable[str]]
+    run: Callable[[dict[str, Any]], Awaitable[ToolResult | str]]
     """Checks its own arguments, and raises `ToolError` for anything the member should hear."""
     has_effects: bool = False
     """It can change something or send data out, so it asks first by default and is never repeated blindly."""
@@ -119,22 +127,39 @@ class CallRecord:
     started_at: float
     first_token_after: float | None
     duration: float
+    id: str = ""
+    """The same as it begins and as it ends."""
+
+    @property
+    def cost(self) -> float:
+        """As a cap counts it: a call whose usage went unreported is no way round."""
+        return self.usage.cost + self.usage.estimated_cost
+
+    @property
+    def turned_away(self) -> bool:
+        """It failed before any output, so it is not billed and uses up no budget."""
+        return bool(self.error) and not (
+            self.usage.input_tokens or self.usage.output_tokens or self.usage.unmetered_calls
+        )
 
 
 class Journal(Protocol):
     """A run's recorded steps. Writes keep their order, and those made with no `await` between them land together."""
 
     @property
-    def steps(self) -> Mapping[str, Any]: ...
+    def steps(self) -> Steps: ...
 
     @property
-    def earlier_calls(self) -> Sequence[tuple[str, Usage]]:
-        """The key and usage of each call made before this stretch of the run."""
+    def earlier_calls(self) -> Sequence[tuple[str, float]]:
+        """The key and cost of each call that was billed before this stretch of the run."""
 
-    def record(self, key: str, result: Any, events: Sequence[Event] = ()) -> None: ...
+    def record(self, key: str, step: Step, events: Sequence[Event] = ()) -> None: ...
 
     def note(self, *events: Event) -> None:
         """Add events that belong to no step, such as the notice of a retry."""
+
+    async def begin_call(self, if_cut_off: CallRecord, most_cost: float) -> bool:
+        """Flush, and note a call as under way. False if its owner's other calls leave no room for its cost yet."""
 
     def log_call(self, call: CallRecord) -> None: ...
 

@@ -1,8 +1,10 @@
 """What a run came to, and all that it fell short of. Every interface reports this and judges nothing itself."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Literal
 
+from .steps.keys import Steps, results_of
 from .values import Value
 
 Status = Literal["queued", "running", "waiting", "completed", "stopped", "failed"]
@@ -11,13 +13,19 @@ ShortfallKind = Literal[
     "unanswered", "limit", "rejected", "no_match", "member_failed", "cut_off", "tool", "attachment", "context"
 ]
 
-_SUFFIX = "/shortfall"
-
 
 class Shortfall(Value):
     kind: ShortfallKind
     text: str
     """For the user: what is missing and, where there is one, the remedy."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    output: str
+    stop_reason: StopReason = "finished"
+    shortfalls: tuple[Shortfall, ...] = ()
+    """Beside those that steps have recorded."""
 
 
 _FOR_STOP_REASON: dict[StopReason, tuple[ShortfallKind, str]] = {
@@ -45,14 +53,10 @@ def is_ok(status: str, shortfalls: Sequence[object]) -> bool | None:
     return status == "completed" and not shortfalls
 
 
-def shortfall_key(step_key: str) -> str:
-    return f"{step_key}{_SUFFIX}"
-
-
-def recorded_shortfalls(steps: Mapping[str, Any]) -> tuple[Shortfall, ...]:
-    return tuple(dict.fromkeys(Shortfall(**steps[key]) for key in sorted(steps) if key.endswith(_SUFFIX)))
+def recorded_shortfalls(steps: Steps) -> tuple[Shortfall, ...]:
+    return tuple(dict.fromkeys(Shortfall(**each) for each in results_of(steps, "shortfall").values()))
 
 
 def is_told_by(shortfalls: Sequence[Mapping[str, str]], notice: str) -> bool:
     """A warning given on the way need not stand beside the shortfall that it became."""
-    return any(shortfall["text"].startswith(notice) for shortfall in shortfalls)
+    return any(notice in shortfall["text"] for shortfall in shortfalls)

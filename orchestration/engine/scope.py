@@ -1,16 +1,20 @@
-"""Recorded steps: running a function again replays what it recorded, and goes on from the first missing step."""
+"""Recording and recalling the steps of one part of a run."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from functools import reduce
 from typing import Any
 
-from .errors import Waiting, WrapUp
+from .errors import RunError, Waiting, WrapUp
 from .events import Event, InputRequested, Notice
-from .people import Answer, answer_key
+from .people import Answer
 from .ports import Journal, Resources
-from .result import Shortfall, ShortfallKind, shortfall_key
+from .result import Shortfall, ShortfallKind
+from .steps.keys import Key, Step, StepKind, Steps, results_of
+
+_WHOLE_RUN = Key()
 
 
 @dataclass
@@ -24,56 +28,72 @@ class Stretch:
     stopping: bool = False
     summaries: Mapping[str, str] = field(default_factory=dict)
     """Those that earlier runs wrote, by the digest of what each stands for."""
+    last_costs: dict[str, float] = field(default_factory=dict)
+    """What the last call to each model cost, by its name. Runs may share it."""
     summarising: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 @dataclass(frozen=True)
 class Scope:
-    """The steps of a whole run, or of one workflow node in it."""
+    """The steps of a whole run, or of some work inside it."""
 
     stretch: Stretch
-    node: str | None = None
+    root: Key = _WHOLE_RUN
+
+    def child(self, name: str) -> Scope:
+        return Scope(self.stretch, self.root / Key.of_node(name))
 
     @property
-    def steps(self) -> Mapping[str, Any]:
+    def steps(self) -> Steps:
         return self.stretch.journal.steps
 
-    def key(self, path: str) -> str:
-        return scoped(self.node, path)
+    def key(self, *path: str | int) -> Key:
+        return reduce(Key.__truediv__, path, self.root)
 
-    def record(self, key: str, result: Any = None, *events: Event) -> None:
+    def record(self, key: Key, kind: StepKind, result: Any, *events: Event) -> None:
         """Does nothing when the step is already recorded."""
-        if key not in self.steps:
-            self.stretch.journal.record(key, result, [self._placed(event) for event in events])
+        if key in self.steps:
+            self.recall(key, kind)
+        else:
+            self.stretch.journal.record(key, Step(kind, result), [self._placed(event) for event in events])
+
+    def mark(self, key: Key, *events: Event) -> None:
+        self.record(key, "mark", None, *events)
+
+    def recall(self, key: Key, kind: StepKind) -> Any:
+        """The step's result, or None if there is no such step."""
+        step = self.steps.get(key)
+        if step and step.kind != kind:
+            raise RunError(
+                f"This run recorded a {step.kind} at “{key}”, where this version of Teamsite expects a {kind}, "
+                "so it cannot go on. Send the message again."
+            )
+        return step and step.result
 
     def note(self, *events: Event) -> None:
         self.stretch.journal.note(*map(self._placed, events))
 
-    def tell(self, key: str, text: str, *, warning: bool = True) -> None:
-        self.record(key, None, Notice(key=key, text=text, level="warning" if warning else "info"))
+    def tell(self, key: Key, text: str, *, warning: bool = True) -> None:
+        self.mark(key, Notice(key=key, text=text, level="warning" if warning else "info"))
 
-    def fall_short(self, key: str, kind: ShortfallKind, text: str) -> None:
+    def fall_short(self, key: Key, kind: ShortfallKind, text: str) -> None:
         """Say, beside the run's result, what the step at `key` left undone."""
-        self.record(shortfall_key(key), Shortfall(kind=kind, text=text).model_dump())
+        self.record(key.shortfall, "shortfall", Shortfall(kind=kind, text=text).model_dump())
 
     @property
     def fell_short(self) -> bool:
-        own = self.key("")
-        return any(key.startswith(own) and key.endswith(shortfall_key("")) for key in self.steps)
+        return any(map(self.root.holds, results_of(self.steps, "shortfall")))
 
-    def ask(self, request: InputRequested, result: Any = None) -> Answer:
+    def ask(self, request: InputRequested, kind: StepKind = "mark", result: Any = None) -> Answer:
         """The person's answer. Until there is one, this unwinds the run."""
-        self.record(request.key, result, request)
-        if answer_key(request.key) not in self.steps:
+        key = Key(request.key)
+        self.record(key, kind, result, request)
+        if (answer := self.recall(key.answer, "answer")) is None:
             raise Waiting
-        return Answer.model_validate(self.steps[answer_key(request.key)])
+        return Answer.model_validate(answer)
 
     def _placed(self, event: Event) -> Event:
-        return event.model_copy(update={"node": self.node}) if self.node else event
-
-
-def scoped(node: str | None, path: str) -> str:
-    return f"node/{node}/{path}" if node else path
+        return event.model_copy(update={"node": self.root.node}) if self.root else event
 
 
 async def together[T](*branches: Awaitable[T]) -> list[T]:

@@ -6,13 +6,11 @@ from pydantic import Field, model_validator
 
 from .fields import name_key
 from .limits import MAX_MEMBERS
+from .settings import TeamSettings
 from .values import Value
-
-TeamType = Literal["sequential", "concurrent", "group_chat", "selector", "handoff", "magentic"]
 
 USER = "user"
 ASK_USER = "ask_user"
-DEFAULT_AUTO_RESPONSE = "Carry on with your best judgement."
 
 
 class Member(Value):
@@ -38,50 +36,19 @@ class Member(Value):
         return {**data, "id": data.get("id") or data.get("name")} if isinstance(data, dict) else data
 
 
-class Budgeted(Value):
-    max_model_calls: int = Field(100, ge=1)
-    max_cost: float | None = Field(None, gt=0)
-
-
-class Team(Budgeted):
+class Team(TeamSettings):
     kind: Literal["team"] = "team"
     name: str = "Team"
-    team_type: TeamType
+    team_type: str
+    """The name of one of the patterns."""
     members: tuple[Member, ...] = Field(min_length=1, max_length=MAX_MEMBERS)
-
-    user_routes_to: str | None = None
-    max_rounds: int | None = Field(None, ge=1)
-    tool_agent_extra_turns: bool = False
     kept_rotation: tuple[str, ...] = ()
     """The rotation's ids, once a retry has taken up tool lists that might change it."""
-    selector_max_history_messages: int = Field(10, ge=0)
-    result_agent_id: str | None = None
-
-    coordinator_agent_id: str | None = None
-    handoff_rules: dict[str, tuple[str, ...]] = {}
-    max_handoffs: int = Field(20, ge=0)
-
-    max_stall_count: int = Field(5, ge=0)
-    max_reset_count: int = Field(3, ge=0)
-    max_round_count: int | None = Field(None, ge=1)
-    enable_plan_review: bool = False
-    auto_approve_plans: bool = False
-    progress_ledger_retry_count: int = Field(3, ge=1)
-    planning: Literal["quick", "thorough"] = "quick"
-    max_parallel_workers: int = Field(4, ge=1)
-
-    interaction_mode: Literal["supervised", "autonomous", "collaborative"] = "supervised"
-    on_input_needed: Literal["wait", "auto_respond"] | None = None
-    pause_between_turns: bool | None = None
-    max_autonomous_responses: int = Field(3, ge=0)
-    auto_response: str = DEFAULT_AUTO_RESPONSE
 
     @model_validator(mode="after")
-    def _members_can_work_together(self) -> Self:
+    def _names_differ(self) -> Self:
         if len({name_key(member.name) for member in self.members}) < len(self.members):
             raise ValueError("Two members have the same name. Rename one of them.")
-        if self.team_type == "handoff" and any(member.kind == "github_copilot" for member in self.members):
-            raise ValueError("A Handoff team cannot have GitHub Copilot agents. Remove them or change the type.")
         return self
 
     @property
@@ -111,20 +78,6 @@ class Team(Budgeted):
         if not self.tool_agent_extra_turns:
             return self.members
         return self.members[:2] + tuple(member for member in self.members[2:] if set(member.tools) - {ASK_USER})
-
-    @property
-    def turns_per_message(self) -> int:
-        """The exact count in a Group Chat, and the most in a Selector team."""
-        if self.max_rounds:
-            return self.max_rounds
-        if self.team_type == "selector":
-            return 3 * len(self.members)
-        return len(self.rotation) * (2 if self.auto_responds or self.pauses else 1)
-
-    @property
-    def result_member(self) -> Member | None:
-        """Result From, in the types that it applies to."""
-        return self.member(self.result_agent_id) if self.team_type in ("sequential", "group_chat", "selector") else None
 
     @property
     def starting_member(self) -> Member:

@@ -9,15 +9,17 @@ from typing import Any, Self
 from .briefing import short_role
 from .events import InputRequested, ToolCompleted, ToolRequested
 from .gates import Gate, Result
-from .hand_off_tools import HAND_OFF, hand_off_tools
 from .limits import MAX_TOOL_RESULT_CHARACTERS
 from .messages import Message, Reply, ToolCall, ToolSpec
 from .ports import Tool
 from .reading import is_storable, read_text, storable
 from .schemas import strict_object
-from .scope import together
+from .scope import Scope, together
 from .spec import ASK_USER, Member
-lazy from .run import Run
+from .steps.keys import Key
+from .turns.state import TeamState
+
+HAND_OFF = "handoff_to_"
 
 _ASK_USER = ToolSpec(
     ASK_USER,
@@ -36,29 +38,29 @@ class ToolRun:
     """As in `ToolCompleted`, or "not_offered"."""
 
 
-def tool_runs(steps: Mapping[str, Any], turn: str) -> Iterator[ToolRun]:
+def tool_runs(scope: Scope, turn: Key) -> Iterator[ToolRun]:
     """The calls that have a result in a turn, whether or not it ended. Questions and hand-offs are told elsewhere."""
-    for key in takewhile(steps.__contains__, (reply_key(turn, number) for number in count(1))):
-        for number, call in enumerate(Reply.model_validate(steps[key]).tool_calls, 1):
-            result = steps.get(f"{key}/tool/{number}")
+    for key in takewhile(scope.steps.__contains__, (reply_key(turn, number) for number in count(1))):
+        for number, call in enumerate(Reply.model_validate(scope.recall(key, "reply")).tool_calls, 1):
+            result = scope.recall(key / "tool" / number, "tool_result")
             if result and call.name != ASK_USER and not call.name.startswith(HAND_OFF):
                 yield ToolRun(call, result["text"], result.get("outcome"))
 
 
-def names_a_tool(run: Run, name: str) -> bool:
+def names_a_tool(run: TeamState, name: str) -> bool:
     file_tools = run.scope.stretch.resources.file_tools(run.team.members[0])
     return name.startswith(HAND_OFF) or name in file_tools or any(name in each.tools for each in run.team.members)
 
 
-def reply_key(turn: str, number: int) -> str:
-    return f"{turn}/reply/{number}"
+def reply_key(turn: Key, number: int) -> Key:
+    return turn / "reply" / number
 
 
 @dataclass
 class ToolUse:
-    run: Run
+    run: TeamState
     member: Member
-    turn: str
+    turn: Key
     tools: Mapping[str, Tool]
     file_tools: Mapping[str, Tool]
     hand_offs: Mapping[str, Member]
@@ -66,13 +68,13 @@ class ToolUse:
     heard: list[str] = field(default_factory=list)
 
     @classmethod
-    async def prepare(cls, run: Run, member: Member, turn: str) -> Self:
+    async def prepare(cls, run: TeamState, member: Member, turn: Key) -> Self:
         resources = run.scope.stretch.resources
         tools = await resources.tools(member)
         missing = [name for name in member.tools if name != ASK_USER and name not in tools]
         spare = resources.file_tools(member) if any(entry.files for entry in run.context()) else {}
         file_tools = {name: tool for name, tool in spare.items() if name not in tools}
-        use = cls(run, member, turn, tools, file_tools, hand_off_tools(run.team, member), missing)
+        use = cls(run, member, turn, tools, file_tools, run.briefing.hand_offs(run.team, member), missing)
         if missing:
             run.scope.tell(*use._about_missing)
         return use
@@ -84,10 +86,10 @@ class ToolUse:
             self.run.scope.fall_short(key, "tool", text)
 
     @property
-    def _about_missing(self) -> tuple[str, str]:
+    def _about_missing(self) -> tuple[Key, str]:
         missing = ", ".join(self.missing)
         text = f"{self.member.name} works without {missing}: not available. An admin can check under Tools."
-        return self.run.key(f"missing-tools/{self.member.id}"), text
+        return self.run.key("missing-tools", self.member.id), text
 
     def could_be_meant(self, name: str) -> bool:
         """Whether JSON that names this is an attempt at a call, even to a tool that the member lacks."""
@@ -114,15 +116,15 @@ class ToolUse:
                 return self.hand_offs[call.name], read_text(arguments.get("note"))
         return None
 
-    async def answer(self, key: str, reply: Reply, *, last: bool) -> list[Message]:
+    async def answer(self, key: Key, reply: Reply, *, last: bool) -> list[Message]:
         """The reply and its results, as the next request must carry them."""
         # Beside a hand-off, the member's words are its turn's text rather than a preface.
         preface = "" if self.hand_off_in(reply) else reply.text
-        calls = {f"{key}/tool/{number}": call for number, call in enumerate(reply.tool_calls, 1)}
+        calls = {key / "tool" / number: call for number, call in enumerate(reply.tool_calls, 1)}
         results = await together(
             *(self._result(key, call, "" if index else preface) for index, (key, call) in enumerate(calls.items()))
         )
-        self.heard += [self.run.scope.steps[key]["heard"] for key in calls if self.run.scope.steps[key]["heard"]]
+        self.heard += filter(None, (self.run.scope.recall(key, "tool_result")["heard"] for key in calls))
         results[-1] += _LAST_ROUND if last else ""
         parts = (reply.text,) if reply.text else ()
         # Some providers refuse a request whose history holds arguments that are not JSON.
@@ -134,10 +136,10 @@ class ToolUse:
             *(Message("tool", (text,), tool_call_id=call.id) for call, text in zip(valid, results, strict=True)),
         ]
 
-    async def _result(self, key: str, call: ToolCall, preface: str) -> str:
+    async def _result(self, key: Key, call: ToolCall, preface: str) -> str:
         scope, arguments = self.run.scope, _arguments(call)
         if call.name in self.hand_offs and arguments is not None:
-            scope.record(key, {"text": "Handed off.", "heard": ""})
+            scope.record(key, "tool_result", {"text": "Handed off.", "heard": ""})
         if key not in scope.steps:
             about: dict[str, Any] = {
                 "key": key,
@@ -146,21 +148,23 @@ class ToolUse:
                 "member_id": self.member.id,
                 "tool": call.name,
             }
-            scope.record(f"{key}/requested", None, ToolRequested(**about, arguments=call.arguments, preface=preface))
+            scope.mark(key / "requested", ToolRequested(**about, arguments=call.arguments, preface=preface))
             result = await self._run(key, call, arguments)
             text = _within_limit(storable(result.text))
             as_run = call.arguments if result.edited is None else json.dumps(result.edited, ensure_ascii=False)
-            completed = ToolCompleted(**about, arguments=as_run, result=text, outcome=result.outcome)
+            completed = ToolCompleted(
+                **about, arguments=as_run, result=text, outcome=result.outcome, files=result.files
+            )
             if result.edited is not None:
                 text = f"The user changed the arguments to {as_run}\n\n{text}"
             if len(result.text) > MAX_TOOL_RESULT_CHARACTERS:
                 seen = f"the first {MAX_TOOL_RESULT_CHARACTERS:,} characters"
                 scope.fall_short(key, "tool", f"{self.member.name} saw only {seen} of a result of {call.name}.")
             outcome = result.outcome if call.name in self._runnable else "not_offered"
-            scope.record(key, {"text": text, "heard": result.heard, "outcome": outcome}, completed)
-        return str(scope.steps[key]["text"])
+            scope.record(key, "tool_result", {"text": text, "heard": result.heard, "outcome": outcome}, completed)
+        return str(scope.recall(key, "tool_result")["text"])
 
-    async def _run(self, key: str, call: ToolCall, arguments: dict[str, Any] | None) -> Result:
+    async def _run(self, key: Key, call: ToolCall, arguments: dict[str, Any] | None) -> Result:
         offered = [spec.name for spec in self.specs]
         options = f"You can call: {', '.join(offered)}." if offered else "You have no tools; reply in text."
         if call.name not in offered and call.name not in self.file_tools:
@@ -168,11 +172,11 @@ class ToolUse:
         if arguments is None:
             return Result("error", f"Error: the arguments were not a JSON object, so nothing ran. {options}")
         if call.name == ASK_USER:
-            return self._ask_user(f"{key}/question", read_text(arguments.get("question") or list(arguments.values())))
+            return self._ask_user(key / "question", read_text(arguments.get("question") or list(arguments.values())))
         name, tool = self._runnable[call.name]
         return await Gate(self.run.scope, self.member, name, tool, key).pass_through(arguments)
 
-    def _ask_user(self, key: str, question: str) -> Result:
+    def _ask_user(self, key: Key, question: str) -> Result:
         if not question:
             return Result("error", "Error: give the question to ask, as `question`.")
         if automatic := self.run.automatic_answer(key):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
-from .briefing import brief, turn_cue
+from .briefing import Moment
 from .calling import Call, require_text
 from .drafts import Draft
 from .errors import ModelError, RunError
@@ -16,32 +16,12 @@ from .messages import Message, Reply
 from .prompt import Prompt
 from .scope import Scope
 from .spec import Member
+from .steps.keys import Key
 from .tool_use import ToolRun, ToolUse, reply_key, tool_runs
 from .transcript import Entry, call_label, note, said_by, tool_result
+from .turns.state import Failed, HandedOff, Replied, TeamState, TurnOutcome
 from .values import Value
 from .written_calls import with_written_calls
-lazy from .run import Run
-
-
-@dataclass(frozen=True)
-class Replied:
-    member: Member
-    text: str
-
-
-@dataclass(frozen=True)
-class HandedOff(Replied):
-    to: Member
-    note: str
-
-
-@dataclass(frozen=True)
-class Failed:
-    member: Member
-    error: str
-
-
-TurnOutcome = Replied | Failed
 
 
 class Said(Value):
@@ -56,9 +36,9 @@ class Said(Value):
 
 @dataclass
 class Turn:
-    run: Run
+    run: TeamState
     member: Member
-    key: str
+    key: Key
     context: Sequence[Entry]
     group: str | None = None
     instructed: bool = False
@@ -73,12 +53,12 @@ class Turn:
 
     def __post_init__(self) -> None:
         self.draft = Draft(self.run.scope.stretch.journal, self.key)
-        self._user_entries, self._after_others = self.run.user_entries, bool(self.run.replies)
+        self._moment = Moment(self.run.user_entries, self.last, bool(self.run.replies))
         self._about: dict[str, Any] = {"key": self.key, "member": self.member.name, "member_id": self.member.id}
 
     @property
     def tool_runs(self) -> list[ToolRun]:
-        return list(tool_runs(self.run.scope.steps, self.key))
+        return list(tool_runs(self.run.scope, self.key))
 
     @property
     def entries(self) -> list[Entry]:
@@ -97,19 +77,21 @@ class Turn:
         return [*spoken, *results]
 
     async def take(self, tolerate: Callable[[RunError], bool]) -> TurnOutcome:
-        steps = self.run.scope.steps
-        if self.key not in steps and failure_key(self.key) not in steps:
+        scope = self.run.scope
+        if self.key not in scope.steps and self.key.failure not in scope.steps:
             await self._take_afresh(tolerate)
-        if self.key in steps:
-            return self._conclude(Said.model_validate(steps[self.key]))
-        failure = steps[failure_key(self.key)]
+        if said := scope.recall(self.key, "turn"):
+            return self._conclude(Said.model_validate(said))
+        failure = scope.recall(self.key.failure, "failure")
         self.outcome, self.heard = Failed(self.member, failure["error"]), failure.get("heard", ())
         return self.outcome
 
     async def _take_afresh(self, tolerate: Callable[[RunError], bool]) -> None:
         scope = self.run.scope
-        started = TurnStarted(**self._about, to=self._addressee(), group=self.group, final=self.final)
-        scope.record(start_key(self.key), None, started)
+        to = self.run.briefing.addressee(self.run.team, self.member)
+        scope.record(
+            self.key.started, "start", None, TurnStarted(**self._about, to=to, group=self.group, final=self.final)
+        )
         try:
             if self.speak:
                 self._complete(await self.speak(self))
@@ -120,14 +102,13 @@ class Turn:
             if not tolerate(error):
                 scope.note(failed)
                 raise
-            # A Magentic lead acts on a failure, so it stays part of the story; elsewhere the turn can be taken again.
             failure = {
                 "error": str(error),
                 "heard": list(self.heard),
                 "member_id": self.member.id,
-                "retryable": self.run.team.team_type != "magentic",
+                "retryable": self.run.briefing.retries_failures,
             }
-            scope.record(failure_key(self.key), failure, failed)
+            scope.record(self.key.failure, "failure", failure, failed)
         except asyncio.CancelledError:
             if scope.stretch.stopping:
                 text = str(self.draft.written)
@@ -143,16 +124,14 @@ class Turn:
         thoughts: list[str] = []
         for number in count(1):
             key = reply_key(self.key, number)
-            if key in scope.steps:
-                reply = Reply.model_validate(scope.steps[key])
-            else:
-                reply = await self._call(key, tools, rounds)
+            recorded = scope.recall(key, "reply")
+            reply = Reply.model_validate(recorded) if recorded else await self._call(key, tools, rounds)
             tools.report_missing()
             thoughts.append(reply.reasoning)
             whole = reply.model_copy(update={"reasoning": "\n\n".join(filter(None, thoughts))})
             if not reply.tool_calls:
                 return self._complete(whole, heard=tools.heard)
-            scope.record(key, reply.model_dump(mode="json"))
+            scope.record(key, "reply", reply.model_dump(mode="json"))
             if not (hand_off := tools.hand_off_in(reply)):
                 self.draft.restart()
             rounds.append(await tools.answer(key, reply, last=number == MAX_TOOL_ROUNDS))
@@ -160,7 +139,7 @@ class Turn:
                 return self._complete(whole, heard=tools.heard, hand_off_to=hand_off[0].id, hand_off_note=hand_off[1])
         return None
 
-    async def _call(self, key: str, tools: ToolUse, rounds: Sequence[Sequence[Message]]) -> Reply:
+    async def _call(self, key: Key, tools: ToolUse, rounds: Sequence[Sequence[Message]]) -> Reply:
         made = {entry.source for entry in self.context if entry.kind == "tool"}
         made |= {call_label(each.call.name, each.call.arguments) for each in self.tool_runs}
 
@@ -178,7 +157,7 @@ class Turn:
         prompt = Prompt(
             "turn",
             self.member.name,
-            brief(run.team, self.member),
+            run.briefing.brief(run.team, self.member),
             entries,
             reader_id=self.member.id,
             keep=[*run.user_entries, entries[-1]],
@@ -196,17 +175,18 @@ class Turn:
 
     def _cue(self) -> list[Entry]:
         """A request ends with what to do, unless the user's message has just said so to this very member."""
-        latest = next(entry for entry in reversed(self.context) if entry.visible_to(self.member.id))
-        if self.speak or self.instructed or (latest.kind == "user" and self.run.team.team_type != "selector"):
+        if self.speak or self.instructed:
             return []
-        cue = turn_cue(self.run.team, self.member, self._user_entries, last=self.last, after_others=self._after_others)
-        return [note(cue, only_for=self.member.id)]
+        latest = next(entry for entry in reversed(self.context) if entry.visible_to(self.member.id))
+        if latest.kind == "user" and not self.run.briefing.always_cues:
+            return []
+        return [note(self.run.briefing.cue(self.run.team, self.member, self._moment), only_for=self.member.id)]
 
     def _complete(self, reply: Reply, **said: Any) -> None:
         if reply.cut_short:
             report_cut_off(self.run.scope, self.key, f"{self.member.name}'s reply")
         completed = TurnCompleted(**self._about, text=reply.text, reasoning=reply.reasoning)
-        self.run.scope.record(self.key, Said(text=reply.text, **said).model_dump(mode="json"), completed)
+        self.run.scope.record(self.key, "turn", Said(text=reply.text, **said).model_dump(mode="json"), completed)
 
     def _conclude(self, said: Said) -> Replied:
         self.heard = said.heard
@@ -218,22 +198,8 @@ class Turn:
         )
         return self.outcome
 
-    def _addressee(self) -> str | None:
-        if self.run.team.team_type != "sequential":
-            return None
-        addressee = self.run.team.addressee(self.member)
-        return addressee.name if addressee else "you"
 
-
-def report_cut_off(scope: Scope, turn_key: str, what: str) -> None:
+def report_cut_off(scope: Scope, turn_key: Key, what: str) -> None:
     text = f"{what} was cut off at the model's token limit."
-    scope.tell(f"{turn_key}/cut", text)
+    scope.tell(turn_key / "cut", text)
     scope.fall_short(turn_key, "cut_off", f"{text} Raise Max output tokens, or ask for less.")
-
-
-def start_key(turn_key: str) -> str:
-    return f"{turn_key}/started"
-
-
-def failure_key(turn_key: str) -> str:
-    return f"{turn_key}/failure"

@@ -1,46 +1,37 @@
 """A workflow's nodes, each starting as soon as those it needs have ended."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
 from .branching import choose_option
-from .budget import Budget
 from .errors import WrapUp
 from .events import InputRequested, NodeCompleted, NodeStarted
-from .magentic.manager import Manager
-from .result import Shortfall, StopReason, with_stop_reason
-from .run import Ending, Run
-from .scope import Scope, scoped, together
-from .teamwork import work
+from .intake import messages_read
+from .result import Ending, Shortfall, StopReason, with_stop_reason
+from .runnable import Job, Runnable
+from .scope import Scope, together
 from .transcript import Entry, file_block, stored_entries
 from .workflow_inputs import Results
-from .workflow_spec import INPUT, PLACEHOLDER, ApprovalNode, BranchNode, Node, TeamNode, Workflow, revision_key
+from .workflow_spec import INPUT, PLACEHOLDER, ApprovalNode, BranchNode, Node, TeamNode, Workflow, revision_name
 
 # Recorded, since a node that has ended is not played again.
 _TOOL_RESULTS = "tool-results"
 _REVISE = "Change the last result as that asks, and give the whole new version alone."
 
 
-@dataclass
 class WorkflowRun:
-    scope: Scope
-    workflow: Workflow
-    budget: Budget
-    history: Sequence[Entry]
-    task: Entry
-    manager: Manager
-    _runs: dict[str, Run] = field(default_factory=dict)
-    _tasks: dict[str, asyncio.Task[None]] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        self._results = Results(self.workflow, self.task.with_files)
+    def __init__(self, workflow: Workflow, job: Job) -> None:
+        self.workflow, self.job, self.task = workflow, job, job.task
+        self._results = Results(workflow, job.task.with_files)
         self._ended = self._results.ended
+        self._at_work: dict[str, Runnable] = {}
+        self._tasks: dict[str, asyncio.Task[None]] = {}
 
     async def work(self) -> Ending:
-        await self.budget.require_prices(self.workflow.members)
+        await self.job.budgets[-1].require_prices(self.workflow.members)
         self._tasks = {node.key: asyncio.create_task(self._visit(node)) for node in self.workflow.nodes}
         try:
             await together(*self._tasks.values())
@@ -50,19 +41,20 @@ class WorkflowRun:
         stop_reason: StopReason = next((reason for reason in reasons if reason != "finished"), "finished")
         return Ending(self.result_so_far(), stop_reason, tuple(self._dead_ends()))
 
-    def findings(self) -> list[Entry]:
-        """For later runs: what the nodes' tools returned, and the results that other nodes went on to use."""
-        teams = [node for node in self.workflow.nodes if isinstance(node, TeamNode)]
-        steps, result = self.scope.steps, self.result_so_far()
-        entries = []
-        for node in teams:
-            if node.key in self._runs:
-                entries += _tool_results(self._runs[node.key])
+    async def memory(self, output: str) -> list[Entry]:
+        """The user's messages, what the nodes' tools returned, the results that other nodes used, and its own."""
+        scope, result = self.job.scope, self.result_so_far()
+        later = (await scope.stretch.journal.messages())[:read] if (read := messages_read(scope.steps)) else ()
+        entries = [self.task, *(Entry(kind="user", text=message.text) for message in later if message.text.strip())]
+        for node in (node for node in self.workflow.nodes if isinstance(node, TeamNode)):
+            own = scope.child(node.key)
+            if unfinished := self._at_work.get(own.root):
+                entries += await _tool_results(unfinished)
             else:
-                entries += map(Entry.model_validate, steps.get(scoped(node.key, _TOOL_RESULTS), ()))
+                entries += map(Entry.model_validate, own.recall(own.key(_TOOL_RESULTS), "findings") or ())
             if node.key in self._ended and (text := self._results.as_approved(node.key)) not in result:
                 entries.append(_reply_of(node, text))
-        return entries
+        return [*entries, *([Entry(kind="turn", text=output, speaker=self.workflow.name)] if output else [])]
 
     def _dead_ends(self) -> Iterator[Shortfall]:
         """A Branch that leads nowhere would pass its input off as the result."""
@@ -95,34 +87,22 @@ class WorkflowRun:
         for need in node.needs:
             # Shielded: awaiting a task passes a cancellation on to it, and it gets its own already.
             await asyncio.shield(self._tasks[need])
-        scope = Scope(self.scope.stretch, node.key)
-        key = scope.key("result")
-        if key not in scope.steps:
-            result = self._passed_over(node) or await self._perform(scope, node)
-            scope.record(key, result, NodeCompleted(key=f"node/{node.key}", **result))
-        self._results.add(node, NodeCompleted(**scope.steps[key]))
+        job = self.job.child(node.key, self.task)
+        self._results.add(node, await _once(job.scope, lambda: self._perform(job, node)))
 
-    def _passed_over(self, node: Node) -> dict[str, Any] | None:
+    async def _perform(self, job: Job, node: Node) -> dict[str, Any]:
         if self._results.is_blocked(node):
             return {"state": "blocked"}
-        return None if self._results.is_reached(node) else {"state": "skipped"}
-
-    async def _perform(self, scope: Scope, node: Node) -> dict[str, Any]:
+        if not self._results.is_reached(node):
+            return {"state": "skipped"}
         text = self._results.input_of(node)
-        self._begin(scope, node, text)
-        match node:
-            case TeamNode():
-                return await self._teamwork(scope, node, self._task(node, text), self.history)
-            case BranchNode():
-                choice, reason = await choose_option(scope, self.budget, node, text)
-                return {"state": "done", "text": text, "choice": choice, "reason": reason}
-            case ApprovalNode():
-                return await self._approval(scope, node, text)
-
-    def _begin(self, scope: Scope, node: Node, text: str) -> None:
-        if (started := scope.key("begun")) not in scope.steps and isinstance(node, TeamNode):
-            self.budget.check()
-        scope.record(started, None, NodeStarted(key=f"node/{scope.node}", input=text))
+        if isinstance(node, TeamNode):
+            return await self._teamwork(replace(job, task=self._task(node, text)), node, text)
+        _begin(job.scope, text)
+        if isinstance(node, ApprovalNode):
+            return await self._approval(job, node, text)
+        choice, reason = await choose_option(job, node, text)
+        return {"state": "done", "text": text, "choice": choice, "reason": reason}
 
     def _task(self, node: TeamNode, text: str) -> Entry:
         """Every team gets the attached files, and gets them as files, so that they can give way in a small context."""
@@ -132,14 +112,18 @@ class WorkflowRun:
         quoted = ", ".join(key for key in PLACEHOLDER.findall(node.input) if key != INPUT)
         return Entry(kind="user", text=text, files=self.task.files, images=self.task.images, source=quoted)
 
-    async def _teamwork(self, scope: Scope, node: TeamNode, task: Entry, history: Sequence[Entry]) -> dict[str, Any]:
-        run = Run(scope, node.team, (self.budget, Budget(scope, node.team)), history, [task])
-        self._runs[scope.node or ""] = run
-        ending = await work(run, self.manager)
+    async def _teamwork(self, job: Job, node: TeamNode, shown: str) -> dict[str, Any]:
+        scope = job.scope
+        if scope.key("begun") not in scope.steps:
+            for budget in job.budgets:
+                budget.check()
+        _begin(scope, shown)
+        team = self._at_work[scope.root] = job.start(node.team)
+        ending = await team.work()
         for number, shortfall in enumerate(with_stop_reason(ending.shortfalls, ending.stop_reason), 1):
-            scope.fall_short(scope.key(f"result/{number}"), shortfall.kind, f"In “{node.name}”: {shortfall.text}")
-        if results := _tool_results(run):
-            scope.record(scope.key(_TOOL_RESULTS), stored_entries(results))
+            scope.fall_short(scope.key("result", number), shortfall.kind, f"In “{node.name}”: {shortfall.text}")
+        if results := await _tool_results(team):
+            scope.record(scope.key(_TOOL_RESULTS), "findings", stored_entries(results))
         return {
             "state": "done",
             "text": ending.output,
@@ -147,8 +131,8 @@ class WorkflowRun:
             "fell_short": scope.fell_short,
         }
 
-    async def _approval(self, scope: Scope, node: ApprovalNode, text: str) -> dict[str, Any]:
-        prompt = node.question or f"“{node.name}” needs your approval."
+    async def _approval(self, job: Job, node: ApprovalNode, text: str) -> dict[str, Any]:
+        scope, prompt = job.scope, node.question or f"“{node.name}” needs your approval."
         revised: dict[str, str] = {}
         exchanges = {author.key: self._first_exchange(author, node) for author in self._results.authors(node)}
         for number in count(1):
@@ -157,9 +141,9 @@ class WorkflowRun:
             if answer.action != "revise":
                 break
             if not exchanges:
-                scope.tell(f"{key}/unrevised", "No team wrote this text, so none can change it. Use Edit on the card.")
+                scope.tell(key / "unrevised", "No team wrote this text, so none can change it. Use Edit on the card.")
             revisions = (
-                self._revise(Scope(scope.stretch, revision_key(node, number, author)), author, exchanges, answer.text)
+                self._revise(job, number, author, exchanges[author.key], answer.text)
                 for author in self._results.authors(node)
             )
             await together(*revisions)
@@ -175,20 +159,29 @@ class WorkflowRun:
         task = self._task(author, self._results.input_of(author))
         return [task, _reply_of(author, self._results.as_approved(author.key, approval, always=True))]
 
-    async def _revise(self, scope: Scope, author: TeamNode, exchanges: dict[str, list[Entry]], changes: str) -> None:
+    async def _revise(self, approval: Job, number: int, author: TeamNode, exchange: list[Entry], changes: str) -> None:
         """To the team it is a follow-up message."""
-        key, exchange = scope.key("result"), exchanges[author.key]
         task = Entry(kind="user", text=f"{changes}\n\n{_REVISE}")
-        if key not in scope.steps:
-            self._begin(scope, author, changes)
-            result = await self._teamwork(scope, author, task, [*self.history, *exchange])
-            scope.record(key, result, NodeCompleted(key=f"node/{scope.node}", **result))
-        exchange += [task, _reply_of(author, scope.steps[key]["text"])]
+        job = approval.child(revision_name(author, number), task, exchange)
+        ended = await _once(job.scope, lambda: self._teamwork(job, author, changes))
+        exchange += [task, _reply_of(author, ended.text)]
+
+
+def _begin(scope: Scope, text: str) -> None:
+    scope.mark(scope.key("begun"), NodeStarted(key=scope.root, input=text))
+
+
+async def _once(scope: Scope, perform: Callable[[], Awaitable[dict[str, Any]]]) -> NodeCompleted:
+    key = scope.key("result")
+    if key not in scope.steps:
+        result = await perform()
+        scope.record(key, "node", result, NodeCompleted(key=scope.root, **result))
+    return NodeCompleted(**scope.recall(key, "node"))
 
 
 def _reply_of(node: TeamNode, text: str) -> Entry:
     return Entry(kind="turn", text=text, speaker=node.name)
 
 
-def _tool_results(run: Run) -> list[Entry]:
-    return [entry for entry in run.transcript if entry.kind == "tool"]
+async def _tool_results(team: Runnable) -> list[Entry]:
+    return [entry for entry in await team.memory("") if entry.kind == "tool"]

@@ -7,7 +7,9 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from .limits import MAX_WORKFLOW_NODES
-from .spec import Budgeted, Member, Team
+from .settings import Budgeted
+from .spec import Member, Team
+from .steps.keys import Key
 from .values import Value
 
 INPUT = "input"
@@ -85,9 +87,10 @@ class Workflow(Budgeted):
             raise ValueError(f"These nodes wait for each other in a cycle: {circle}. Remove one link.") from None
         return self
 
-    def node(self, key: str) -> Node | None:
-        """Also by the key of one of its revisions."""
-        return next((node for node in self.nodes if node.key == node_key(key)), None)
+    def node(self, path: str | None) -> Node | None:
+        """By an event's `node`, which for a revision is a path."""
+        key = Key(path or "").name.partition(_REVISION)[0]
+        return next((node for node in self.nodes if node.key == key), None)
 
     @property
     def members(self) -> tuple[Member, ...]:
@@ -101,19 +104,9 @@ class Workflow(Budgeted):
         return any(member.simulated for member in self.members)
 
 
-def revision_key(approval: Node, number: int, author: Node) -> str:
-    """Where a node does its work again, because changes were asked for at an Approval."""
-    return _REVISION.join([approval.key, str(number), author.key])
-
-
-def node_key(key: str) -> str:
-    """The node's own key, if this is the key of a revision."""
-    return key.rpartition(_REVISION)[2]
-
-
-def revised_at(key: str) -> str | None:
-    """The Approval's key, if this is the key of a revision."""
-    return key.partition(_REVISION)[0] if _REVISION in key else None
+def revision_name(author: Node, number: int) -> str:
+    """Under an Approval, where a node does its work again."""
+    return f"{author.key}{_REVISION}{number}"
 
 
 def _check_references(node: Node, by_key: dict[str, Node]) -> None:

@@ -12,6 +12,7 @@ from .runs import Metered, Run
 class Step(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="steps", db_index=False)
     key = models.CharField(max_length=300)
+    kind = models.CharField(max_length=20)
     result = models.JSONField(null=True)
     seq = models.PositiveIntegerField(help_text="Its last event or, if it has none, the next one. Forks cut here.")
 

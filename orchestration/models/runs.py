@@ -1,4 +1,5 @@
 from functools import cached_property
+from typing import cast
 
 from django.conf import settings
 from django.db import models
@@ -6,6 +7,7 @@ from django.utils import timezone
 
 from orchestration.engine import events, spec, workflow_spec
 from orchestration.engine.result import is_ok
+from orchestration.engine.steps.keys import Step, StepKind
 from orchestration.engine.usage import Usage
 
 from .conversations import Conversation
@@ -56,6 +58,7 @@ class Run(Metered):
     commits = models.PositiveIntegerField(default=0, help_text="Lets a commit whose outcome was lost be repeated.")
     worker = models.CharField(max_length=100, blank=True)
     check_after = models.DateTimeField(null=True, help_text="While it is running: when its lease ends.")
+    calls_under_way = models.JSONField(default=dict, help_text="By id, so that a crash leaves none uncounted.")
     recoveries = models.PositiveSmallIntegerField(default=0)
 
     created_at = models.DateTimeField(default=timezone.now)
@@ -84,6 +87,10 @@ class Run(Metered):
     def open_requests(self) -> list[InputRequest]:
         """Oldest first."""
         return list(self.requests.filter(state="open")) if self.unfinished else []
+
+    def recorded_steps(self) -> dict[str, Step]:
+        stored = self.steps.values_list("key", "kind", "result")
+        return {key: Step(cast(StepKind, kind), result) for key, kind, result in stored}
 
     @property
     def unfinished(self) -> bool:

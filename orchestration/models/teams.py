@@ -3,71 +3,75 @@ from typing import Any
 from django.db import models
 from django.urls import reverse
 
-from orchestration.engine import spec
+from orchestration.engine import patterns, spec
+from orchestration.engine.settings import POINTERS, SETTINGS
 
 from .agents import Agent
 from .base import Shareable
 
-SETTINGS = tuple(name for name in spec.Team.model_fields if name not in {"kind", "name", "members", "kept_rotation"})
-POINTERS = ("user_routes_to", "coordinator_agent_id", "result_agent_id")
-"""The settings that hold one member's agent id."""
-CONTENT = ("name", "description", "sample_tasks", *SETTINGS)
+CONTENT = ("name", "description", "sample_tasks", "team_type", *SETTINGS)
 
 
-def setting_default(name: str) -> Any:
-    return spec.Team.model_fields[name].default
+def team_types() -> dict[str, str]:
+    """A function, so that a new type needs no migration."""
+    return patterns.labels()
 
 
-def _count(label: str) -> models.PositiveIntegerField[int | None, int | None]:
-    return models.PositiveIntegerField(label, null=True, blank=True)
+def column(name: str) -> models.Field[Any, Any]:
+    """For a setting. Left empty, it takes its default from the engine."""
+    setting = SETTINGS[name]
+    label, default = setting.label, setting.default
+    match setting.kind:
+        case "switch" if default is not None:
+            return models.BooleanField(label, default=default)
+        case "choice" if default:
+            return models.CharField(label, max_length=20, choices=setting.choices, default=default)
+        case "choice":
+            return models.CharField(label, max_length=20, choices=setting.choices, blank=True)
+        case "text":
+            return models.TextField(label, blank=True)
+        case "rules":
+            return models.JSONField(label, default=dict, blank=True)
+    return _NULLABLE[setting.kind](label, null=True, blank=True)
+
+
+_NULLABLE: dict[str, type[models.Field[Any, Any]]] = {
+    "count": models.PositiveIntegerField,
+    "dollars": models.FloatField,
+    "member": models.BigIntegerField,
+    "switch": models.BooleanField,
+}
 
 
 class Team(Shareable):
-    """An empty setting takes its default from the engine's `spec.Team`."""
-
-    TYPES = (
-        ("sequential", "Sequential"),
-        ("concurrent", "Concurrent"),
-        ("group_chat", "Group Chat"),
-        ("selector", "Group Chat Selector"),
-        ("handoff", "Handoff"),
-        ("magentic", "Magentic"),
-    )
-    PLANNING = (("quick", "Quick"), ("thorough", "Thorough"))
-    MODES = (("supervised", "Supervised"), ("autonomous", "Autonomous"), ("collaborative", "Collaborative"))
-    ON_INPUT_NEEDED = (("wait", "Wait"), ("auto_respond", "Auto Respond"))
-
     description = models.TextField("Description", blank=True)
     sample_tasks = models.JSONField("Sample tasks", default=list, blank=True)
     published = models.BooleanField("Publish as an MCP tool", default=False)
-    team_type = models.CharField("Team Type", max_length=20, choices=TYPES, default="sequential")
+    team_type = models.CharField("Team Type", max_length=20, choices=team_types, default="sequential")
 
-    user_routes_to = models.BigIntegerField("User →", null=True, blank=True)
-    max_rounds = _count("Max Rounds")
-    tool_agent_extra_turns = models.BooleanField("Tool Agent Extra Turns", default=False)
-    selector_max_history_messages = _count("Selector Max History Messages")
-    result_agent_id = models.BigIntegerField("Result From", null=True, blank=True)
-
-    coordinator_agent_id = models.BigIntegerField("User → (starting member)", null=True, blank=True)
-    handoff_rules = models.JSONField("Agent → (handoff rules)", default=dict, blank=True)
-    max_handoffs = _count("Max Handoffs")
-
-    max_stall_count = _count("Max Stall Count")
-    max_reset_count = _count("Max Reset Count")
-    max_round_count = _count("Max Round Count")
-    enable_plan_review = models.BooleanField("Plan Review", default=False)
-    auto_approve_plans = models.BooleanField("Auto-approve Plans", default=False)
-    progress_ledger_retry_count = _count("Ledger Attempts")
-    planning = models.CharField("Planning", max_length=20, choices=PLANNING, default="quick")
-    max_parallel_workers = _count("Max Parallel Workers")
-
-    interaction_mode = models.CharField("Interaction Mode", max_length=20, choices=MODES, default="supervised")
-    on_input_needed = models.CharField("When the Team Needs You", max_length=20, choices=ON_INPUT_NEEDED, blank=True)
-    pause_between_turns = models.BooleanField("Pause Between Turns", null=True, blank=True)
-    max_autonomous_responses = _count("Max Autonomous Responses")
-    auto_response = models.TextField("Automatic Response", blank=True)
-    max_model_calls = _count("Max Model Calls")
-    max_cost = models.FloatField("Max Cost", null=True, blank=True)
+    user_routes_to = column("user_routes_to")
+    max_rounds = column("max_rounds")
+    tool_agent_extra_turns = column("tool_agent_extra_turns")
+    selector_max_history_messages = column("selector_max_history_messages")
+    result_agent_id = column("result_agent_id")
+    coordinator_agent_id = column("coordinator_agent_id")
+    handoff_rules = column("handoff_rules")
+    max_handoffs = column("max_handoffs")
+    max_stall_count = column("max_stall_count")
+    max_reset_count = column("max_reset_count")
+    max_round_count = column("max_round_count")
+    enable_plan_review = column("enable_plan_review")
+    auto_approve_plans = column("auto_approve_plans")
+    progress_ledger_retry_count = column("progress_ledger_retry_count")
+    planning = column("planning")
+    max_parallel_workers = column("max_parallel_workers")
+    interaction_mode = column("interaction_mode")
+    on_input_needed = column("on_input_needed")
+    pause_between_turns = column("pause_between_turns")
+    max_autonomous_responses = column("max_autonomous_responses")
+    auto_response = column("auto_response")
+    max_model_calls = column("max_model_calls")
+    max_cost = column("max_cost")
 
     has_reference_files = models.BooleanField(default=False, editable=False)
     revision = models.PositiveIntegerField(default=0, editable=False, help_text="Goes up at each save.")
@@ -95,6 +99,7 @@ class Team(Shareable):
 
     def spec_settings(self) -> dict[str, Any]:
         values: dict[str, Any] = {name: value for name in SETTINGS if (value := getattr(self, name)) not in (None, "")}
+        values["team_type"] = self.team_type
         for name in values.keys() & POINTERS:
             values[name] = str(values[name])
         values["handoff_rules"] = {str(sender): [str(to) for to in ids] for sender, ids in self.handoff_rules.items()}

@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import Count, Q, QuerySet, Sum
 
 from orchestration.engine import spec
+from orchestration.engine.patterns import pattern_of
 from orchestration.engine.usage import Usage
 from orchestration.models import Comparison, Conversation, Repeat, Run, Trial
 from orchestration.models.runs import UNFINISHED
@@ -169,7 +170,7 @@ def summaries(comparisons: Iterable[Comparison]) -> list[Summary]:
 
 def _unsigned(run: Run) -> str:
     """A Concurrent team puts its members' names above their replies, which would give it away."""
-    if not isinstance(run.spec, spec.Team) or run.spec.team_type != "concurrent":
+    if not isinstance(run.spec, spec.Team) or not pattern_of(run.spec).lists_replies(run.spec):
         return run.output
     text = f"\n\n{run.output}"
     for member in run.spec.members:

@@ -4,6 +4,7 @@ from django.db.models import F, Max, QuerySet
 
 from orchestration import access
 from orchestration.engine import spec, workflow_spec
+from orchestration.engine.settings import Budgeted
 from orchestration.models import Conversation, InputRequest, Run, Team, User, Workflow
 
 PAGE_SIZE = 30
@@ -56,7 +57,7 @@ def present_spec(user: User, conversation: Conversation) -> spec.Team | workflow
     present = subject.to_spec()
     if conversation.keeps_lineup and (first := conversation.runs.order_by("pk").first()):
         # Its limits were its share of a comparison's.
-        return first.spec.model_copy(update=present.model_dump(include=set(spec.Budgeted.model_fields)))
+        return first.spec.model_copy(update=present.model_dump(include=set(Budgeted.model_fields)))
     return present
 
 

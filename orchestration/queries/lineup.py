@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from orchestration.engine import spec
+from orchestration.engine.patterns import labels, pattern_of
+from orchestration.engine.patterns.base import CallRange
+from orchestration.engine.settings import SETTINGS
 from orchestration.models import Team, TeamVersion
-from orchestration.models.teams import setting_default
 
-from .call_range import CallRange, call_range
-
-Variant = Literal[spec.TeamType, "magentic_classic"]
-VARIANTS: tuple[Variant, ...] = get_args(Variant)
-LABELS = dict(Team.TYPES) | {"magentic": "Magentic (quick)", "magentic_classic": "Magentic (classic)"}
+LABELS = labels() | {"magentic": "Magentic (quick)", "magentic_classic": "Magentic (classic)"}
+VARIANTS = tuple(LABELS)
+Variant = Literal[*VARIANTS]  # type: ignore[valid-type]
 
 GENERALIST_ID = "generalist"
 GENERALIST_PROMPT = "You work alone. Carry out the user's task completely and carefully, and give a finished answer."
@@ -34,7 +34,7 @@ class Contender:
 
     @property
     def calls(self) -> CallRange:
-        return call_range(self.spec)
+        return pattern_of(self.spec).call_range(self.spec)
 
     @property
     def simulated(self) -> bool:
@@ -43,30 +43,29 @@ class Contender:
     @property
     def obstacle(self) -> str:
         """Why it cannot run, if it cannot."""
-        for member in self.spec.members:
-            if member.kind == "github_copilot" and self.spec.team_type == "handoff":
-                return f"Handoff cannot use GitHub Copilot agents, and “{member.name}” is one."
-            if member.kind == "model" and not member.model:
-                return f"“{member.name}” has no LLM configuration."
-        return ""
+        without = (each.name for each in self.spec.members if each.kind == "model" and not each.model)
+        no_model = next((f"“{name}” has no LLM configuration." for name in without), "")
+        return pattern_of(self.spec).obstacle(self.spec.members) or no_model
 
     @property
     def ample_calls(self) -> int:
         """Enough that a run should rarely have to ask for more."""
         bounded = self.spec.model_copy(update={"max_round_count": self.spec.max_round_count or ROUNDS_WHEN_UNLIMITED})
         uses_tools = any(member.tools or member.file_holders for member in self.spec.members)
-        wanted = (call_range(bounded).most or 0) * (CALLS_A_TURN_WITH_TOOLS if uses_tools else 1) + SPARE_CALLS
+        wanted = (pattern_of(bounded).call_range(bounded).most or 0) * (
+            CALLS_A_TURN_WITH_TOOLS if uses_tools else 1
+        ) + SPARE_CALLS
         return max(min(wanted, self.spec.max_model_calls), self.calls.least)
 
 
-def as_type(team: Team, current: spec.Team, variant: Variant) -> Contender:
+def as_type(team: Team, current: spec.Team, variant: str) -> Contender:
     changes: dict[str, Any] = {"team_type": variant}
     if variant == "magentic_classic":
         changes = {"team_type": "magentic", "planning": "thorough", "max_parallel_workers": 1}
     elif variant == "magentic":
         changes["planning"] = "quick"
         if (current.planning, current.max_parallel_workers) == ("thorough", 1):
-            changes["max_parallel_workers"] = setting_default("max_parallel_workers")
+            changes["max_parallel_workers"] = SETTINGS["max_parallel_workers"].default
     return Contender(variant, LABELS[variant], team, current.model_copy(update=changes), changes)
 
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any, Literal
 
+from orchestration.engine.settings import POINTERS, SETTINGS
 from orchestration.models import Agent, Team
-from orchestration.models.teams import CONTENT, POINTERS, SETTINGS, setting_default
+from orchestration.models.teams import CONTENT
 
 Content = Mapping[str, Any]
 Mark = Literal["same", "removed", "added"]
@@ -67,7 +68,7 @@ def changes_between(before: Content, after: Content, models: Mapping[int, str] |
 
 def settings_in_words(content: Content) -> dict[str, tuple[str, str]]:
     """The label and the value of each setting that is not at its default."""
-    changed = (name for name in SETTINGS if content[name] not in (None, "", setting_default(name)))
+    changed = (name for name in SETTINGS if content[name] not in (None, "", SETTINGS[name].default))
     return {name: _line(name, content, _names(content)) for name in changed}
 
 

@@ -13,7 +13,7 @@ from orchestration.adapters.tools.files import NewFile, StoredFile, file_bytes
 from orchestration.engine.fields import name_key
 from orchestration.engine.messages import Image
 from orchestration.engine.people import AttachmentRef
-from orchestration.engine.ports import Attached
+from orchestration.engine.ports import Attached, ToolResult
 from orchestration.engine.spec import Member
 from orchestration.models import Attachment, Conversation, Run
 from orchestration.queries.files import distinct_name
@@ -94,7 +94,7 @@ def _reference_files(run: Run, member: Member, beside: Sequence[StoredFile]) -> 
     return [StoredFile(distinct_name(each.name, taken, kinds[each]), each.path) for each in in_order]
 
 
-async def write_file(run: Run, member: Member, arguments: NewFile) -> str:
+async def write_file(run: Run, member: Member, arguments: NewFile) -> ToolResult:
     attachment = await asyncio.to_thread(_written, member, arguments)
     try:
         await in_database(_keep, attachment, run)
@@ -102,7 +102,9 @@ async def write_file(run: Run, member: Member, arguments: NewFile) -> str:
         attachment.erase()
         raise
     label = re.sub(r"[\\`*\[\]<>&]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", attachment.name)
-    return f"Saved. Give the user this link: [{label}]({attachment.get_absolute_url()})"
+    return ToolResult(
+        text=f"Saved. Give the user this link: [{label}]({attachment.get_absolute_url()})", files=(attachment.ref,)
+    )
 
 
 def _written(member: Member, arguments: NewFile) -> Attachment:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import cast
 
 from orchestration.engine import events, rewinding
 from orchestration.engine.people import UserMessage
-from orchestration.models import Attachment, Conversation, Event, Run, Step
+from orchestration.engine.steps import keys
+from orchestration.models import Conversation, Event, Run, Step
 from orchestration.queries.branches import family_of
 
 from . import lifecycle
@@ -47,7 +48,7 @@ def branch_from(run: Run, point: Event, changes: Changes) -> Run:
     )
     _copy_earlier_runs(run, branch)
 
-    results = {step.key: step.result for step in steps}
+    results = _by_key(steps)
     edited = rewinding.forked(
         results, point.value, text=changes.text, speaker_id=changes.speaker_id, task_ledger=changes.task_ledger
     )
@@ -59,12 +60,13 @@ def branch_from(run: Run, point: Event, changes: Changes) -> Run:
 
     new_run = Run(conversation=branch, owner_id=run.owner_id, parent=run, stored_spec=run.stored_spec)
     new_run.message, *new_run.later_messages = messages
-    new_run.files = _files_written(run, rows)
+    new_run.files = [file for row in rows if row.type == "tool_completed" for file in row.data.get("files", ())]
     new_run.save()
     branch.files.add(*(file["id"] for file in new_run.files))
     seqs = {step.key: step.seq for step in steps}
     copies = (
-        Step(run=new_run, key=key, result=result, seq=seqs.get(key, point.seq)) for key, result in results.items()
+        Step(run=new_run, key=key, kind=kind, result=result, seq=seqs.get(key, point.seq))
+        for key, (kind, result) in results.items()
     )
     Step.objects.bulk_create(copies, _BATCH)
     _copy_events(rows, branch, {run.pk: new_run.pk})
@@ -85,29 +87,25 @@ def _kept(run: Run, point: Event) -> tuple[list[Event], list[Step]]:
     cut = point.seq - isinstance(point.value, events.TurnStarted)
     begun = {row.value.key for row in rows if row.seq <= cut and row.type == "turn_started"}
     if isinstance(point.value, events.TurnStarted | events.TurnCompleted | events.InputRequested):
-        begun = {key for key in begun if not f"{point.value.key}/".startswith(f"{key}/")}
+        begun = {key for key in begun if not keys.Key(key).holds(point.value.key)}
 
     def kept(seq: int, key: str) -> bool:
-        parts = key.split("/")
-        return seq <= cut or any("/".join(parts[:length]) in begun for length in range(1, len(parts) + 1))
+        return seq <= cut or not begun.isdisjoint(keys.Key(key).lineage())
 
     rows = [row for row in rows if kept(row.seq, row.value.key)]
     steps = [step for step in run.steps.all() if kept(step.seq, step.key) and rewinding.inherited_by_fork(step.key)]
     asked, answered = (
         {row.value.key for row in rows if row.type == kind} for kind in ("input_requested", "input_answered")
     )
-    forgotten = rewinding.forgotten_on_retry({step.key: step.result for step in steps}, asked)
+    forgotten = rewinding.forgotten_on_retry(_by_key(steps), asked)
     return (
         [row for row in rows if row.type != "input_requested" or row.value.key in answered],
         [step for step in steps if step.key not in forgotten],
     )
 
 
-def _files_written(run: Run, rows: list[Event]) -> list[dict[str, Any]]:
-    """Those of the run's files whose tool calls are among these events. A call's result links to its file."""
-    results = [row.value.result for row in rows if isinstance(row.value, events.ToolCompleted)]
-    links = ((file, Attachment(pk=file["id"]).get_absolute_url()) for file in run.files)
-    return [file for file, link in links if any(link in result for result in results)]
+def _by_key(steps: Iterable[Step]) -> dict[str, keys.Step]:
+    return {step.key: keys.Step(cast(keys.StepKind, step.kind), step.result) for step in steps}
 
 
 def _copy_earlier_runs(run: Run, branch: Conversation) -> None:
@@ -115,10 +113,8 @@ def _copy_earlier_runs(run: Run, branch: Conversation) -> None:
     originals = list(earlier.values("pk", *_OF_AN_ENDED_RUN, *_TIMES))
     copies = [Run(conversation=branch, owner_id=run.owner_id, parent_id=row.pop("pk"), **row) for row in originals]
     copy_of = {copy.parent_id or 0: copy.pk for copy in Run.objects.bulk_create(copies, _BATCH)}
-    steps = Step.objects.filter(run__in=earlier).values_list("run_id", "key", "result", "seq")
-    Step.objects.bulk_create(
-        (Step(run_id=copy_of[pk], key=key, result=result, seq=seq) for pk, key, result, seq in steps), _BATCH
-    )
+    steps = Step.objects.filter(run__in=earlier).values("run_id", "key", "kind", "result", "seq")
+    Step.objects.bulk_create((Step(**step | {"run_id": copy_of[step["run_id"]]}) for step in steps), _BATCH)
     _copy_events(Event.objects.filter(run__in=earlier).exclude(type="model_called").order_by("seq"), branch, copy_of)
 
 

@@ -6,9 +6,13 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from orchestration.engine.calling import log_call
 from orchestration.engine.events import Event
+from orchestration.engine.messages import Request
 from orchestration.engine.people import UserMessage
 from orchestration.engine.ports import CallRecord, DraftField
+from orchestration.engine.steps.keys import Step
+from orchestration.engine.usage import Usage
 from orchestration.models import ModelCall, Run
 
 from . import leases, rows
@@ -16,6 +20,7 @@ from .database import in_database_patiently, writing
 from .drafts import BOUNDARIES, Drafts
 from .exchanges import Packer
 from .recording import Recorder, Written
+from .spending import has_room
 from .telemetry import trace_call
 
 # A flush usually comes sooner, so that one turn's end and the next one's start share a commit.
@@ -28,6 +33,7 @@ Closing = Callable[[Recorder, Run], None]
 class _Batch:
     entries: list[Written] = field(default_factory=list)
     calls: list[CallRecord] = field(default_factory=list)
+    begun: dict[str, dict[str, Any]] = field(default_factory=dict)
     closing: Closing | None = None
 
 
@@ -51,13 +57,24 @@ class DatabaseJournal:
         self._batch: _Batch | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._writer: asyncio.Task[None] | None = None
+        self._under_way = claim.run.calls_under_way
+        for stored in self._under_way.values():
+            cut_off = CallRecord(**stored["call"], request=Request("", ()), reply=None, usage=Usage(**stored["usage"]))
+            self.earlier_calls.append((cut_off.key, cut_off.cost))
+            log_call(self, cut_off)
 
-    def record(self, key: str, result: Any, events: Sequence[Event] = ()) -> None:
-        self.steps[key] = result
-        self._add(Written(events, key, result))
+    def record(self, key: str, step: Step, events: Sequence[Event] = ()) -> None:
+        self.steps[key] = step
+        self._add(Written(events, key, step))
 
     def note(self, *events: Event) -> None:
         self._add(Written(events))
+
+    async def begin_call(self, if_cut_off: CallRecord, most_cost: float) -> bool:
+        call = {name: value for name, value in vars(if_cut_off).items() if name not in ("request", "reply", "usage")}
+        self._open_batch().begun[if_cut_off.id] = {"call": call, "usage": dict(if_cut_off.usage), "reserved": most_cost}
+        await self.flush()
+        return if_cut_off.id in self._under_way
 
     def log_call(self, call: CallRecord) -> None:
         self._open_batch().calls.append(call)
@@ -117,6 +134,7 @@ class DatabaseJournal:
                 batch, self._batch = self._batch, None
                 self._commits += 1
                 self.drafts.seq, run = await in_database_patiently(self._commit, batch, self._commits)
+                self._under_way = run.calls_under_way
                 if run.stop_requested:
                     self._on_stop()
         except Exception as error:
@@ -130,13 +148,15 @@ class DatabaseJournal:
         calls = [self._call_row(call, packer.pack(call)) for call in batch.calls]
         with writing():
             recorder, run = leases.hold(self._run)
-            if run.commits < number and (batch.entries or calls):
+            if run.commits < number and (batch.entries or calls or batch.begun):
                 recorder.write(run, batch.entries)
                 changes: dict[str, Any] = {"commits": number}
                 if calls:
                     packer.store(run.conversation_id, self._stored_texts)
                     rows.insert(ModelCall, calls)
                     changes |= dict(sum((call.usage for call in batch.calls), run.usage))
+                if calls or batch.begun:
+                    changes["calls_under_way"] = self._still_under_way(run, batch)
                 if any(not call.error for call in batch.calls):
                     # It has made progress, so earlier crashes were not its doing.
                     changes["recoveries"] = 0
@@ -147,6 +167,14 @@ class DatabaseJournal:
                 batch.closing(recorder, run)
         self._stored_texts.update(packer.texts)
         return recorder.seq, run
+
+    def _still_under_way(self, run: Run, batch: _Batch) -> dict[str, Any]:
+        ended = {call.id for call in batch.calls}
+        under_way = {id: call for id, call in run.calls_under_way.items() if id not in ended}
+        for id, call in batch.begun.items():
+            if has_room(self._run, under_way, call["reserved"]):
+                under_way[id] = call
+        return under_way
 
     def _call_row(self, call: CallRecord, exchange: str) -> dict[str, Any]:
         return dict(

@@ -4,13 +4,14 @@ import logging
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
 
 from django.core.exceptions import ObjectDoesNotExist
+from django.db.models import F
 from django.db.models.functions import Now
 from django.utils import timezone
 
 from orchestration.engine.events import Notice
+from orchestration.engine.steps.keys import Step
 from orchestration.engine.transcript import Entry
 from orchestration.engine.usage import Usage
 from orchestration.models import Conversation, Run, User, Worker
@@ -27,7 +28,17 @@ MAX_RECOVERIES = 5
 _SUSPECT_AFTER_RECOVERIES = 3
 _MOST_SWEPT_AT_ONCE = 200
 _FORGET_WORKERS_AFTER = timedelta(minutes=10)
-_HELD = ("conversation_id", "owner_id", "epoch", "status", "stop_requested", "commits", "later_messages", "lane")
+_HELD = (
+    "conversation_id",
+    "owner_id",
+    "epoch",
+    "status",
+    "stop_requested",
+    "commits",
+    "later_messages",
+    "lane",
+    "calls_under_way",
+)
 
 
 class Superseded(Exception):
@@ -38,8 +49,8 @@ class Superseded(Exception):
 class Claim:
     run: Run
     seq: int
-    steps: dict[str, Any]
-    calls: list[tuple[str, Usage]]
+    steps: dict[str, Step]
+    calls: list[tuple[str, float]]
     history: list[Entry]
 
 
@@ -56,10 +67,10 @@ def claim(run_id: int, worker: str) -> Claim | None:
                 return None
             lease = {"epoch": run.epoch + 1, "worker": worker, "check_after": Now() + LEASE}
             lifecycle.change(recorder, run, status="running", started_at=run.started_at or timezone.now(), **lease)
-            steps = dict(run.steps.values_list("key", "result"))
+            steps = run.recorded_steps()
     except ObjectDoesNotExist:
         return None
-    calls = [(call.key, call.usage) for call in run.calls.all()] if run.model_calls else []
+    calls = _billed_calls(run) if run.model_calls else []
     return Claim(run, recorder.seq, steps, calls, _history(run))
 
 
@@ -67,6 +78,11 @@ def most_recoveries_beside(at_work: Iterable[Run]) -> int:
     """Runs that keep dying together are tried one at a time, so that only the one at fault is given up."""
     has_suspect = any(run.recoveries >= _SUSPECT_AFTER_RECOVERIES for run in at_work)
     return _SUSPECT_AFTER_RECOVERIES - 1 if has_suspect else MAX_RECOVERIES
+
+
+def _billed_calls(run: Run) -> list[tuple[str, float]]:
+    billed = run.calls.exclude(failed=True, input_tokens=0, output_tokens=0, unmetered_calls=0)
+    return list(billed.values_list("key", F("cost") + F("estimated_cost")))
 
 
 def _history(run: Run) -> list[Entry]:

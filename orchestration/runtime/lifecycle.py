@@ -13,8 +13,8 @@ from django.utils import timezone
 from orchestration.engine import events
 from orchestration.engine.execution import Outcome
 from orchestration.engine.intake import messages_read
-from orchestration.engine.people import answer_key
 from orchestration.engine.result import Shortfall, recorded_shortfalls
+from orchestration.engine.steps.keys import Key
 from orchestration.engine.transcript import Entry, note, stored_entries, tool_result
 from orchestration.models import Run
 from orchestration.queries.conversations import present_spec
@@ -104,12 +104,12 @@ def fail_unattended(recorder: Recorder, run: Run, error: str) -> None:
 
 
 def _shortfalls_so_far(run: Run) -> Sequence[Shortfall]:
-    return recorded_shortfalls(dict(run.steps.values_list("key", "result")))
+    return recorded_shortfalls(run.recorded_steps())
 
 
 def _park(recorder: Recorder, run: Run, outcome: Outcome, answers_seen: set[str]) -> None:
     answered = run.requests.filter(state="answered").values_list("key", flat=True)
-    if not run.stop_requested and any(answer_key(key) not in answers_seen for key in answered):
+    if not run.stop_requested and any(Key(key).answer not in answers_seen for key in answered):
         requeue(recorder, run)
         return
     # Kept in case it is stopped while it waits.

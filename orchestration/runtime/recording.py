@@ -7,6 +7,7 @@ from typing import Any
 from django.utils import timezone
 
 from orchestration.engine import events
+from orchestration.engine.steps import keys
 from orchestration.models import Conversation, Event, InputRequest, Run, Step
 
 from . import rows
@@ -15,11 +16,11 @@ from .publishing import conversation_group, push_on_commit, tell_user
 
 @dataclass(frozen=True)
 class Written:
-    """A step with its events or, with no key, events alone."""
+    """A step with its events or, with no step, events alone."""
 
     events: Sequence[events.Event]
-    key: str | None = None
-    result: Any = None
+    key: str = ""
+    step: keys.Step | None = None
 
 
 class Recorder:
@@ -39,9 +40,17 @@ class Recorder:
             for event in entry.events:
                 self.seq += 1
                 stored.append({"seq": self.seq, "type": event.type, "data": _stored(run, event), **common})
-            if entry.key is not None:
+            if entry.step:
                 seq = self.seq + (not entry.events)
-                steps.append({"run_id": run.pk, "key": entry.key, "result": entry.result, "seq": seq})
+                steps.append(
+                    {
+                        "run_id": run.pk,
+                        "key": entry.key,
+                        "kind": entry.step.kind,
+                        "result": entry.step.result,
+                        "seq": seq,
+                    }
+                )
         rows.insert(Step, steps)
         if stored:
             rows.insert(Event, stored)

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from orchestration.engine.execution import Execution
 from orchestration.engine.people import UserMessage
-from orchestration.engine.ports import Tool
+from orchestration.engine.ports import Tool, ToolResult
 from orchestration.engine.spec import Member
 
 from . import leases, lifecycle
@@ -23,6 +23,7 @@ from .resources import RunResources
 logger = logging.getLogger(__name__)
 
 _TOOL_GRACE_SECONDS = 5
+_last_costs: dict[str, float] = {}
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class _WatchedResources(RunResources):
             for name, tool in (await super().tools(member)).items()
         }
 
-    async def _watch(self, tool: Tool, arguments: dict[str, Any]) -> str:
+    async def _watch(self, tool: Tool, arguments: dict[str, Any]) -> ToolResult | str:
         self.tool_calls.add(call := asyncio.get_running_loop().create_future())
         try:
             return await tool.run(arguments)
@@ -53,7 +54,13 @@ class Runner:
         self._resources = _WatchedResources(self.run)
         today = timezone.localdate(timezone=self.run.owner.zone)
         self._execution = Execution(
-            self.run.spec, message, self.journal, self._resources, history=claim.history, today=today
+            self.run.spec,
+            message,
+            self.journal,
+            self._resources,
+            history=claim.history,
+            last_costs=_last_costs,
+            today=today,
         )
         self._outcome = asyncio.create_task(self._execution.outcome())
 

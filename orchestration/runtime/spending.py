@@ -1,13 +1,14 @@
 """Each person's monthly cap on spending. Months begin at midnight UTC."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from django.db.models import F, QuerySet, Sum
 from django.utils import timezone
 
 from orchestration.engine.errors import RunError
 from orchestration.engine.spec import Member
-from orchestration.models import LLMConfiguration, ModelCall, User
+from orchestration.models import LLMConfiguration, ModelCall, Run, User
 from orchestration.queries.configurations import price_of
 
 # A call whose usage went unreported counts at its estimate, so that it is no way around the cap.
@@ -36,6 +37,19 @@ def check_monthly_cap(user: User, members: Iterable[Member] = ()) -> None:
         )
     for configuration in LLMConfiguration.objects.filter(pk__in={member.model for member in members if member.model}):
         _require_price(configuration)
+
+
+def has_room(run: Run, under_way: Mapping[str, Any], cost: float) -> bool:
+    """Inside `writing()`: whether one more call fits beside all that the run's owner has under way, in any process."""
+    owner = run.owner
+    if (cap := owner.monthly_cost_cap) is None:
+        return True
+    User.objects.select_for_update(no_key=True).values_list("pk").get(pk=owner.pk)
+    others = Run.objects.filter(owner=owner, status="running").exclude(pk=run.pk)
+    everything = [under_way, *others.values_list("calls_under_way", flat=True)]
+    reserved = [call["reserved"] for calls in everything for call in calls.values()]
+    spent = spent_this_month([owner])[owner.pk]
+    return spent + sum(reserved) + cost <= cap if reserved else spent < cap
 
 
 def _require_price(configuration: LLMConfiguration) -> None:

@@ -2,6 +2,7 @@ from django import template
 
 from orchestration.actions.forks import team_at
 from orchestration.engine.events import TurnFailed
+from orchestration.engine.patterns import pattern_of
 from orchestration.models import Run
 from orchestration.queries.branches import branches_of
 from orchestration.queries.comparisons import repeat_of
@@ -17,4 +18,4 @@ register.simple_tag(repeat_of)
 def retries_in_branch(run: Run, failure: TurnFailed) -> bool:
     """A Magentic lead takes a worker's failure as news and works on, so there it stands."""
     team = team_at(run, failure)
-    return team is not None and team.team_type != "magentic"
+    return team is not None and pattern_of(team).retries_failures

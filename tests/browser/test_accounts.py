@@ -29,6 +29,8 @@ def test_a_newcomer_follows_the_printed_link_then_signs_out_and_in(new_site, ope
     page.get_by_label("Username").fill("robin")
     choose_password(page, "Create account")
     page.get_by_text("Settings for robin").click()
+    # Its socket may try to reconnect before the next page has loaded, and is rightly refused.
+    page.allow_errors(r"/ws/inbox/' failed.* 403")
     page.get_by_role("button", name="Sign out").click()
 
     page.get_by_label("Username or email").fill("robin")

@@ -150,7 +150,6 @@ def test_a_branch_is_built_on_a_phone_and_a_refusal_loses_nothing(site, open_pag
     [saved] = site.api.get("/workflows").json()["items"]
     assert saved["nodes"][1]["after"] == [{"node": "branch", "option": "Billing"}]
 
-    node_names(page).first.click()
     press(page, "Remove option 1")
     press(page, "Save")
     expect(page.locator(".node").last).to_contain_text("Billing (removed)")

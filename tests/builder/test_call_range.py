@@ -7,8 +7,8 @@ import pytest
 
 from orchestration.engine.in_memory import MemoryJournal, run_team
 from orchestration.engine.messages import Reply, ToolCall
+from orchestration.engine.patterns import pattern_of
 from orchestration.engine.spec import Member, Team
-from orchestration.queries.call_range import call_range
 
 
 @dataclass
@@ -19,6 +19,7 @@ class Extreme:
     stalled_rounds: int = 0
     name = model_name = "extreme"
     fallback = None
+    max_output_tokens = None
 
     async def context_tokens(self, wanted):
         return None
@@ -98,3 +99,7 @@ async def test_the_engine_reaches_both_ends_of_the_range(team):
 
 def test_a_magentic_team_with_no_round_limit_has_no_most():
     assert str(call_range(team_of("magentic"))) == "2 or more"
+
+
+def call_range(team):
+    return pattern_of(team).call_range(team)

@@ -3,16 +3,10 @@ import pytest
 from orchestration.actions.agents import delete_agent, save_agent
 from orchestration.actions.errors import Conflict
 from orchestration.actions.team_drafts import AgentDraft, save_team_with_agents
-from orchestration.actions.team_inputs import TeamSettings
 from orchestration.actions.teams import delete_team, save_team
 from orchestration.models import Agent, LLMConfiguration, Team, Workflow
-from orchestration.models.teams import SETTINGS
 
 from .crew import agents, faults, names, seats, team_of
-
-
-def test_every_setting_of_the_engine_can_be_given():
-    assert set(TeamSettings.model_fields) == set(SETTINGS)
 
 
 def test_an_empty_team_is_refused(user):

@@ -59,7 +59,7 @@ def test_a_type_that_cannot_apply_is_left_out_or_says_why(api, team):
     asked_for = api.post("/comparisons", team_id=team["id"], text="Go", types=["handoff"])
 
     assert "handoff" not in [entry["key"] for entry in by_default["entries"]]
-    assert "Handoff cannot use GitHub Copilot agents, and “Ben” is one." in asked_for.json()["detail"]
+    assert "cannot have a GitHub Copilot agent: “Ben”." in asked_for.json()["detail"]
 
 
 @pytest.mark.parametrize(

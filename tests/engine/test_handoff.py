@@ -110,6 +110,6 @@ async def test_a_member_is_told_only_of_teammates_that_it_can_reach():
     assert "Billing" in result.requests[0].system and "Legal" not in result.requests[0].system
 
 
-def test_copilot_agents_are_refused():
-    with pytest.raises(ValueError, match="Copilot"):
-        team("handoff", Member(name="A", kind="github_copilot"))
+async def test_copilot_agents_are_refused():
+    result = await play(team("handoff", "A", Member(name="B", kind="github_copilot")))
+    assert ("GitHub Copilot agent: “B”" in result.outcome.error, result.calls) == (True, [])

@@ -129,10 +129,11 @@ def check_limits(spec, result):
     answers = result.events("input_answered")
     assert sum(event.answer.automatic for event in answers) <= spec.max_autonomous_responses
     if spec.team_type in ("group_chat", "selector"):
-        assert len(result.speakers) <= spec.turns_per_message
+        assert len(result.speakers) <= (spec.max_rounds or 3 * len(spec.members))
     choices = [event.answer.action for event in answers if event.kind == "budget"]
     closing_answer = spec.team_type == "magentic" and "wrap_up" in choices
-    assert len(result.calls) <= spec.max_model_calls * (1 + choices.count("continue")) + closing_answer
+    billed = [call for call in result.journal.calls if not call.turned_away]
+    assert len(billed) <= spec.max_model_calls * (1 + choices.count("continue")) + closing_answer
 
 
 def story(result):

@@ -1,10 +1,8 @@
-from typing import get_args
-
 import pytest
 
 from orchestration.actions.agents import save_agent
 from orchestration.actions.team_files import use_template
-from orchestration.engine.spec import TeamType
+from orchestration.engine.patterns import PATTERNS
 from orchestration.gallery import templates
 from orchestration.models import LLMConfiguration, Team
 from orchestration.queries.team_check import check_team
@@ -17,7 +15,7 @@ def real_model():
 
 
 def test_the_gallery_covers_every_team_type():
-    assert {team.team_type for team in templates().values()} == set(get_args(TeamType))
+    assert {team.team_type for team in templates().values()} == set(PATTERNS)
 
 
 @pytest.mark.parametrize("slug", templates())

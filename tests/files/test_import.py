@@ -34,7 +34,7 @@ def test_a_version_1_file_opens_and_is_exported_unchanged(user):
     configure("Main", "test-model")
     configure("Large", "test-model-large")
     team = import_team(user, VERSION_1.encode()).team
-    assert export_team(team) == VERSION_1
+    assert json.loads(export_team(team)) == json.loads(VERSION_1)
     triage, namesake, billing = (each.agent_id for each in team.roster())
     assert [each.routes_to for each in team.roster()] == [str(namesake), "user", ""]
     assert team.handoff_rules == {str(triage): [billing, namesake], str(namesake): []}

@@ -8,8 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orchestration.adapters.team_files import FileError, read_team
-from orchestration.adapters.team_files.schema import Settings
-from orchestration.models.teams import SETTINGS
 
 TEXT = (Path(__file__).parent / "samples/version-1.json").read_text(encoding="utf-8")
 AS_YAML = yaml.safe_dump(json.loads(TEXT), allow_unicode=True)
@@ -24,10 +22,6 @@ def refusal(content):
 
 def changed(**fields):
     return json.dumps(json.loads(TEXT) | fields)
-
-
-def test_the_file_has_a_field_for_every_team_setting():
-    assert {*Settings().by_id(str), "team_type"} == set(SETTINGS)
 
 
 @pytest.mark.parametrize("text", [TEXT, AS_YAML], ids=["json", "yaml"])
@@ -83,10 +77,10 @@ BROKEN = [
     ("name: A", "format:"),
     (changed(version=2), "Upgrade"),
     (changed(shared=True), "shared: there is no such field"),
-    (changed(team_type="swarm"), "team_type: this should be 'sequential'"),
+    (changed(team_type="swarm"), "team_type: there is no such team type. Choose one of: sequential"),
     (changed(members=[{"name": "A"}, {"role": "B"}]), "members[1].name: this is required"),
     (changed(members=[{"name": "Ana"}, {"name": "ANA"}]), "members[1].name: two members"),
-    (changed(members=[{"name": "A", "kind": "github_copilot"}]), "members[0].kind: a Handoff team"),
+    (changed(members=[{"name": "A", "kind": "github_copilot"}]), "members[0].kind: A Handoff team"),
     (changed(members=[{"name": "A", "llm": {"base_url": "http://127.0.0.1"}}]), "members[0].llm.base_url"),
     (changed(members=[{"name": f"M{n}"} for n in range(51)]), "at most 50"),
     (changed(settings={"handoff_rules": {"Triage": ["Nobody"]}}), "no member is called “Nobody”"),

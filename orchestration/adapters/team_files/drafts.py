@@ -3,15 +3,14 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any
 
 from orchestration.engine.fields import name_key
 from orchestration.engine.messages import Message, Reply, ReplySchema, Request
+from orchestration.engine.patterns import PATTERNS
 from orchestration.engine.reading import Unreadable, read_object, read_text
 from orchestration.engine.schemas import TEXT, strict_object
-from orchestration.engine.spec import TeamType
 
-TEAM_TYPES = get_args(TeamType)
 MOST_MEMBERS = 12
 CALLER = "Team drafter"
 
@@ -19,12 +18,7 @@ _BRIEF = """\
 You design small teams of AI agents. The user describes a job, and you draft the team that would do it well.
 
 Choose the simplest team_type that fits:
-- sequential: fixed stages. Each member speaks once, in order, and the last reply is the result.
-- concurrent: independent views. All answer at once and do not see each other.
-- group_chat: a discussion. Members take turns in order, and the last reply is the result.
-- selector: a coordinator picks who speaks next from their roles, until the job is done.
-- handoff: the first member talks to the user and passes them to the right specialist.
-- magentic: an open-ended job. The first member plans, delegates to the others and writes the final answer.
+{types}
 
 Use two to five members, unless the user names more. For each, give:
 - name: its job title. No two are alike.
@@ -52,12 +46,15 @@ def draft_request(description: str, tools: Mapping[str, str]) -> Request:
     schema = strict_object(
         name=TEXT,
         description=TEXT,
-        team_type={"type": "string", "enum": [*TEAM_TYPES]},
+        team_type={"type": "string", "enum": [*PATTERNS]},
         members=_list(member),
         sample_tasks=_list(TEXT),
     )
     return Request(
-        system=_BRIEF.format(tools="\n".join(f"  {name}: {use}" for name, use in tools.items())),
+        system=_BRIEF.format(
+            types="\n".join(f"- {name}: {pattern.summary}" for name, pattern in PATTERNS.items()),
+            tools="\n".join(f"  {name}: {use}" for name, use in tools.items()),
+        ),
         messages=(Message("user", (description,)),),
         schema=ReplySchema("team_draft", schema),
         caller=CALLER,
@@ -91,13 +88,15 @@ def read_draft(reply: Reply, tools: Mapping[str, str]) -> dict[str, Any]:
     if not members:
         raise Unreadable("it named no members")
     team_type = re.sub(r"\W+", "_", _line(answer.get("team_type")).lower())
+    pattern = PATTERNS.get(team_type, PATTERNS["sequential"])
     return {
         "name": _line(answer.get("name")),
         "description": read_text(answer.get("description")),
-        "team_type": team_type if team_type in TEAM_TYPES else "sequential",
+        "team_type": pattern.name,
         "members": [*members.values()][:MOST_MEMBERS],
         "sample_tasks": [read_text(task) for task in _items(answer.get("sample_tasks"), str)[:5]],
-    } | ({"max_round_count": 10} if team_type == "magentic" else {})
+        **pattern.drafted_settings,
+    }
 
 
 def _items(value: Any, kind: type) -> list[Any]:

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, create_model, field_serializer, model_validator
 
 from orchestration.engine import spec
-from orchestration.engine.fields import Name, OneOrMore, Text, ZeroOrMore, name_key
+from orchestration.engine.fields import Name, Text, name_key
 from orchestration.engine.limits import MAX_MEMBERS
+from orchestration.engine.patterns import PATTERNS, known_type
+from orchestration.engine.settings import POINTERS, SETTINGS, given_fields
 
 from .errors import FileError
 from .fields import Part, checked
@@ -44,43 +46,18 @@ class MemberEntry(Part):
         return id_of(self.routes_to) if self.routes_to and self.routes_to != spec.USER else self.routes_to
 
 
-class Settings(Part):
-    user_routes_to: Name | None = None
-    max_rounds: OneOrMore | None = None
-    tool_agent_extra_turns: bool = False
-    selector_max_history_messages: ZeroOrMore | None = None
-    result_from: Name | None = Field(None, exclude_if=lambda name: name is None)
-    """Written only when set, so that release 0.1.0 can still open the file."""
-    starting_member: Name | None = None
-    handoff_rules: dict[Name, Annotated[list[Name], Field(max_length=MAX_MEMBERS)]] = Field({}, max_length=MAX_MEMBERS)
-    max_handoffs: ZeroOrMore | None = None
-    max_stall_count: ZeroOrMore | None = None
-    max_reset_count: ZeroOrMore | None = None
-    max_round_count: OneOrMore | None = None
-    enable_plan_review: bool = False
-    auto_approve_plans: bool = False
-    progress_ledger_retry_count: OneOrMore | None = None
-    planning: Literal["quick", "thorough"] = "quick"
-    max_parallel_workers: OneOrMore | None = None
-    interaction_mode: Literal["supervised", "autonomous", "collaborative"] = "supervised"
-    on_input_needed: Literal["wait", "auto_respond"] | None = None
-    pause_between_turns: bool | None = None
-    max_autonomous_responses: ZeroOrMore | None = None
-    auto_response: Text = ""
-    max_model_calls: OneOrMore | None = None
-    max_cost: float | None = Field(None, gt=0)
+_Rules = Annotated[dict[Name, Annotated[list[Name], Field(max_length=MAX_MEMBERS)]], Field(max_length=MAX_MEMBERS)]
+IN_FILES = {name: setting.in_files or name for name, setting in SETTINGS.items()}
+_Fields: Any = cast(
+    Any,
+    create_model(
+        "Settings", __base__=Part, **{IN_FILES[name]: each for name, each in given_fields(Name, _Rules).items()}
+    ),
+)
 
-    def by_id(self, id_of: Callable[[str], Any]) -> dict[str, Any]:
-        """The team's own fields, with each member's name turned into an id."""
-        return {
-            **self.model_dump(exclude={"result_from", "starting_member"}),
-            "user_routes_to": self.user_routes_to and id_of(self.user_routes_to),
-            "result_agent_id": self.result_from and id_of(self.result_from),
-            "coordinator_agent_id": self.starting_member and id_of(self.starting_member),
-            "handoff_rules": {
-                str(id_of(name)): [id_of(to) for to in names] for name, names in self.handoff_rules.items()
-            },
-        }
+
+class Settings(_Fields):
+    """Under their names in a file, and with members known by name."""
 
 
 class TeamEntry(Part):
@@ -88,7 +65,7 @@ class TeamEntry(Part):
 
     name: Name
     description: Text = ""
-    team_type: spec.TeamType
+    team_type: Annotated[str, AfterValidator(known_type)]
     sample_tasks: list[Text] = Field([], max_length=100)
     reference_files: FileNames = []
     members: list[MemberEntry] = Field(min_length=1, max_length=MAX_MEMBERS)
@@ -100,23 +77,31 @@ class TeamEntry(Part):
         for index, member in enumerate(self.members):
             if name_key(member.name) in names:
                 raise ValueError(f"members[{index}].name: two members are called “{member.name}”. Rename one")
-            if self.team_type == "handoff" and member.kind == "github_copilot":
-                raise ValueError(f"members[{index}].kind: a Handoff team cannot have GitHub Copilot agents")
+            if obstacle := PATTERNS[self.team_type].obstacle([member]):
+                raise ValueError(f"members[{index}].kind: {obstacle}")
             names.add(name_key(member.name))
         for place, name in self._references():
             if name and name_key(name) not in names:
                 raise ValueError(f"{place}: no member is called “{name}”")
         return self
 
+    @field_serializer("settings")
+    def _as_the_first_release_reads_them(self, settings: Any) -> Any:
+        return settings.model_dump(exclude=None if settings.result_from else {"result_from"})
+
     def _references(self) -> Iterator[tuple[str, str | None]]:
-        yield "settings.user_routes_to", self.settings.user_routes_to
-        yield "settings.result_from", self.settings.result_from
-        yield "settings.starting_member", self.settings.starting_member
+        yield from ((f"settings.{IN_FILES[name]}", getattr(self.settings, IN_FILES[name])) for name in POINTERS)
         for sender, receivers in self.settings.handoff_rules.items():
             yield from (("settings.handoff_rules", name) for name in (sender, *receivers))
         for index, member in enumerate(self.members):
             if member.routes_to != spec.USER:
                 yield f"members[{index}].routes_to", member.routes_to
+
+    def settings_by_id(self, id_of: Callable[[str], Any]) -> dict[str, Any]:
+        """The team's own fields, with each member's name turned into an id."""
+        values = {name: getattr(self.settings, in_files) for name, in_files in IN_FILES.items()}
+        rules = {str(id_of(name)): [id_of(to) for to in names] for name, names in values["handoff_rules"].items()}
+        return values | {name: values[name] and id_of(values[name]) for name in POINTERS} | {"handoff_rules": rules}
 
     def position(self, name: str) -> int:
         return [name_key(member.name) for member in self.members].index(name_key(name))
@@ -137,7 +122,7 @@ class TeamEntry(Part):
             )
             for member in self.members
         )
-        given = {name: value for name, value in self.settings.by_id(id_of).items() if value not in (None, "")}
+        given = {name: value for name, value in self.settings_by_id(id_of).items() if value not in (None, "")}
         return spec.Team(name=self.name, team_type=self.team_type, members=members, **given)
 
     def as_file(self) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from orchestration.engine.errors import ToolError
 from orchestration.engine.messages import ToolSpec
-from orchestration.engine.ports import Tool
+from orchestration.engine.ports import Tool, ToolResult
 
 
 class Arguments(BaseModel):
@@ -27,8 +27,8 @@ class Builtin[A: Arguments]:
     has_effects: bool = False
     timeout: float = 60
 
-    def tool(self, work: Callable[[A], Awaitable[str]], note: str = "") -> Tool:
-        async def run(given: dict[str, Any]) -> str:
+    def tool(self, work: Callable[[A], Awaitable[ToolResult | str]], note: str = "") -> Tool:
+        async def run(given: dict[str, Any]) -> ToolResult | str:
             return await work(self._checked(given))
 
         spec = ToolSpec(self.name, f"{self.instructions} {note}".strip(), self._parameters)

@@ -1,6 +1,7 @@
 """Passing a run's result on while it is being written. What was sent cannot be taken back."""
 
 from orchestration.engine import events, spec
+from orchestration.engine.patterns import pattern_of
 from orchestration.models import Event, Run
 from orchestration.runtime.following import Delta
 
@@ -47,12 +48,4 @@ class LiveResult:
         # What a member writes before it calls a tool is no part of its reply.
         if member.tools or member.file_holders or self._has_files or member.kind != "model":
             return False
-        chosen = self._team.member(self._team.result_agent_id)
-        match self._team.team_type:
-            case "sequential":
-                return member == (chosen or self._team.members[-1])
-            case "group_chat" | "selector":
-                return len(self._turns) == self._team.turns_per_message and chosen in (None, member)
-            case "concurrent" | "magentic":
-                return len(self._team.members) == 1
-        return False
+        return pattern_of(self._team).gives_result(self._team, member, len(self._turns))

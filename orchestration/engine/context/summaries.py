@@ -2,18 +2,18 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
 
 from ..prompt import Prompt
 from ..scope import Scope
+from ..steps.keys import Key, Steps, results_of
 from ..transcript import Entry, note
 from .shortening import LEAST_WORTH_KEEPING, shortened_entries
 from .sizes import entry_tokens
 
-_PREFIX = "summary/"
+_SUMMARIES = Key("summary")
 # A history that arrives whole, as an API caller's does, must not cost dozens of calls. It is shortened to fit these.
 _MOST_CALLS = 4
 _MOST_WORDS = 600
@@ -41,9 +41,8 @@ def _is_content(entry: Entry) -> bool:
     return entry.kind == "tool" or (entry.kind != "plan" and not entry.only_for)
 
 
-def recorded_summaries(steps: Mapping[str, Any]) -> list[Entry]:
-    keys = sorted(key for key in steps if key.startswith(_PREFIX))
-    return [Entry(kind="summary", text=steps[key], source=key.removeprefix(_PREFIX)) for key in keys]
+def recorded_summaries(steps: Steps) -> list[Entry]:
+    return [Entry(kind="summary", text=text, source=key.name) for key, text in results_of(steps, "summary").items()]
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class Summaries:
     ask: Callable[[Prompt], Awaitable[str]]
 
     def known(self, digest: str) -> str | None:
-        return self.scope.steps.get(_PREFIX + digest) or self.scope.stretch.summaries.get(digest)
+        return self.scope.recall(_SUMMARIES / digest, "summary") or self.scope.stretch.summaries.get(digest)
 
     async def of(self, entries: Sequence[Entry], names: Sequence[str], size: int, room: int) -> str:
         """A summary of about `size` tokens, made in requests of `room`. `names` are the entries' digests."""
@@ -67,7 +66,7 @@ class Summaries:
                 ask = note(_ASK.format(words=min(max(size // 3, 30), _MOST_WORDS)))
                 earlier = [Entry(kind="summary", text=summary)] if summary else []
                 summary = await self.ask(Prompt("summary", "Summary", _SYSTEM, [*earlier, *part, ask], keep=[ask]))
-                self.scope.record(_PREFIX + names[group[-1] + 1], summary)
+                self.scope.record(_SUMMARIES / names[group[-1] + 1], "summary", summary)
             return summary
 
 

@@ -8,6 +8,7 @@ from ..ledger import ProgressLedger, TaskLedger, Verdict
 from ..ports import Listener
 from ..run import Run
 from ..spec import Member
+from ..steps.keys import Key
 from ..transcript import Entry
 
 
@@ -24,7 +25,7 @@ class Situation:
     """All that a manager has to go on. Its results are recorded and not asked for again, so it keeps no state."""
 
     run: Run
-    key: str
+    key: Key
     background: Sequence[Entry]
     """The conversation so far, the task, and what the user added before the last reset."""
     work: Sequence[Entry]

@@ -15,6 +15,7 @@ from ..ledger import ProgressLedger, Statement, TaskLedger, Verdict
 from ..messages import Purpose, Reply, ReplySchema
 from ..prompt import Prompt
 from ..reading import Unreadable, mentions
+from ..steps.keys import Key
 from ..tool_use import names_a_tool, reply_key
 from ..transcript import Entry, note, said_by
 from ..turn import report_cut_off
@@ -49,7 +50,7 @@ class StandardManager:
         parallel = bool(_others_at_once(situation))
         schema = schemas.progress_ledger(progress.speakers, parallel=parallel, may_give_up=progress.may_give_up)
         for attempt in range(1, situation.run.team.progress_ledger_retry_count + 1):
-            key = f"{situation.key}/attempt/{attempt}"
+            key = situation.key / "attempt" / attempt
             if key not in scope.steps:
                 if attempt > 1:
                     await scope.stretch.sleep(_LEDGER_BACKOFF_SECONDS * (attempt - 1))
@@ -57,7 +58,7 @@ class StandardManager:
                 ledger, satisfied = await _try_ledger(situation, key, call, early=not doubted)
                 if ledger or satisfied:
                     return ledger and _held_to_plan(ledger, doubted)
-            failure = scope.steps[key]
+            failure = scope.recall(key, "unreadable")
             entries += [
                 said_by(situation.lead, failure["text"] or "(nothing)"),
                 note(prompts.ASK_AGAIN.format(problem=failure["problem"])),
@@ -93,7 +94,7 @@ def _is_answer(situation: Situation, reply: Reply) -> bool:
 
 
 async def _open(situation: Situation) -> TaskLedger | None:
-    scope, key = situation.run.scope, f"{situation.key}/opening"
+    scope, key = situation.run.scope, situation.key / "opening"
     if key in scope.steps:
         return None
     others = prompts.OTHER_BULLETS if _others_at_once(situation) else ""
@@ -133,10 +134,10 @@ def _held_to_plan(ledger: ProgressLedger, planned: Sequence[str]) -> ProgressLed
 async def _write_task_ledger(
     situation: Situation, entries: Sequence[Entry], ask_facts: str, ask_plan: str
 ) -> TaskLedger:
-    scope, facts_key = situation.run.scope, f"{situation.key}/facts"
+    scope, facts_key = situation.run.scope, situation.key / "facts"
 
     async def write(part: Literal["facts", "plan"], entries: Sequence[Entry]) -> str:
-        call = _call(situation, f"{situation.key}/{part}", part, entries)
+        call = _call(situation, situation.key / part, part, entries)
         call.listener, call.check = Draft(scope.stretch.journal, situation.key, part), require_text
         reply = await call.reply()
         if reply.cut_short:
@@ -145,13 +146,13 @@ async def _write_task_ledger(
 
     entries = [*entries, note(ask_facts)]
     if facts_key not in scope.steps:
-        scope.record(facts_key, await write("facts", entries))
-    facts = scope.steps[facts_key]
+        scope.record(facts_key, "facts", await write("facts", entries))
+    facts = scope.recall(facts_key, "facts")
     entries += [said_by(situation.lead, facts), note(ask_plan)]
     return TaskLedger(facts=facts, plan=await write("plan", entries))
 
 
-async def _try_ledger(situation: Situation, key: str, call: Call, *, early: bool) -> tuple[ProgressLedger | None, bool]:
+async def _try_ledger(situation: Situation, key: Key, call: Call, *, early: bool) -> tuple[ProgressLedger | None, bool]:
     """The ledger, and whether it said early that the request is satisfied. With neither, the failure is recorded."""
     watch = SatisfactionWatch(situation.satisfied)
     if early:
@@ -166,7 +167,9 @@ async def _try_ledger(situation: Situation, key: str, call: Call, *, early: bool
     except Unreadable as problem:
         if not watch.satisfied:
             notice = Notice(key=key, text=f"The progress ledger could not be read: {problem}.", level="warning")
-            situation.run.scope.record(key, {"text": reply.text[:_MOST_QUOTED_BACK], "problem": str(problem)}, notice)
+            situation.run.scope.record(
+                key, "unreadable", {"text": reply.text[:_MOST_QUOTED_BACK], "problem": str(problem)}, notice
+            )
     return None, watch.satisfied
 
 
@@ -236,7 +239,7 @@ def _findings(situation: Situation) -> list[Entry]:
 
 
 def _call(
-    situation: Situation, key: str, purpose: Purpose, entries: Sequence[Entry], schema: ReplySchema | None = None
+    situation: Situation, key: Key, purpose: Purpose, entries: Sequence[Entry], schema: ReplySchema | None = None
 ) -> Call:
     run, lead = situation.run, situation.lead
     place = prompts.ANSWERING if purpose == "answer" else prompts.LEAD

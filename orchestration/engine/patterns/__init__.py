@@ -1,0 +1,33 @@
+"""The team types. A new one is a module here and a line in this list."""
+
+from ..spec import Team
+from .base import Pattern
+from .concurrent import Concurrent
+from .group_chat import GroupChat
+from .handoff import Handoff
+from .magentic import Magentic
+from .selector import Selector
+from .sequential import Sequential
+
+PATTERNS: dict[str, Pattern] = {
+    pattern.name: pattern for pattern in (Sequential(), Concurrent(), GroupChat(), Selector(), Handoff(), Magentic())
+}
+
+
+def pattern_of(team: Team) -> Pattern:
+    return PATTERNS[known_type(team.team_type)]
+
+
+def known_type(name: str) -> str:
+    if name not in PATTERNS:
+        raise ValueError(f"There is no such team type. Choose one of: {', '.join(PATTERNS)}.")
+    return name
+
+
+def labels() -> dict[str, str]:
+    return {name: pattern.label for name, pattern in PATTERNS.items()}
+
+
+def types_with(setting: str) -> list[str]:
+    """A setting that no pattern lists applies to them all."""
+    return [name for name, pattern in PATTERNS.items() if setting in pattern.settings] or list(PATTERNS)

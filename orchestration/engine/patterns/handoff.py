@@ -1,23 +1,121 @@
 import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 
+from ..briefing import Moment, restated, short_role, with_reminder
 from ..events import HandedOver
-from ..run import Ending, Run
-from ..spec import Member
+from ..result import Ending
+from ..run import Run
+from ..spec import Member, Team
+from ..steps.keys import Key
+from ..tool_use import HAND_OFF
 from ..transcript import Entry, fenced, note
-from ..turn import HandedOff, Replied
+from ..turns.state import HandedOff, Replied
+from .base import CallRange, Candidate, Finding, Layout, Pattern, Picture, names, quoted_names
 
+_HANDING_OFF = """\
+Call a function for any request that a teammate knows better:
+{teammates}
+Only the call reaches them, so never just say that you will pass it on."""
 _SENTENCE = re.compile(r"[^.!?\n。！？؟]*[.!?\n。！？؟]?")
 _FIGURE = re.compile(r"\d")
 _QUESTION_MARKS = ("?", "？", "؟")
 
 
-async def handoff(run: Run) -> Ending:
+class Handoff(Pattern):
+    name, label = "handoff", "Handoff"
+    purpose = "Triage: one answers you or passes you on."
+    summary = "the first member talks to the user and passes them to the right specialist."
+    order = "They choose whom to hand off to by role. The first starts, unless you pick another below."
+    settings = ("coordinator_agent_id", "handoff_rules", "max_handoffs")
+    picture = Picture(((26, 48), (88, 16), (88, 80), (152, 80)), "0>1 0>2 1=2 2>3")
+
+    async def run(self, run: Run) -> Ending:
+        return await _relay(run)
+
+    def hand_offs(self, team: Team, sender: Member) -> dict[str, Member]:
+        """Names are given across the whole team, so that a member's tool is called the same for every sender."""
+        named: dict[str, Member] = {}
+        for position, member in enumerate(team.members, 1):
+            letters = unicodedata.normalize("NFKD", member.name).encode("ascii", "ignore").decode().lower()
+            name = HAND_OFF + ("_".join(re.findall(r"[a-z0-9]+", letters))[:48] or f"member_{position}")
+            # No other name has a hyphen, so this one is distinct.
+            named[f"{name}-{position}" if name in named else name] = member
+        reachable = {member.id for member in team.reachable_from(sender)}
+        return {name: member for name, member in named.items() if member.id in reachable}
+
+    def teammates(self, team: Team, member: Member) -> str:
+        tools = self.hand_offs(team, member).items()
+        listed = "\n".join(f"- {tool}: {each.name}. {short_role(each)}".strip() for tool, each in tools)
+        return listed and _HANDING_OFF.format(teammates=listed)
+
+    def cue(self, team: Team, member: Member, moment: Moment) -> str:
+        asked = f"{restated(moment.user_entries)}\nYour step: you are now in charge, so answer it."
+        return with_reminder(asked, member, moment.user_entries[0].text, "Write only your reply to the user.")
+
+    def call_range(self, team: Team) -> CallRange:
+        replies = 1 + (team.max_autonomous_responses if team.auto_responds else 0)
+        # A relay with as many hand-offs as there are members has a loop, and can go on to the limit.
+        longest = len(_holders(team)) - 1
+        handoffs = team.max_handoffs if longest == len(team.members) else min(longest, team.max_handoffs)
+        return CallRange(replies, replies + handoffs)
+
+    def obstacle(self, members: Iterable[Candidate]) -> str:
+        copilots = [member for member in members if member.kind == "github_copilot"]
+        return f"A Handoff team cannot have a GitHub Copilot agent: {quoted_names(copilots)}." if copilots else ""
+
+    def findings(self, team: Team) -> Iterator[Finding]:
+        if unreached := _unreached(team):
+            problem = f"No hand-off reaches {quoted_names(unreached)} from “{team.starting_member.name}”."
+            yield Finding("unreached", problem, "Tick a box in that column of the handoff rules, or remove the member.")
+
+    def chosen_by_role(self, team: Team) -> tuple[str, Sequence[Member]]:
+        reached = {other.id for member in team.members for other in team.reachable_from(member)}
+        return "Teammates choose whom to hand off to", [member for member in team.members if member.id in reached]
+
+    def layout(self, team: Team) -> Layout:
+        first = team.starting_member
+        members = sorted(team.members, key=lambda member: member is not first)
+        rules = {member.id: _rule(team, member) for member in members}
+        told = "; ".join(f"{member.name} {rules[member.id]}" for member in members)
+        links = [(member.id, other.id) for member in members for other in team.reachable_from(member)]
+        return Layout(
+            "network",
+            f"Handoff team. {first.name} starts. {told}.",
+            note="Everyone can hand off to everyone" if len(links) == len(members) * (len(members) - 1) > 0 else "",
+            first=first,
+            captions=rules,
+            idle={member.id: "never reached" for member in _unreached(team)},
+            links=links,
+        )
+
+
+def _holders(team: Team) -> list[set[str]]:
+    """Who can be in charge at first, after one hand-off, and so on, for as many as there are members."""
+    reach = {member.id: {other.id for other in team.reachable_from(member)} for member in team.members}
+    holders = [{team.starting_member.id}]
+    while len(holders) <= len(reach) and (following := set().union(*(reach[each] for each in holders[-1]))):
+        holders.append(following)
+    return holders
+
+
+def _unreached(team: Team) -> list[Member]:
+    reached = set().union(*_holders(team))
+    return [member for member in team.members if member.id not in reached]
+
+
+def _rule(team: Team, member: Member) -> str:
+    targets = team.reachable_from(member)
+    return "hands to anyone" if len(targets) == len(team.members) - 1 > 1 else f"hands to {names(targets) or 'nobody'}"
+
+
+async def _relay(run: Run) -> Ending:
     speaker, handoffs, automatic_responses = _in_charge(run), 0, 0
     answers: list[str] = []
     users_messages = turns_weighed = 0
     for number in count(1):
-        key = run.key(f"turn/{number}")
+        key = run.key("turn", number)
         turn = await run.take_turn(speaker, key)
         assert isinstance(turn, Replied)
         if not isinstance(turn, HandedOff):
@@ -30,16 +128,17 @@ async def handoff(run: Run) -> Ending:
                 answers, turn.text, run.team.auto_response, after_new_work=_new_work(run, turns_weighed)
             )
             run.answer, turns_weighed = "\n\n".join(answers), len(run.turns)
-            if not (automatic := run.automatic_answer(f"{key}/question")):
+            if not (automatic := run.automatic_answer(key / "question")):
                 break
             automatic_responses += 1
-            run.transcript.append(Entry(kind="user", text=automatic.text))
+            run.add_message(Entry(kind="user", text=automatic.text))
         elif handoffs < run.team.max_handoffs:
             speaker, handoffs = turn.to, handoffs + 1
-            _hand_over(run, f"{key}/handoff", turn)
+            _hand_over(run, key / "handoff", turn)
         else:
             text = f"The run stopped at Max Handoffs ({handoffs}): the members kept passing the task around."
-            run.scope.tell(f"{key}/limit", text)
+            run.scope.tell(key / "limit", text)
+            run.scope.fall_short(key / "limit", "limit", text)
             return Ending(run.answer or run.last_reply or text, "handoff_limit")
     return Ending(run.answer)
 
@@ -76,12 +175,12 @@ def _in_charge(run: Run) -> Member:
     return run.team.member(floor) or run.team.starting_member
 
 
-def _hand_over(run: Run, key: str, turn: HandedOff) -> None:
+def _hand_over(run: Run, key: Key, turn: HandedOff) -> None:
     sender, receiver = turn.member, turn.to
     event = HandedOver(
         key=key, member=sender.name, member_id=sender.id, to=receiver.name, to_id=receiver.id, note=turn.note
     )
-    run.scope.record(key, None, event)
+    run.scope.mark(key, event)
     their_note = fenced("Their note", turn.note) if "\n" in turn.note else f"Their note: {turn.note}"
     with_note = f" {their_note}" if turn.note else ""
     run.transcript.append(note(f"{sender.name} handed off to {receiver.name}.{with_note}", floor=receiver.id))

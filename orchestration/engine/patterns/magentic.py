@@ -1,255 +1,80 @@
-"""The Magentic loop. A manager supplies the judgement; the counting and the limits are here."""
+from collections.abc import Iterator, Sequence
 
-import asyncio
-import json
-from dataclasses import replace
-from typing import Any, Literal
-
-from ..errors import CallFailed, RunError, WrapUp
-from ..events import ProgressLedgerUpdated, RequestSent, StopReason
-from ..ledger import Assignment, ProgressLedger, Verdict
-from ..magentic import prompts
-from ..magentic.manager import Manager, Situation
-from ..magentic.planning import Planning
-from ..messages import Reply
-from ..reading import match_name
-from ..result import Shortfall
-from ..run import Ending, Run
-from ..scope import together
-from ..spec import Member
-from ..transcript import Entry, note, said_by
-from ..turn import Failed, Turn
-from .sequential import sequential
-
-Limit = Literal["round_limit", "reset_limit"]
-
-# Recorded, since a replay passes through steps that the budget first stopped at.
-_WRAPPED_UP = "answer/wrapped-up"
+from ..magentic.loop import Loop
+from ..magentic.manager import Manager
+from ..magentic.standard import StandardManager
+from ..result import Ending
+from ..run import Run
+from ..spec import Member, Team
+from ..transcript import Entry
+from .base import CallRange, Finding, Layout, Pattern, Picture, names
+from .sequential import in_order
 
 
-async def magentic(run: Run, manager: Manager) -> Ending:
-    if len(run.team.members) == 1:
-        return await sequential(run)
-    loop = _Loop(run, manager)
-    try:
-        return await loop.finish(await loop.work())
-    except WrapUp:
-        run.wrap_up()
-        run.scope.record(run.key(_WRAPPED_UP))
-        return await loop.finish("budget")
+class Magentic(Pattern):
+    name, label = "magentic", "Magentic"
+    purpose = "Open-ended: a lead plans and delegates."
+    summary = "an open-ended job. The first member plans, delegates to the others and writes the final answer."
+    order = "The first member leads, and assigns work to the rest by role."
+    settings = (
+        *("planning", "max_parallel_workers", "max_round_count", "max_stall_count", "max_reset_count"),
+        *("progress_ledger_retry_count", "enable_plan_review", "auto_approve_plans"),
+    )
+    drafted_settings = {"max_round_count": 10}
+    picture = Picture(((90, 16), (32, 80), (90, 80), (148, 80)), "0=1 0=2 0=3")
+    has_lead = True
+    retries_failures = False
 
+    def __init__(self, manager: Manager | None = None) -> None:
+        self._manager = manager or StandardManager()
 
-class _Loop:
-    def __init__(self, run: Run, manager: Manager) -> None:
-        self.run = run
-        self.manager = manager
-        self.lead, *self.workers = run.team.members
-        self.planning = Planning(run, manager)
-        self.round = self.stall_count = 0
-        self.still_to_ask: list[Member] | None = None
-        self.shortfalls: tuple[Shortfall, ...] = ()
-        self.ending: Ending | None = None
+    async def run(self, run: Run) -> Ending:
+        return await (in_order(run) if len(run.team.members) == 1 else Loop(run, self._manager).run_to_the_end())
 
-    async def work(self) -> StopReason:
-        await self.planning.begin(self._next_round)
-        while self._rounds_left():
-            key = self._next_round
-            self.round += 1
-            self.planning.take_edit(key)
-            chosen = self.run.redirected(key)
-            await self.run.get_ready(key)
-            if chosen:
-                instruction = "The user wants you to take the next step of the plan."
-                await self._delegate(key, [(chosen, instruction)])
-                continue
+    def how_to_work(self, team: Team, member: Member) -> str:
+        return ""
 
-            ledger = await self._assess(key)
-            if ledger and ledger.satisfied:
-                return "finished"
-            if ledger and ledger.gives_up and not self._last_resorts():
-                return self._give_up(ledger)
-            # The limit must be exceeded: with 2 allowed, the third stalled round resets.
-            if ledger and self.stall_count <= self.run.team.max_stall_count:
-                await self._delegate(key, self._assignments(key, ledger))
-            elif limit := await self._reset(key, ledger):
-                return limit
-        return "round_limit"
+    def gives_result(self, team: Team, member: Member, turn: int) -> bool:
+        return len(team.members) == 1
 
-    async def finish(self, stop_reason: StopReason) -> Ending:
-        async def speak(turn: Turn) -> Reply:
-            situation = replace(self.planning.situation(turn.key), stop_reason=stop_reason, draft=turn.draft)
-            return Reply(text=await self.manager.answer(situation), reasoning=str(turn.draft.thought))
+    def memory(self, run: Run) -> list[Entry]:
+        """All but its ledgers and instructions."""
+        return [entry for entry in run.transcript if entry.kind == "tool" or not entry.only_for]
 
-        if self.run.key(_WRAPPED_UP) in self.run.scope.steps:
-            stop_reason = "budget"
-        if self.ending is None:
-            key = self.run.key("answer")
-            await self.run.get_ready(key, self.lead)
-            await self.run.play([Turn(self.run, self.lead, key, self.run.transcript[:1], final=True, speak=speak)])
-            self.ending = Ending(self.run.last_reply, stop_reason, self.shortfalls)
-        return self.ending
+    def call_range(self, team: Team) -> CallRange:
+        workers = len(team.members) - 1
+        if not workers:
+            return CallRange(1, 1)
+        # Quick planning gets the facts, the plan and the first ledger from one call. The final answer is one more.
+        opening = 1 if team.planning == "quick" else 3
+        if (rounds := team.max_round_count) is None:
+            return CallRange(opening + 1, None)
+        at_once = min(workers, team.max_parallel_workers)
+        # A reset takes two calls in the place of a round's workers. It follows stalled rounds, and is never last.
+        resets = min(team.max_reset_count, (rounds - 1) // (team.max_stall_count + 1)) if at_once == 1 else 0
+        return CallRange(opening + 1, opening + (rounds - 1) + rounds * at_once + resets + 1)
 
-    def _last_resorts(self) -> list[Member]:
-        """Who is still to be asked before the user is told that nobody knows.
+    def findings(self, team: Team) -> Iterator[Finding]:
+        lead, *workers = team.members
+        if workers and team.max_round_count is None:
+            problem = "There is no round limit, so only Max Model Calls stops a task that keeps making progress."
+            yield Finding("no_round_limit", problem, "Set Max Round Count; 10 to 20 suits most tasks.")
+        if workers and lead.tools:
+            problem = f"“{lead.name}” leads, and a lead only plans and delegates, so its tools are never offered."
+            yield Finding("lead_tools", problem, "Give the tools to a worker, or put another member first.")
 
-        A role says only roughly what a worker knows, and one who spoke early has not seen what was found since.
-        """
-        if self.still_to_ask is None:
-            spoken = [turn.member for turn in self.run.turns]
-            again = [worker for worker in self.workers if worker in spoken and worker is not spoken[-1]]
-            self.still_to_ask = [*again, *(worker for worker in self.workers if worker not in spoken)]
-        return self.still_to_ask
+    def chosen_by_role(self, team: Team) -> tuple[str, Sequence[Member]]:
+        return "The lead assigns work", team.members[1:] if len(team.members) > 2 else ()
 
-    def _give_up(self, ledger: ProgressLedger) -> StopReason:
-        text = f"{self.lead.name} found no way to answer this in full. {ledger.is_request_satisfied.reason}"
-        self.shortfalls = (Shortfall(kind="unanswered", text=text.strip()),)
-        return "finished"
+    def between_turns(self, team: Team) -> str:
+        return team.members[0].id
 
-    @property
-    def _next_round(self) -> str:
-        return self.run.key(f"round/{self.round + 1}")
-
-    def _rounds_left(self) -> bool:
-        return self.run.team.max_round_count is None or self.round < self.run.team.max_round_count
-
-    async def _assess(self, round_key: str) -> ProgressLedger | None:
-        """This round's ledger. Once it says that the request is satisfied, the final answer starts beside it."""
-        scope, key = self.run.scope, f"{round_key}/assess"
-        situation = replace(self.planning.situation(key), round=self.round)
-        ready_made = self.planning.opening_ledger()
-        decided = asyncio.Event()
-
-        def satisfied(verdict: Verdict) -> None:
-            scope.record(f"{round_key}/satisfied", verdict.model_dump())
-            decided.set()
-
-        def early_verdict() -> Verdict | None:
-            recorded = scope.steps.get(f"{round_key}/satisfied")
-            return Verdict(**recorded) if recorded else None
-
-        async def judge() -> ProgressLedger | None:
-            try:
-                if key in scope.steps:
-                    ledger = scope.steps[key] and ProgressLedger.model_validate(scope.steps[key])
-                else:
-                    ledger = ready_made or await self.manager.assess(replace(situation, satisfied=satisfied))
-                    if verdict := early_verdict():
-                        ledger = (ledger or ProgressLedger(is_request_satisfied=verdict)).model_copy(
-                            update={"is_request_satisfied": verdict}
-                        )
-                self._count(key, ledger)
-                return ledger
-            finally:
-                decided.set()
-
-        async def answer_early() -> None:
-            if not early_verdict():
-                await decided.wait()
-            if early_verdict():
-                await self.finish("finished")
-
-        results: list[Any] = await together(judge(), answer_early())
-        return results[0]
-
-    def _count(self, key: str, ledger: ProgressLedger | None) -> None:
-        if ledger is None:
-            self.run.scope.record(key, None)
-            return
-        if not ledger.satisfied:
-            self.stall_count = self.stall_count + 1 if ledger.stalled else max(0, self.stall_count - 1)
-        updated = ProgressLedgerUpdated(
-            key=key,
-            member=self.lead.name,
-            member_id=self.lead.id,
-            round=self.round,
-            ledger=ledger,
-            stall_count=self.stall_count,
-            reset_count=self.planning.reset_count,
+    def layout(self, team: Team) -> Layout:
+        lead, *workers = team.members
+        reviewed = workers and team.enable_plan_review and not team.auto_approve_plans
+        return Layout(
+            "tree",
+            f"Magentic team. {lead.name} leads. Workers: {names(workers) or 'none'}.",
+            note="You review the plan before any worker starts" if reviewed else "",
+            captions={lead.id: "leads: plans and delegates" if workers else "leads and works alone"},
         )
-        self.run.scope.record(key, ledger.model_dump(mode="json"), updated)
-
-    async def _reset(self, key: str, ledger: ProgressLedger | None) -> Limit | None:
-        if ledger is None:
-            trouble = "No progress ledger could be read."
-            self.run.scope.tell(f"{key}/unreadable", f"{self.lead.name} gave no progress ledger that could be read.")
-        else:
-            symptom = ledger.is_in_loop if ledger.is_in_loop.answer else ledger.is_progress_being_made
-            trouble = f"The team has stalled. {symptom.reason}".strip()
-        if not self._rounds_left():
-            return "round_limit"
-        if self.planning.reset_count >= self.run.team.max_reset_count:
-            return "reset_limit"
-        await self.planning.reset(trouble, self._next_round)
-        self.stall_count = 0
-        return None
-
-    def _assignments(self, key: str, ledger: ProgressLedger) -> list[tuple[Member, str]]:
-        most = self.run.team.max_parallel_workers
-        if ledger.gives_up:
-            asked, self.still_to_ask = self._last_resorts()[:most], self._last_resorts()[most:]
-            return [(worker, prompts.LAST_RESORT) for worker in asked]
-        speaker, instruction = ledger.next_speaker.answer or "", ledger.instruction_or_question.answer or ""
-        names = [worker.name for worker in self.workers]
-        chosen: dict[int, list[str]] = {}
-        for position, each in enumerate(
-            [Assignment(speaker=speaker, instruction=instruction), *ledger.parallel_assignments]
-        ):
-            index = match_name(each.speaker, names)
-            if index is None:
-                outcome = "That assignment is left out." if position else f"{names[0]} takes the step instead."
-                text = f"{self.lead.name} named “{each.speaker[:80]}”, who is not a worker. {outcome}"
-                self.run.scope.tell(f"{key}/unknown/{position}", text)
-                if position:
-                    continue
-            if (index or 0) in chosen or len(chosen) < most:
-                chosen.setdefault(index or 0, []).append(each.instruction)
-        # A worker speaks once in a round, so it gets all its assignments together.
-        return [
-            (self.workers[index], "\n".join(filter(None, dict.fromkeys(instructions))) or prompts.DO_YOUR_PART)
-            for index, instructions in chosen.items()
-        ]
-
-    async def _delegate(self, round_key: str, assignments: list[tuple[Member, str]]) -> None:
-        run, group = self.run, f"{round_key}/work"
-        run.transcript.append(said_by(self.lead, _as_carried_out(assignments), only_for=self.lead.id))
-        await run.take_in_messages(group)
-        keys = [f"{group}/{number}" for number in range(1, len(assignments) + 1)]
-        for key, (worker, instruction) in zip(keys, assignments, strict=True):
-            sent = RequestSent(
-                key=f"{key}/request",
-                turn=key,
-                member=worker.name,
-                member_id=worker.id,
-                round=self.round,
-                instruction=instruction,
-            )
-            run.scope.record(sent.key, None, sent)
-            words = prompts.instruct(worker, instruction, run.transcript[0].text)
-            run.transcript.append(note(words, only_for=worker.id))
-
-        context = _worker_view(self.planning.situation(group))
-        side_by_side = group if len(assignments) > 1 else None
-        turns = [
-            Turn(run, worker, key, context, side_by_side, instructed=True)
-            for key, (worker, _) in zip(keys, assignments, strict=True)
-        ]
-        for outcome in await run.play(turns, tolerate=_lead_can_work_around):
-            if isinstance(outcome, Failed):
-                run.transcript.append(note(f"{outcome.member.name} failed: {outcome.error}", only_for=self.lead.id))
-
-
-def _as_carried_out(assignments: list[tuple[Member, str]]) -> str:
-    """The ledger for the lead to read back: what was really sent, without the verdicts, which it would only repeat."""
-    (first, instruction), *others = assignments
-    fields: dict[str, Any] = {"next_speaker": first.name, "instruction_or_question": instruction}
-    if others:
-        fields["parallel_assignments"] = [{"speaker": each.name, "instruction": words} for each, words in others]
-    return json.dumps(fields, ensure_ascii=False)
-
-
-def _worker_view(situation: Situation) -> list[Entry]:
-    return [*situation.background, prompts.task_ledger_note(situation.task_ledger), *situation.work]
-
-
-def _lead_can_work_around(error: RunError) -> bool:
-    return isinstance(error, CallFailed) and error.kind != "setup"

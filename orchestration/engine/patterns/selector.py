@@ -1,16 +1,21 @@
+from collections.abc import Sequence
+
 from .. import schemas
-from ..briefing import named, restated, roster
+from ..briefing import Moment, named, restated, roster, with_reminder
 from ..calling import Call
 from ..events import Notice, SpeakerSelected
 from ..messages import Reply
 from ..prompt import Prompt
 from ..reading import Unreadable, match_name, mentions, read_bool, read_object, read_text
-from ..run import Ending, Run
-from ..spec import Member
+from ..result import Ending
+from ..run import Run
+from ..spec import Member, Team
+from ..steps.keys import Key
 from ..transcript import note
+from .base import COORDINATOR, CallRange, Layout, Pattern, Picture, names, turns_in_words
 from .group_chat import next_in_order
 
-_COORDINATOR = """\
+_BRIEF = """\
 You choose who speaks next in a team. You never answer the user yourself. Each member has knowledge of its own:
 {roster}
 
@@ -20,52 +25,91 @@ finished: true when {result} answers the whole request, or nobody can add anythi
 next_speaker: the name of the member whose role fits what is missing, or null when finished."""
 
 
-async def selector(run: Run) -> Ending:
-    for number in range(1, run.team.turns_per_message + 1):
-        key = run.key(f"turn/{number}")
-        speaker = run.redirected(key) or await _next_speaker(run, key)
-        if speaker is None:
-            return Ending(run.last_reply)
-        await run.take_turn(speaker, key, last=number == run.team.turns_per_message)
-    return Ending(run.last_reply, "round_limit")
+class Selector(Pattern):
+    name, label = "selector", "Group Chat Selector"
+    purpose = "A panel: a coordinator picks who is needed."
+    summary = "a coordinator picks who speaks next from their roles, until the job is done."
+    order = "The coordinator chooses by role, using the first member's model."
+    settings = ("max_rounds", "selector_max_history_messages", "result_agent_id")
+    picture = Picture(((34, 18), (146, 18), (146, 78), (34, 78)), "h>0 h>1 h>2 h>3", hollow=(90, 48))
+    always_cues = True
+
+    async def run(self, run: Run) -> Ending:
+        for number in range(1, _most_turns(run.team) + 1):
+            key = run.key("turn", number)
+            speaker = run.redirected(key) or await _next_speaker(run, key)
+            if speaker is None:
+                return Ending(run.last_reply)
+            await run.take_turn(speaker, key, last=number == _most_turns(run.team))
+        return Ending(run.last_reply, "round_limit")
+
+    def cue(self, team: Team, member: Member, moment: Moment) -> str:
+        asked, task = super().cue(team, member, moment), moment.user_entries[0].text
+        if not moment.after_others:
+            return with_reminder(asked, member, task)
+        # Any reply may turn out to be the last, and the user gets only that.
+        return with_reminder(asked, member, task, "Then add anything from your teammates that the answer needs.")
+
+    def gives_result(self, team: Team, member: Member, turn: int) -> bool:
+        return turn == _most_turns(team) and self.result_member(team) in (None, member)
+
+    def call_range(self, team: Team) -> CallRange:
+        # A choice and a turn, then the choice to finish unless that turn was the last allowed.
+        return CallRange(min(3, 2 * _most_turns(team)), 2 * _most_turns(team))
+
+    def chosen_by_role(self, team: Team) -> tuple[str, Sequence[Member]]:
+        return "The coordinator chooses speakers", team.members if len(team.members) > 1 else ()
+
+    def between_turns(self, team: Team) -> str:
+        return COORDINATOR
+
+    def layout(self, team: Team) -> Layout:
+        description = f"Group Chat Selector team. A coordinator picks each speaker from: {names(team.members)}."
+        return Layout("hub", description, note=f"Up to {turns_in_words(_most_turns(team))}")
 
 
-async def _next_speaker(run: Run, key: str) -> Member | None:
+def _most_turns(team: Team) -> int:
+    return team.max_rounds or 3 * len(team.members)
+
+
+async def _next_speaker(run: Run, key: Key) -> Member | None:
     """None to finish. The coordinator's reason is not passed on: a member would take a guess in it for a finding."""
-    speaker = await _choose(run, f"{key}/choice")
+    speaker = await _choose(run, key / "choice")
     if speaker is None:
         return None
     known = len(run.transcript)
     await run.get_ready(key, speaker)
     # Guidance that names a member is likely to be about who should speak, so it is worth another call.
     if any(mentions(entry.text, member.name) for entry in run.transcript[known:] for member in run.team.members):
-        return await _choose(run, f"{key}/second-choice") or speaker
+        return await _choose(run, key / "second-choice") or speaker
     return speaker
 
 
-async def _choose(run: Run, key: str) -> Member | None:
+async def _choose(run: Run, key: Key) -> Member | None:
     await run.take_in_messages(key)
     if key not in run.scope.steps:
         reply = await Call(run.scope, run.budgets, key, run.team.members[0], _prompt(run), "coordinator").reply()
         _record_choice(run, key, reply)
-    return run.team.member(run.scope.steps[key]["speaker"])
+    return run.team.member(run.scope.recall(key, "choice")["speaker"])
 
 
 def _prompt(run: Run) -> Prompt:
-    names = tuple(member.name for member in run.team.members)
+    choices = tuple(member.name for member in run.team.members)
     shared = [entry for entry in run.context() if entry.only_for is None]
     first_recent = len(shared) - run.team.selector_max_history_messages
     entries = [entry for index, entry in enumerate(shared) if index >= first_recent or entry is run.transcript[0]]
     ask = note(_question(run))
-    result = f"the last reply of {member.name}" if (member := run.team.result_member) else "the last reply"
+    result = (
+        f"the last reply of {member.name}" if (member := run.briefing.result_member(run.team)) else "the last reply"
+    )
     return Prompt(
         "select",
         "Coordinator",
-        _COORDINATOR.format(roster=roster(run.team.members, with_tools=True), result=result),
+        _BRIEF.format(roster=roster(run.team.members, with_tools=True), result=result),
         [*entries, ask],
         keep=[*run.user_entries, ask],
-        schema=schemas.speaker_choice(names),
-        choices=names,
+        schema=schemas.speaker_choice(choices),
+        choices=choices,
         spoken=run.spoken,
     )
 
@@ -82,23 +126,23 @@ def _question(run: Run) -> str:
     )
 
 
-def _record_choice(run: Run, key: str, reply: Reply) -> None:
+def _record_choice(run: Run, key: Key, reply: Reply) -> None:
     try:
         speaker, reason = _read_choice(run, reply)
     except Unreadable as problem:
         speaker = next_in_order(run, run.team.members)
         text = f"The coordinator could not decide: {problem}. {speaker.name} goes next, in member order."
         selected = SpeakerSelected(key=key, member=speaker.name, member_id=speaker.id, reason="", fallback=True)
-        run.scope.record(key, {"speaker": speaker.id}, Notice(key=key, text=text, level="warning"), selected)
+        run.scope.record(key, "choice", {"speaker": speaker.id}, Notice(key=key, text=text, level="warning"), selected)
         return
     choice = {"speaker": speaker and speaker.id}
     if speaker is None:
         run.scope.record(
-            key, choice, Notice(key=key, text=f"The coordinator sees nothing more to do. {reason}".strip())
+            key, "choice", choice, Notice(key=key, text=f"The coordinator sees nothing more to do. {reason}".strip())
         )
     else:
         selected = SpeakerSelected(key=key, member=speaker.name, member_id=speaker.id, reason=reason)
-        run.scope.record(key, choice, selected)
+        run.scope.record(key, "choice", choice, selected)
 
 
 def _read_choice(run: Run, reply: Reply) -> tuple[Member | None, str]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from orchestration.engine.patterns import pattern_of
 from orchestration.engine.spec import Team
 from orchestration.engine.workflow_spec import Node, TeamNode, Workflow
 
@@ -43,4 +44,4 @@ class Cast:
 
     @property
     def replies_are_the_result(self) -> bool:
-        return isinstance(self.spec, Team) and self.spec.team_type == "concurrent" and len(self.spec.members) > 1
+        return isinstance(self.spec, Team) and pattern_of(self.spec).lists_replies(self.spec)

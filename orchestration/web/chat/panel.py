@@ -4,9 +4,9 @@ import json
 from dataclasses import dataclass
 
 from orchestration.engine import events
+from orchestration.engine.patterns import pattern_of
 from orchestration.engine.spec import Team
 from orchestration.engine.usage import Usage
-from orchestration.engine.workflow_spec import node_key
 from orchestration.models import Event
 
 from .addressees import choices
@@ -97,10 +97,10 @@ class Panel:
         if not isinstance(spec, Team):
             return {}
         busy = [turn.context["member_id"] for turn in fold.turns.working.values()]
-        if not busy and spec.team_type == "magentic" and fold.run.status in ("running", "waiting"):
-            busy = [spec.members[0].id]
-        elif not busy and spec.team_type == "selector" and fold.run.status == "running":
-            busy = ["coordinator"]
+        between = pattern_of(spec).between_turns(spec)
+        # A coordinator never waits for the user.
+        if not busy and between and fold.run.status in ("running", spec.member(between) and "waiting"):
+            busy = [between]
         state = "waiting" if fold.run.status == "waiting" else "working"
         places = (request.parent.context for request in fold.requests.values() if request.parent)
         asking = {place["member_id"]: "waiting" for place in places if "member_id" in place}
@@ -111,7 +111,9 @@ class Panel:
         asking = {request.context["node"] for request in fold.requests.values()}
         unended = {"failed": "failed", "stopped": "", "waiting": "waiting"}.get(fold.run.status, "working")
         states = {key: node.context["state"] for key, node in fold.nodes.items()}
-        states |= {node_key(key): state for key, state in states.items() if state == "partial"}
+        states |= {
+            node.key: "partial" for key in states if states[key] == "partial" and (node := fold.run.cast.node(key))
+        }
         return {
             key: state if state != "working" else "waiting" if key in asking else unended
             for key, state in states.items()

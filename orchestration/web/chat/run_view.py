@@ -3,8 +3,8 @@
 from typing import Any
 
 from orchestration.engine import events
+from orchestration.engine.steps.keys import Key
 from orchestration.engine.usage import Usage
-from orchestration.engine.workflow_spec import revised_at
 from orchestration.models import Run
 from orchestration.models.runs import UNFINISHED
 
@@ -40,16 +40,12 @@ class RunView:
     def _node(self, key: str) -> Block:
         if known := self.get(f"node:{key}"):
             return known
-        approval = revised_at(key)
-        parent = self._node(approval) if approval else self.work
+        parent = self._node(outer) if (outer := Key(key).parent) else self.work
         return self.put(f"node:{key}", "blocks/node", parent, node=self.cast.node(key), state="working")
 
     def turn_around(self, event: events.BaseEvent) -> Block | None:
         """A step within a turn has a key that begins with the turn's."""
-        key = event.key
-        while key and not self.get(f"turn:{key}"):
-            key = key.rpartition("/")[0]
-        return self.get(f"turn:{key}")
+        return next(filter(None, (self.get(f"turn:{key}") for key in Key(event.key).lineage())), None)
 
     def rewind(self) -> None:
         """For a run whose events are all still to come, though its row may be ahead of them."""

@@ -5,6 +5,7 @@ from itertools import accumulate
 
 from django.db.models import Q, QuerySet
 
+from orchestration.engine.patterns import PATTERNS
 from orchestration.engine.usage import Usage
 from orchestration.models import Conversation, Event, InputRequest, ModelCall, Run
 from orchestration.queries.queueing import Limit, limit_reached
@@ -134,7 +135,7 @@ def _lead_in(stored: QuerySet[Event], rows: list[Event], snapshot: Snapshot, ope
 
 
 def _has_landmarks(run: Run) -> bool:
-    return run.stored_spec["kind"] == "workflow" or run.stored_spec["team_type"] == "magentic"
+    return run.stored_spec["kind"] == "workflow" or PATTERNS[run.stored_spec["team_type"]].has_lead
 
 
 def _add_totals(snapshot: Snapshot, last_run_id: int) -> None:

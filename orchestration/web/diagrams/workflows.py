@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from graphlib import TopologicalSorter
 
+from orchestration.engine.patterns import labels
 from orchestration.engine.workflow_spec import ApprovalNode, BranchNode, Node, Workflow
-from orchestration.models import Team
 
 from .drawing import Box, Drawing, end
 from .layers import Edge, Layers
@@ -31,7 +31,7 @@ def _box(node: Node, position: int) -> Box:
     elif isinstance(node, BranchNode):
         caption = "a model chooses" if node.judge else "a rule chooses"
     else:
-        caption = "Agent" if node.kind == "agent" else dict(Team.TYPES)[node.team.team_type]
+        caption = "Agent" if node.kind == "agent" else labels()[node.team.team_type]
     return Box(node.name, caption, node=node.key, position=position, icon=ICONS[node.kind])
 
 

@@ -11,10 +11,9 @@ from orchestration.actions import team_files
 from orchestration.actions.drafting import draft_team, drafting_models
 from orchestration.adapters.team_files import TeamEntry
 from orchestration.downloads import download
+from orchestration.engine.patterns import labels, pattern_of
 from orchestration.gallery import templates
-from orchestration.models import Team
 from orchestration.queries.agents import usual_configuration
-from orchestration.queries.call_range import call_range
 from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import form_page
 from orchestration.web.requests import SignedInRequest
@@ -22,7 +21,7 @@ from orchestration.web.teams.views import show_draft
 
 from .forms import DescribeForm, ImportForm
 
-TYPE_LABELS = dict(Team.TYPES)
+TYPE_LABELS = labels()
 
 
 def _template(slug: str) -> TeamEntry:
@@ -48,7 +47,9 @@ def gallery(request: SignedInRequest) -> HttpResponse:
 
 def preview(request: SignedInRequest, slug: str) -> HttpResponse:
     card = _card(slug)
-    return render(request, "gallery/preview.html", {"card": card, "calls": call_range(card["spec"])})
+    return render(
+        request, "gallery/preview.html", {"card": card, "calls": pattern_of(card["spec"]).call_range(card["spec"])}
+    )
 
 
 @require_POST

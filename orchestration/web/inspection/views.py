@@ -6,14 +6,14 @@ from django.views.decorators.http import require_safe
 from django.views.decorators.vary import vary_on_headers
 
 from orchestration import access
+from orchestration.engine.patterns import labels
 from orchestration.engine.usage import Usage
-from orchestration.models import Team
 from orchestration.queries import timeline
 from orchestration.runtime.exchanges import load_exchange
 from orchestration.web.pages import page_of
 from orchestration.web.requests import SignedInRequest
 
-from .waterfall import Call, node_names, purpose_of, waterfall, who_called
+from .waterfall import Call, purpose_of, waterfall, who_called
 
 CALLS_A_PAGE = 500
 
@@ -34,7 +34,7 @@ def run(request: SignedInRequest, pk: int) -> HttpResponse:
     by_cost = found.usage.cost_known and found.cost > 0
     context = {
         "run": found,
-        "kind": dict(Team.TYPES)[found.spec.team_type] if found.spec.kind == "team" else "Workflow",
+        "kind": labels()[found.spec.team_type] if found.spec.kind == "team" else "Workflow",
         "page": page,
         "waterfall": waterfall(found, [Call(*row) for row in page], began.timestamp()),
         "seconds": timeline.working_seconds([found.pk])[found.pk],
@@ -67,7 +67,7 @@ def call(request: SignedInRequest, pk: int) -> HttpResponse:
     index = ids.index(pk)
     context = {
         "call": found,
-        "title": f"{who_called(found)}: {purpose_of(found, node_names(found.run))}",
+        "title": f"{who_called(found)}: {purpose_of(found, found.run)}",
         "exchange": load_exchange(found),
         "number": index + 1,
         "count": len(ids),

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from orchestration.engine.workflow_spec import Workflow, node_key
+from orchestration.engine.steps.keys import Key
+from orchestration.engine.workflow_spec import Workflow
 from orchestration.models import ModelCall, Run
 from orchestration.queries.timeline import COORDINATOR, member_positions, most_at_once
 from orchestration.web.formats import brief_time, dollars, member_colour
@@ -77,20 +78,16 @@ def who_called(call: Call | ModelCall) -> str:
     return COORDINATOR if call.purpose == "select" else call.caller
 
 
-def node_names(run: Run) -> dict[str, str]:
-    return {node.key: node.name for node in run.spec.nodes} if isinstance(run.spec, Workflow) else {}
-
-
-def purpose_of(call: Call | ModelCall, nodes: dict[str, str]) -> str:
+def purpose_of(call: Call | ModelCall, run: Run) -> str:
     """In a workflow, with the node: one agent can work in several."""
     purpose = PURPOSES.get(call.purpose, "Call")
-    node = nodes.get(node_key(call.key.removeprefix("node/").partition("/")[0]))
-    return f"{purpose} in {node}" if node else purpose
+    node = run.spec.node(Key(call.key).node) if isinstance(run.spec, Workflow) else None
+    return f"{purpose} in {node.name}" if node else purpose
 
 
 def waterfall(run: Run, calls: Sequence[Call], began: float) -> Waterfall:
     """`calls` are in the order they started, and `began` is when the run's first one did."""
-    places, positions, nodes = _places(calls), member_positions(run), node_names(run)
+    places, positions = _places(calls), member_positions(run)
     spans = [(start, start + call.duration) for call, (start, _) in zip(calls, places, strict=True)]
     length = max((end for _, end in spans), default=0)
     scale = (100 - THINNEST_BAR_PERCENT) / (length or 1)
@@ -99,7 +96,7 @@ def waterfall(run: Run, calls: Sequence[Call], began: float) -> Waterfall:
             id=str(call.pk),
             who=who_called(call),
             colour="" if call.acting_as == "coordinator" else member_colour(positions.get(call.caller)),
-            purpose=purpose_of(call, nodes),
+            purpose=purpose_of(call, run),
             flag=_flag(call),
             failed=call.failed,
             gap=brief_time(gap) if gap else "",

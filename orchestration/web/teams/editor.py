@@ -12,8 +12,9 @@ from django.http import QueryDict
 from orchestration import access
 from orchestration.actions.attachments import save_with_references
 from orchestration.actions.team_drafts import save_team_with_agents
+from orchestration.engine.settings import POINTERS
 from orchestration.models import Team, User
-from orchestration.models.teams import CONTENT, POINTERS
+from orchestration.models.teams import CONTENT
 from orchestration.queries.agents import team_counts
 from orchestration.queries.sharing import Exposed, exposed_agents
 from orchestration.web.conflicts import fingerprint, seen_in

@@ -1,42 +1,35 @@
 import json
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from django import forms
-from django.db import models
 from django.http import QueryDict
 
+from orchestration.engine.patterns import labels
+from orchestration.engine.settings import POINTERS, SETTINGS, Setting
 from orchestration.models import Team
-from orchestration.models.teams import CONTENT, POINTERS, SETTINGS, setting_default
+from orchestration.models.teams import CONTENT
 from orchestration.web.conflicts import Stored, by_name
 from orchestration.web.forms import EditForm, switch, text_field, unix_lines
 
 from .rows import Row
-from .wording import AS_THE_MODE_SAYS, HELP, UNSET
-
-SELECTS = {
-    "planning": Team.PLANNING,
-    "on_input_needed": (AS_THE_MODE_SAYS, *Team.ON_INPUT_NEEDED),
-    "pause_between_turns": (AS_THE_MODE_SAYS, ("True", "On"), ("False", "Off")),
-}
-OVERRIDES = ("on_input_needed", "pause_between_turns", "max_autonomous_responses", "auto_response")
 
 
-def _setting_field(name: str) -> forms.Field:
-    column: Any = Team._meta.get_field(name)
-    default = setting_default(name)
-    label, help_text = column.verbose_name, HELP.get(name, "").format(default)
-    if name in SELECTS:
-        return forms.Field(label=label, help_text=help_text, required=False, widget=forms.Select(choices=SELECTS[name]))
-    if name not in HELP:
-        return text_field(label, widget=forms.HiddenInput)
-    if isinstance(column, models.BooleanField):
+def _setting_field(setting: Setting) -> forms.Field:
+    label, help_text = setting.label, setting.help.format(setting.default)
+    if setting.kind in ("member", "rules") or setting.section == "mode":
+        return text_field(label, help_text, forms.HiddenInput)
+    if setting.choices:
+        choices = [*([("", setting.unset)] if setting.unset else []), *setting.choices.items()]
+        return forms.Field(label=label, help_text=help_text, required=False, widget=forms.Select(choices=choices))
+    if setting.kind == "switch":
         return switch(label, help_text)
-    if isinstance(column, models.TextField):
-        return text_field(label, help_text, forms.Textarea, rows=2, placeholder=default)
+    if setting.kind == "text":
+        return text_field(label, help_text, forms.Textarea, rows=2, placeholder=setting.default)
     # Not type="number", which sends nothing when what was typed is no number.
-    return text_field(label, help_text, inputmode="decimal", placeholder=f"Default: {UNSET.get(name, default)}")
+    return text_field(label, help_text, inputmode="decimal", placeholder=f"Default: {setting.unset or setting.default}")
 
 
 class TeamForm(EditForm):
@@ -52,6 +45,7 @@ class TeamForm(EditForm):
         "Everyone can chat with it, read it and duplicate it, with its members' instructions and reference files. "
         "Your conversations and its history stay private.",
     )
+    team_type = text_field("Team Type", widget=forms.HiddenInput)
     published = switch("Publish as an MCP tool", "MCP clients with your token can call it.")
 
     def __init__(self, team: Team, roster: Sequence[Row] = (), posted: QueryDict | None = None) -> None:
@@ -61,13 +55,13 @@ class TeamForm(EditForm):
         super().__init__(posted, initial=initial)
         self.roster, self.exists = roster, team.pk is not None
         self.names = {row.key: row.name for row in roster} | {"user": "User"}
-        self.fields.update({name: _setting_field(name) for name in SETTINGS})
+        self.fields.update({name: _setting_field(setting) for name, setting in SETTINGS.items()})
 
     def stored_fields(self) -> dict[str, Stored]:
         stored, member = super().stored_fields(), by_name(self.names)
         words = dict.fromkeys(POINTERS, member) | {
-            "team_type": by_name(dict(Team.TYPES)),
-            "interaction_mode": by_name(dict(Team.MODES)),
+            "team_type": by_name(labels()),
+            "interaction_mode": by_name(dict(SETTINGS["interaction_mode"].choices)),
             "handoff_rules": self._rules_in_words,
         }
         stored |= {name: replace(stored[name], words=each) for name, each in words.items()}
@@ -87,8 +81,17 @@ class TeamForm(EditForm):
         return [unix_lines(task) for task in self.typed("sample_tasks") if task.strip()] or [""]
 
     @property
+    def sections(self) -> dict[str, list[forms.BoundField]]:
+        """The settings that the script does not draw."""
+        sections: dict[str, list[forms.BoundField]] = defaultdict(list)
+        for name, setting in SETTINGS.items():
+            if not self[name].is_hidden:
+                sections[setting.section].append(self[name])
+        return dict(sections)
+
+    @property
     def overrides_mode(self) -> bool:
-        return any(self.typed(name) not in (None, "") for name in OVERRIDES)
+        return any(self.typed(field.name) not in (None, "") for field in self.sections["overrides"])
 
     def as_data(self, keys: Collection[str]) -> dict[str, Any]:
         """Rules about a row that has been removed, and so is not in `keys`, go with it."""

@@ -9,10 +9,11 @@ from orchestration.actions.inputs import given, parse
 from orchestration.actions.team_inputs import TeamSettings
 from orchestration.engine import spec
 from orchestration.engine.limits import MAX_MEMBERS
+from orchestration.engine.patterns import pattern_of
+from orchestration.engine.patterns.base import CallRange, Finding
+from orchestration.engine.settings import POINTERS
 from orchestration.models import Team
-from orchestration.models.teams import POINTERS
-from orchestration.queries.call_range import CallRange, call_range
-from orchestration.queries.team_check import Finding, check_team
+from orchestration.queries.team_check import check_team
 
 from .editor import Editor
 from .rows import Row
@@ -28,7 +29,7 @@ class Preview:
 
 
 def preview_of(team: spec.Team) -> Preview:
-    return Preview(team, call_range(team), check_team(team))
+    return Preview(team, pattern_of(team).call_range(team), check_team(team))
 
 
 def preview_of_form(editor: Editor) -> Preview | None:

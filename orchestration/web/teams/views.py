@@ -12,6 +12,8 @@ from django.views.decorators.http import require_POST
 from orchestration import access
 from orchestration.actions import team_drafts, teams
 from orchestration.engine.limits import MAX_MEMBERS
+from orchestration.engine.patterns import PATTERNS, types_with
+from orchestration.engine.settings import SETTINGS
 from orchestration.models import Team
 from orchestration.queries.agents import find_agents
 from orchestration.queries.team_changes import settings_in_words
@@ -25,10 +27,15 @@ from .editor import Editor
 from .forms import TeamForm
 from .preview import preview_of, preview_of_form
 from .rows import Row
-from .wording import APPLIES_TO, MODES, TYPE_CARDS
 
 PAGE_SIZE = 24
 AGENTS_OFFERED = 20
+
+MODES = {
+    "supervised": "Waits for you only when it needs you.",
+    "autonomous": "Carries on by itself when it needs you.",
+    "collaborative": "Pauses between turns, so that you can steer.",
+}
 
 
 def team_list(request: SignedInRequest) -> HttpResponse:
@@ -77,9 +84,9 @@ def _show(request: SignedInRequest, editor: Editor, status: int = 200) -> HttpRe
         "team": editor.team,
         "form": editor.form,
         "preview": preview_of_form(editor),
-        "types": [(value, label, TYPE_CARDS[value]) for value, label in Team.TYPES],
-        "modes": [(value, label, MODES[value]) for value, label in Team.MODES],
-        "applies_to": APPLIES_TO,
+        "patterns": PATTERNS.values(),
+        "modes": [(value, label, MODES[value]) for value, label in SETTINGS["interaction_mode"].choices.items()],
+        "applies_to": {name: types_with(name) for name in SETTINGS},
         "tools": available_tools(),
         "max_members": MAX_MEMBERS,
     }
@@ -92,7 +99,7 @@ def _view(request: SignedInRequest, team: Team) -> HttpResponse:
         "team": team,
         "roster": team.roster(),
         "preview": preview_of(team.to_spec()),
-        "settings": [line for name, line in settings.items() if team.team_type in APPLIES_TO.get(name, TYPE_CARDS)],
+        "settings": [line for name, line in settings.items() if team.team_type in types_with(name)],
     }
     return render(request, "teams/view.html", context)
 

@@ -17,7 +17,8 @@ from orchestration.actions.workflow_inputs import MAX_OPTIONS, WorkflowInput
 from orchestration.actions.workflow_nodes import outline, unsaved_nodes
 from orchestration.actions.workflows import save_workflow
 from orchestration.engine.limits import MAX_WORKFLOW_NODES
-from orchestration.models import Team, User, Workflow, WorkflowNode
+from orchestration.engine.patterns import labels
+from orchestration.models import User, Workflow, WorkflowNode
 from orchestration.queries.sharing import Exposed, exposed_by_nodes
 from orchestration.web.diagrams.drawing import Drawing
 from orchestration.web.diagrams.workflows import ICONS, draw_workflow
@@ -97,7 +98,7 @@ def _show(
 
 
 def _choices(user: User) -> dict[str, Any]:
-    types = dict(Team.TYPES)
+    types = labels()
     teams = access.teams(user).order_by("name", "pk").values_list("pk", "name", "team_type")
     return {
         "team_id": [{"id": pk, "name": name, "detail": types[team_type]} for pk, name, team_type in teams],
