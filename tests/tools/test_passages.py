@@ -35,6 +35,27 @@ def test_the_best_passage_comes_first_with_its_page(query, sentence):
     assert best.place == "Page 2"
 
 
+def finds(query, text):
+    return bool(best_matches(split("notes.txt", text), query, 1))
+
+
+@pytest.mark.parametrize(
+    "forms",
+    ["job jobs", "tax taxes", "stop stopped", "copy copies", "make making", "cancel cancellation", "try tried"],
+)
+def test_each_form_of_a_word_finds_the_other(forms):
+    one, other = forms.split()
+    assert finds(one, other)
+    assert finds(other, one)
+
+
+def test_a_word_finds_longer_ones_but_not_those_that_only_begin_like_its_stem():
+    assert finds("contract", "contractor")
+    assert not finds("plans", "plant")
+    assert not finds("fees", "feedback")
+    assert not finds("ai", "air")
+
+
 def test_text_is_not_passed_off_as_a_pdf():
     with pytest.raises(ToolError, match=r"Use \.md"):
         file_bytes("report.PDF", "Hello")

@@ -5,8 +5,12 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
+from operator import methodcaller
+
+lazy from Stemmer import Stemmer
 
 from ..errors import ToolError
 
@@ -18,7 +22,8 @@ _PLACE = re.compile(r"^\[((?:Page|Sheet|Slide) .*)\]$", re.MULTILINE)
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+")
 _WORD = re.compile(r"[^\s!-/:-@\[-`{-~\u2010-\u2027\u3000-\u303f]+")
-_ENDING = re.compile("(?<=[a-z]{4})(?:ing|ed|ies|es|s|e|y)$")
+# Not every form has the last letter of a stem such as "polici", "make" or "possibl".
+_UNSTABLE_LETTER = re.compile("(?<=[a-z]{2})[eil]$")
 
 
 @dataclass(frozen=True)
@@ -58,17 +63,32 @@ def _folded(text: str) -> str:
     return text.lower() if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
 
 
-def _terms(query: str) -> dict[str, re.Pattern[str]]:
-    """Words match by their stems, and numbers whole. Scripts without spaces match by pairs of characters."""
-    terms = {}
+def _terms(query: str) -> dict[str, Callable[[str], int]]:
+    """Each term, with what counts it in a text. Scripts without spaces match by pairs of characters."""
+    stem_of = Stemmer("english").stemWord
+    terms: dict[str, Callable[[str], int]] = {}
     for run in _UNSPACED.findall(query):
         for pair in (run[start : start + 2] for start in range(max(1, len(run) - 1))):
-            terms[pair] = re.escape(pair)
+            terms[pair] = methodcaller("count", pair)
     for word in _WORD.findall(_UNSPACED.sub(" ", query)):
-        stem = _ENDING.sub("", word)
-        whole = len(stem) < 3 or stem[-1].isdigit()
-        terms[stem] = f"{re.escape(stem)}(?<![a-z0-9].{{{len(stem)}}})" + ("(?![a-z0-9])" if whole else "")
-    return {term: re.compile(pattern) for term, pattern in list(terms.items())[:MAX_TERMS]}
+        stem = stem_of(word) if word.isascii() and word.isalpha() else word
+        terms.setdefault(stem, _word_counter(word, stem, stem_of))
+    return dict(islice(terms.items(), MAX_TERMS))
+
+
+def _word_counter(word: str, stem: str, stem_of: Callable[[str], str]) -> Callable[[str], int]:
+    """Counts the words that begin with this one or share its stem. Numbers and the shortest words match whole."""
+    # Stemming the whole text would be slow, so only the words that start alike are stemmed.
+    start = _UNSTABLE_LETTER.sub("", stem)
+    start = start if word.startswith(start) else word
+    rest = "(?![a-z0-9])" if len(word) < 3 or word[-1].isdigit() else "[a-z]*"
+    alike = re.compile(f"{re.escape(start)}(?<![a-z0-9].{{{len(start)}}}){rest}")
+
+    def count(text: str) -> int:
+        found = alike.findall(text) if start in text else ()
+        return sum(each.startswith(word) or stem_of(each) == stem for each in found)
+
+    return count
 
 
 def best_matches(passages: Iterable[Passage], query: str, count: int) -> list[Passage]:
@@ -80,7 +100,7 @@ def best_matches(passages: Iterable[Passage], query: str, count: int) -> list[Pa
     for passage in passages:
         total += 1
         text = _folded(passage.text)
-        if hits := {term: n for term, pattern in terms.items() if term in text and (n := len(pattern.findall(text)))}:
+        if hits := {term: n for term, count_in in terms.items() if (n := count_in(text))}:
             spread.update(hits.keys())
             # Equal hits score equally, so a common word need not keep every file in memory.
             alike[key := tuple(hits.items())] += 1
