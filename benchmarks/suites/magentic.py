@@ -9,7 +9,7 @@ from ..figures import Figure, Unit
 from ..ours import Teamsite
 from ..playing import Json, content, final_answer
 from ..suite import Suite
-from ..workloads import WORKERS, M, Script
+from ..workloads import LEAD, WORKERS, M, Script
 
 _UNITS: dict[str, Unit] = {
     "wall time": "s",
@@ -88,4 +88,25 @@ def m(bench: Bench) -> Iterator[Figure]:
                 yield Figure(f"M, {shape}: {measure}", unit, our, their, **_TARGETS[shape].get(measure, {}))
 
 
-SUITE = Suite([m], "The peer is Agent Framework. The replies are scripted, so this measures no answer quality.")
+def resuming(bench: Bench) -> Iterator[Figure]:
+    """A run that pauses before each round, with replies of 20 words. Each figure is the mean of 20 resumes."""
+    teamsite, rounds = Teamsite(bench), bench.sized(300, 60)
+    agents = teamsite.agents(bench.model(Script(words=20, steps=2 * rounds)), [("lead", "", LEAD), *WORKERS])
+    team = teamsite.team_of(agents, "magentic", pause_between_turns=True, max_model_calls=4 * rounds)
+    path = f"/api/v1/runs/{teamsite.send(teamsite.conversations(team, 1)[0])}"
+
+    def cpu_a_resume(count: int) -> float:
+        with teamsite.meter() as meter:
+            for _ in range(count):
+                pause = teamsite.request("GET", f"{path}?wait=60").json()["waiting_for"]
+                teamsite.request("POST", f"{path}/respond", json={"request_id": pause["id"], "action": "continue"})
+        return meter.cpu / count
+
+    _, early, _, late = map(cpu_a_resume, (20, 20, rounds - 50, 20))
+    yield Figure("Server CPU for a resume at round 30", "ms", early)
+    yield Figure(f"Server CPU for a resume at round {rounds}", "ms", late, at_most=2 * early)
+
+
+SUITE = Suite(
+    [m, resuming], "The peer is Agent Framework. The replies are scripted, so this measures no answer quality."
+)

@@ -1,8 +1,10 @@
+import json
 from functools import cached_property
 from typing import cast
 
 from django.conf import settings
 from django.db import models
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from orchestration.engine import events, spec, workflow_spec
@@ -89,8 +91,10 @@ class Run(Metered):
         return list(self.requests.filter(state="open")) if self.unfinished else []
 
     def recorded_steps(self) -> dict[str, Step]:
-        stored = self.steps.values_list("key", "kind", "result")
-        return {key: Step(cast(StepKind, kind), result) for key, kind, result in stored}
+        """Parsed all at once, which for a long run is several times quicker than row by row."""
+        stored = list(self.steps.values_list("key", "kind", Cast("result", models.TextField())))
+        results = json.loads(f"[{','.join(text or 'null' for _, _, text in stored)}]")
+        return {key: Step(cast(StepKind, kind), result) for (key, kind, _), result in zip(stored, results, strict=True)}
 
     @property
     def unfinished(self) -> bool:

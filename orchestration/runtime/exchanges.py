@@ -31,13 +31,15 @@ class Exchange:
 class Packer:
     def __init__(self) -> None:
         self.texts: dict[str, str] = {}
+        self._blocks: dict[str, list[Any]] = {}
 
     def pack(self, call: CallRecord) -> str:
         request = call.request
         pieces = [piece for message in request.messages for piece in self._pieces(message)]
         chain = None
         for start in range(0, len(pieces), _BLOCK):
-            chain = self._json([chain, pieces[start : start + _BLOCK]])
+            chain = self._json([chain, block := pieces[start : start + _BLOCK]])
+            self._blocks[chain] = block
         offer = {"tools": [asdict(tool) for tool in request.tools], "schema": request.schema and asdict(request.schema)}
         reply = call.reply and call.reply.model_dump(mode="json", exclude={"extras", "text"}, exclude_defaults=True)
         return self._json(
@@ -54,7 +56,9 @@ class Packer:
     def store(self, conversation_id: int, already_stored: set[str]) -> None:
         new = self.texts.keys() - already_stored
         if len(new) > _WORTH_CHECKING_FIRST:
-            new -= {digest for (digest,) in _rows(conversation_id, new, "digest")}
+            # A block is only ever stored with its pieces, so they need no looking up.
+            for (digest,) in _rows(conversation_id, new & self._blocks.keys(), "digest"):
+                new -= {digest, *(piece for piece in self._blocks[digest] if isinstance(piece, str))}
         texts = [{"conversation_id": conversation_id, "digest": digest, "text": self.texts[digest]} for digest in new]
         rows.insert(StoredText, texts, unless_present=True)
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from ..messages import Message, Request, ToolSpec
 from ..transcript import Entry
@@ -12,11 +13,20 @@ _TOKEN = re.compile(r"[A-Za-z][a-z]{0,6}|[\u0080-\u07ff]{1,2}|\s{2,8}|\S|\n")
 _FRAME = 16
 """What a chat template or a tag adds around one piece of text."""
 _IMAGE = 300
+_LONGEST_REMEMBERED = 2000
 _LONGEST_USUAL_REPLY = 8192
 
 
 def tokens(text: str) -> int:
+    return _remembered_count(text) if len(text) <= _LONGEST_REMEMBERED else _count(text)
+
+
+def _count(text: str) -> int:
     return len(_TOKEN.findall(text))
+
+
+# Each request repeats the texts of the one before.
+_remembered_count = lru_cache(4096)(_count)
 
 
 def entry_tokens(entry: Entry) -> int:

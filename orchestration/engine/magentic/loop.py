@@ -109,8 +109,16 @@ class Loop:
         return self.run.team.max_round_count is None or self.round < self.run.team.max_round_count
 
     async def _assess(self, round_key: Key) -> ProgressLedger | None:
-        """This round's ledger. Once it says that the request is satisfied, the final answer starts beside it."""
-        scope, key = self.run.scope, round_key / "assess"
+        key = round_key / "assess"
+        if key not in self.run.scope.steps:
+            return await self._assess_afresh(round_key, key)
+        ledger = (recorded := self.run.scope.recall(key, "ledger")) and ProgressLedger.model_validate(recorded)
+        self._count_stalls(ledger)
+        return ledger
+
+    async def _assess_afresh(self, round_key: Key, key: Key) -> ProgressLedger | None:
+        """Once the ledger says that the request is satisfied, the final answer starts beside it."""
+        scope = self.run.scope
         situation = replace(self.planning.situation(key), round=self.round)
         ready_made = self.planning.opening_ledger()
         decided = asyncio.Event()
@@ -125,15 +133,12 @@ class Loop:
 
         async def judge() -> ProgressLedger | None:
             try:
-                if key in scope.steps:
-                    ledger = (recorded := scope.recall(key, "ledger")) and ProgressLedger.model_validate(recorded)
-                else:
-                    ledger = ready_made or await self.manager.assess(replace(situation, satisfied=satisfied))
-                    if verdict := early_verdict():
-                        ledger = (ledger or ProgressLedger(is_request_satisfied=verdict)).model_copy(
-                            update={"is_request_satisfied": verdict}
-                        )
-                self._count(key, ledger)
+                ledger = ready_made or await self.manager.assess(replace(situation, satisfied=satisfied))
+                if verdict := early_verdict():
+                    ledger = ledger or ProgressLedger(is_request_satisfied=verdict)
+                    ledger = ledger.model_copy(update={"is_request_satisfied": verdict})
+                self._count_stalls(ledger)
+                self._record(key, ledger)
                 return ledger
             finally:
                 decided.set()
@@ -147,12 +152,14 @@ class Loop:
         results: list[Any] = await together(judge(), answer_early())
         return results[0]
 
-    def _count(self, key: Key, ledger: ProgressLedger | None) -> None:
+    def _count_stalls(self, ledger: ProgressLedger | None) -> None:
+        if ledger and not ledger.satisfied:
+            self.stall_count = self.stall_count + 1 if ledger.stalled else max(0, self.stall_count - 1)
+
+    def _record(self, key: Key, ledger: ProgressLedger | None) -> None:
         if ledger is None:
             self.run.scope.record(key, "ledger", None)
             return
-        if not ledger.satisfied:
-            self.stall_count = self.stall_count + 1 if ledger.stalled else max(0, self.stall_count - 1)
         updated = ProgressLedgerUpdated(
             key=key,
             member=self.lead.name,
@@ -211,19 +218,19 @@ class Loop:
         await run.take_in_messages(group)
         keys = [group / number for number in range(1, len(assignments) + 1)]
         for key, (worker, instruction) in zip(keys, assignments, strict=True):
-            sent = RequestSent(
-                key=key / "request",
-                turn=key,
-                member=worker.name,
-                member_id=worker.id,
-                round=self.round,
-                instruction=instruction,
-            )
-            run.scope.mark(key / "request", sent)
+            if key not in run.scope.steps:
+                about: dict[str, Any] = {
+                    "turn": key,
+                    "member": worker.name,
+                    "member_id": worker.id,
+                    "round": self.round,
+                }
+                run.scope.mark(key / "request", RequestSent(key=key / "request", instruction=instruction, **about))
             words = prompts.instruct(worker, instruction, run.transcript[0].text)
             run.transcript.append(note(words, only_for=worker.id))
 
-        context = _worker_view(self.planning.situation(group))
+        replayed = all(key in run.scope.steps for key in keys)
+        context = [] if replayed else _worker_view(self.planning.situation(group))
         side_by_side = group if len(assignments) > 1 else None
         turns = [
             Turn(run, worker, key, context, side_by_side, instructed=True)
