@@ -140,4 +140,4 @@ def drawn(spec: Team | Workflow) -> SafeString:
 def _diagram(kind: type[Team | Workflow], spec: str) -> SafeString:
     """Every run of a team shows the same picture."""
     context = template.Context({"spec": kind.model_validate_json(spec)})
-    return template.Template("{% load diagrams %}{% diagram spec %}").render(context)
+    return template.Template("{% diagram spec %}").render(context)

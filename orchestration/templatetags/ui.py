@@ -3,10 +3,12 @@
 import re
 import secrets
 from functools import cache
+from typing import Any
 
 from django import template
 from django.conf import settings
 from django.forms import BoundField
+from django.shortcuts import resolve_url
 from django.template import Context
 from django.urls import reverse
 from django.utils.html import format_html
@@ -14,6 +16,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from orchestration import access
 from orchestration.queries import sharing
+from orchestration.queries.files import reading_of
 from orchestration.web.formats import cost, dollars, member_colour, tokens
 
 register = template.Library()
@@ -22,6 +25,7 @@ register.filter(dollars)
 register.filter(cost)
 register.filter(tokens)
 register.filter(sharing.shared_through)
+register.filter("reading", reading_of)
 
 
 @register.simple_tag
@@ -31,6 +35,18 @@ def icon(name: str, extra_class: str = "") -> SafeString:
     shapes = "".join(re.findall(r"<(?!svg|/|!)[^>]+>", source))
     classes = f"icon {extra_class}".strip()
     return format_html('<svg class="{}" viewBox="0 0 24 24" aria-hidden="true">{}</svg>', classes, mark_safe(shapes))
+
+
+@register.simple_block_tag
+def capture(content: SafeString) -> SafeString:
+    """With `as NAME`, it lets a block's text be used twice."""
+    return content
+
+
+@register.simple_tag
+def back_link(to: Any, label: str) -> SafeString:
+    """`to` is the name of a page, or an object that has one."""
+    return format_html('<a class="back" href="{}">{}{}</a>', resolve_url(to), icon("chevron-left"), label)
 
 
 @register.simple_tag
