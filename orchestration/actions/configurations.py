@@ -22,7 +22,7 @@ lazy from orchestration.adapters.providers.checks import check_everything, check
 lazy from orchestration.adapters.providers.discovery import ask_size
 
 from .agents import save_agent
-from .configuration_drafts import draft
+from .configuration_inputs import draft
 from .copies import with_suffix
 from .editing import NAMED_AT_MOST, named, require_unchanged
 from .errors import Conflict

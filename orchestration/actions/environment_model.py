@@ -9,7 +9,7 @@ from orchestration.adapters.providers.presets import PRESETS
 from orchestration.models import LLMConfiguration
 from orchestration.runtime.database import writing
 
-from .configuration_drafts import draft
+from .configuration_inputs import draft
 
 logger = logging.getLogger(__name__)
 

@@ -10,8 +10,7 @@ from .copies import copy_agent, copy_name
 from .editing import lock_for_change
 from .inputs import assign, given, parse, refuse
 from .team_drafts import copy_team
-from .workflow_inputs import NodeInput, WorkflowInput
-from .workflow_nodes import node_faults, outline, unsaved_nodes
+from .workflow_inputs import NodeInput, WorkflowInput, node_faults, outline, unsaved_nodes
 
 
 def save_workflow(user: User, data: Mapping[str, Any], workflow: Workflow | None = None) -> Workflow:

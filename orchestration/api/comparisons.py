@@ -11,10 +11,9 @@ from orchestration.actions.comparison_inputs import ComparisonInput, LineupInput
 from orchestration.actions.inputs import given
 from orchestration.downloads import download
 from orchestration.models import Comparison
-from orchestration.queries.comparison_csv import results_csv
 from orchestration.queries.comparisons import RepeatState, Result, state_of
 from orchestration.queries.lineup import Lineup
-from orchestration.queries.scoreboard import conclusion, scoreboard
+from orchestration.queries.scoreboard import conclusion, results_csv, scoreboard
 
 from .common import ApiRequest, paged
 from .runs import ShortfallOut, UsageOut

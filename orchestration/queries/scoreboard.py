@@ -1,12 +1,16 @@
 """Votes, cost and time for each entry, and how much they can be trusted."""
 
+import csv
+import io
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from statistics import fmean, median
 
 from django.db.models import QuerySet
+from django.utils.text import Truncator
 
+from orchestration.adapters.spreadsheets import without_formulas
 from orchestration.engine.usage import Usage
 from orchestration.models import Comparison, Trial
 from orchestration.models.runs import UNFINISHED
@@ -16,6 +20,12 @@ from .comparisons import Result, results_of
 ENOUGH_VOTES = 10
 COMPARISONS_COUNTED = 100
 _Z_95 = 1.96
+CSV_COLUMNS = (
+    *("comparison", "started", "task", "repeat", "entry", "simulated", "status", "stop_reason", "vote", "won"),
+    *("seconds", "model_calls", "tokens", "cost", "ok", "shortfalls"),
+)
+TASK_CHARACTERS = 1000
+_READ_AS_UTF_8 = "\ufeff"
 
 
 @dataclass
@@ -127,3 +137,27 @@ def counted_trials(comparisons: QuerySet[Comparison]) -> QuerySet[Trial]:
 def scoreboard(comparisons: QuerySet[Comparison]) -> list[Standing]:
     """Of the newest comparisons among these."""
     return standings(results_of(counted_trials(comparisons.order_by("-pk")[:COMPARISONS_COUNTED])))
+
+
+def results_csv(comparisons: QuerySet[Comparison]) -> str:
+    """A row for each ended run that is not sealed. What is unknown is left empty."""
+    about = {
+        each.pk: (each.pk, each.created_at.isoformat(timespec="seconds"), Truncator(each.text).chars(TASK_CHARACTERS))
+        for each in comparisons
+    }
+    file = io.StringIO()
+    writer = csv.writer(file)
+    writer.writerow(CSV_COLUMNS)
+    for result in results_of(counted_trials(comparisons.filter(pk__lte=max(about, default=0)))):
+        writer.writerow((*about[result.trial.repeat.comparison_id], *_cells(result)))
+    return _READ_AS_UTF_8 + without_formulas(file.getvalue())
+
+
+def _cells(result: Result) -> tuple[object, ...]:
+    trial, run = result.trial, result.run
+    entry = (trial.repeat.number, trial.entry.label, trial.entry.simulated)
+    outcome = (run.status, run.stop_reason, trial.repeat.vote, trial.won)
+    cost = f"{run.cost:.6f}" if run.usage.cost_known else None
+    spent = (f"{result.seconds:.2f}", run.model_calls, known_tokens(run.usage), cost)
+    shortfalls = " ".join(shortfall["text"] for shortfall in run.shortfalls)
+    return (*entry, *outcome, *spent, run.ok, shortfalls)

@@ -13,7 +13,6 @@ from orchestration.actions import comparisons
 from orchestration.downloads import download
 from orchestration.models import Comparison, Conversation
 from orchestration.queries import scoreboard as scores
-from orchestration.queries.comparison_csv import results_csv
 from orchestration.queries.comparisons import ComparisonState, RepeatState, change_stamp, state_of, summaries
 from orchestration.queries.conversations import inbox
 from orchestration.web.chat.refusals import action_view
@@ -154,4 +153,5 @@ def scoreboard(request: SignedInRequest, pk: int) -> HttpResponse:
 @require_safe
 def export(request: SignedInRequest, pk: int) -> HttpResponse:
     team = access.one(access.teams(request.user), pk)
-    return download(results_csv(access.comparisons(request.user).filter(team=team)), f"{team} scoreboard", "csv")
+    own = access.comparisons(request.user).filter(team=team)
+    return download(scores.results_csv(own), f"{team} scoreboard", "csv")

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from . import files, views
+from . import views
 
 app_name = "tools"
 urlpatterns = [
@@ -13,7 +13,7 @@ urlpatterns = [
     path("tools/servers/<int:pk>/delete/", views.delete_server, name="delete_server"),
     path("allowed-tools/", views.permission_list, name="permissions"),
     path("allowed-tools/<int:pk>/withdraw/", views.withdraw_permission, name="withdraw_permission"),
-    path("files/<int:pk>/", files.download, name="download"),
-    path("files/<str:kind>/<int:holder_pk>/", files.add_references, name="add_references"),
-    path("files/<str:kind>/<int:holder_pk>/<int:pk>/remove/", files.remove_reference, name="remove_reference"),
+    path("files/<int:pk>/", views.download, name="download"),
+    path("files/<str:kind>/<int:holder_pk>/", views.add_references, name="add_references"),
+    path("files/<str:kind>/<int:holder_pk>/<int:pk>/remove/", views.remove_reference, name="remove_reference"),
 ]

@@ -4,11 +4,12 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from orchestration import access
-from orchestration.actions import tool_permissions, tools
-from orchestration.models import McpServer, SearchService
+from orchestration.actions import attachments, tool_permissions, tools
+from orchestration.downloads import download_attachment
+from orchestration.models import Agent, McpServer, SearchService, Team
 from orchestration.queries.tools import agents_using, builtin_tools
 from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import delete_or_explain, form_page, page_of, saved
@@ -82,3 +83,30 @@ def withdraw_permission(request: SignedInRequest, pk: int) -> HttpResponse:
     permission = tool_permissions.withdraw(request.user, pk)
     messages.success(request, f"{permission.member} will ask you before using {permission.tool}.")
     return redirect("tools:permissions")
+
+
+@require_safe
+def download(request: SignedInRequest, pk: int) -> HttpResponse:
+    return download_attachment(access.one(access.attachments(request.user), pk))
+
+
+@require_POST
+def add_references(request: SignedInRequest, kind: str, holder_pk: int) -> HttpResponse:
+    holder = access.file_holder(request.user, kind, holder_pk)
+    try:
+        attachments.add_references(request.user, holder, request.FILES.getlist("files"))
+    except ValidationError as error:
+        return _panel(request, kind, holder, error.messages)
+    return _panel(request, kind, holder, [])
+
+
+@require_POST
+def remove_reference(request: SignedInRequest, kind: str, holder_pk: int, pk: int) -> HttpResponse:
+    holder = access.file_holder(request.user, kind, holder_pk)
+    attachments.remove_reference(request.user, holder, pk)
+    return _panel(request, kind, holder, [])
+
+
+def _panel(request: SignedInRequest, kind: str, holder: Agent | Team, problems: list[str]) -> HttpResponse:
+    context = {"kind": kind, "holder": holder, "file_problems": problems}
+    return render(request, "tools/reference_files.html", context, status=422 if problems else 200)

@@ -13,8 +13,7 @@ from django.views.decorators.http import require_POST
 
 from orchestration import access
 from orchestration.actions.inputs import parse
-from orchestration.actions.workflow_inputs import MAX_OPTIONS, WorkflowInput
-from orchestration.actions.workflow_nodes import outline, unsaved_nodes
+from orchestration.actions.workflow_inputs import MAX_OPTIONS, WorkflowInput, outline, unsaved_nodes
 from orchestration.actions.workflows import save_workflow
 from orchestration.engine.limits import MAX_WORKFLOW_NODES
 from orchestration.engine.patterns import labels
