@@ -39,10 +39,11 @@ def revoke_token(user: User, pk: int) -> None:
 
 
 def end_outside_access(account: User) -> None:
-    """Whoever had its password may have made tokens, and webhooks that would go on sending them results."""
+    """Whoever had its password may have made tokens, and set up webhooks or tools that go on sending them text."""
     with writing():
         account.tokens.all().delete()
         account.subscriptions.filter(kind="webhook").delete()
+        access.tool_permissions(account).delete()
 
 
 def recheck_open_pages(user_id: int) -> None:

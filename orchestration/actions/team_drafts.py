@@ -17,7 +17,7 @@ from .copies import copy_agent, copy_name, with_ids_replaced
 from .editing import lock_for_change
 from .errors import Conflict
 from .inputs import parse, refuse
-from .team_inputs import TeamInput
+from .team_inputs import TeamInput, TeamSettings
 from .teams import save_team
 from .versions import record_versions
 
@@ -99,7 +99,8 @@ def restore_version(user: User, version: TeamVersion) -> Team:
 
 
 def _as_input(content: Mapping[str, Any]) -> dict[str, Any]:
-    return {**content, "on_input_needed": content["on_input_needed"] or None}
+    """A setting that did not exist when the content was stored was at its default."""
+    return {**TeamSettings().model_dump(), **content, "on_input_needed": content["on_input_needed"] or None}
 
 
 def _drafts_to_restore(user: User, team: Team, members: list[dict[str, Any]]) -> dict[str, AgentDraft]:

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from orchestration.actions.agents import delete_agent, save_agent
 from orchestration.actions.team_drafts import restore_version
 from orchestration.actions.teams import save_team
-from orchestration.models import LLMConfiguration
+from orchestration.models import LLMConfiguration, TeamVersion
 from orchestration.queries.team_changes import Change
 
 from .crew import agents, names, seats, team_of
@@ -93,3 +93,12 @@ def test_restoring_gives_the_team_a_copy_of_an_agent_that_was_rewritten_after_it
 
     ben.refresh_from_db()
     assert (restored.name, restored.system_message, ben.system_message) == ("Ben", "Old.", "Rewritten.")
+
+
+def test_restoring_a_version_from_before_a_setting_existed_clears_that_setting(api, provider):
+    team = api.make_team(provider, "sequential", "Ana", "Ben")
+    first = TeamVersion.objects.get(team=team["id"])
+    del first.content["result_agent_id"]
+    first.save()
+    api.patch(f"/teams/{team['id']}", result_agent_id=team["members"][0]["agent_id"])
+    assert api.create(f"/teams/{team['id']}/versions/{first.pk}/restore")["result_agent_id"] is None
