@@ -8,6 +8,8 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, URLResolver, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
+from teamsite.patches.django_urls import decorate_views
+
 from . import docs
 from .errors import refusal
 from .v1 import api
@@ -36,13 +38,9 @@ def _refusing_in_json(view: Callable[..., Any]) -> Callable[..., Any]:
     return wraps(view)(awaited if iscoroutinefunction(view) else called)
 
 
-def _for_programs(patterns: list[URLPattern | URLResolver]) -> None:
+def _for_programs(view: Callable[..., Any]) -> Callable[..., Any]:
     """These views check a token themselves, instead of a session."""
-    for pattern in patterns:
-        if isinstance(pattern, URLPattern):
-            pattern.callback = csrf_exempt(login_not_required(_refusing_in_json(pattern.callback)))
-        else:
-            _for_programs(pattern.url_patterns)
+    return csrf_exempt(login_not_required(_refusing_in_json(view)))
 
 
 urlpatterns: list[URLPattern | URLResolver] = [
@@ -52,4 +50,4 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("api/v1/", api.urls),
     re_path(r"^api(?:/|$)", _unknown),
 ]
-_for_programs(urlpatterns)
+decorate_views(urlpatterns, _for_programs)
