@@ -1,4 +1,5 @@
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import wait
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
@@ -9,6 +10,7 @@ from django.db.models import QuerySet
 
 from orchestration import access
 from orchestration.adapters.documents import reader
+from orchestration.adapters.documents.fair_pool import POOL
 from orchestration.engine.fields import name_key
 from orchestration.engine.limits import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS
 from orchestration.engine.people import AttachmentRef
@@ -16,6 +18,8 @@ from orchestration.models import Agent, Attachment, Conversation, Team, User
 from orchestration.models.attachments import delete_unheld
 from orchestration.queries.files import distinct_name
 from orchestration.runtime.database import writing
+
+from .runs import locked
 
 
 def _check_uploads(uploads: Sequence[UploadedFile]) -> None:
@@ -58,7 +62,7 @@ def attaching(user: User, conversation: Conversation, uploads: Sequence[Uploaded
     _check_uploads(uploads)
     taken = {name_key(name) for name in conversation.files.values_list("name", flat=True)}
     with _stored(uploads, _names(uploads, taken)) as attachments:
-        with writing():
+        with locked(user, conversation.pk, conversation.owner_id):
             conversation.files.add(*Attachment.objects.bulk_create(attachments))
         try:
             yield [attachment.ref for attachment in attachments]
@@ -103,14 +107,16 @@ def add_references(user: User, holder: Agent | Team, uploads: Sequence[UploadedF
     holder = _editable(user, holder)
     if not uploads:
         raise ValidationError({"files": "Choose at least one file."})
-    with _readable(uploads) as attachments, writing():
+    with _readable(user, uploads) as attachments, writing():
         _hold(_editable(user, holder, lock=True), attachments)
     return attachments
 
 
-def save_with_references[Holder: (Agent, Team)](save: Callable[[], Holder], uploads: Sequence[UploadedFile]) -> Holder:
+def save_with_references[Holder: (Agent, Team)](
+    user: User, save: Callable[[], Holder], uploads: Sequence[UploadedFile]
+) -> Holder:
     """A new agent or team and its files, or neither."""
-    with _readable(uploads) as attachments, writing():
+    with _readable(user, uploads) as attachments, writing():
         holder = save()
         if attachments:
             _hold(holder, attachments)
@@ -118,11 +124,14 @@ def save_with_references[Holder: (Agent, Team)](save: Callable[[], Holder], uplo
 
 
 @contextmanager
-def _readable(uploads: Sequence[UploadedFile]) -> Iterator[list[Attachment]]:
+def _readable(user: User, uploads: Sequence[UploadedFile]) -> Iterator[list[Attachment]]:
     """Each is read now, while there is someone to hear that it cannot be."""
     _check_uploads(uploads)
     with _stored(uploads, _names(uploads, set())) as attachments:
-        if problems := list(filter(None, reader.THREADS.map(_problem, attachments))):
+        checks = [POOL.submit(user.pk, _problem, attachment) for attachment in attachments]
+        # All must have ended before a failure erases the files.
+        wait(checks)
+        if problems := [problem for check in checks if (problem := check.result())]:
             raise ValidationError({"files": problems})
         yield attachments
 

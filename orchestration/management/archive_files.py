@@ -42,7 +42,7 @@ def _copy(folder: Path, copy: Path) -> bool:
         return False
     copy.mkdir(parents=True)
     with suppress(FileNotFoundError):
-        for path in folder.iterdir():
+        for path in filter(Path.is_file, folder.iterdir()):
             # What is being read from the file comes and goes under temporary names.
             with suppress(FileNotFoundError):
                 path.copy_into(copy)

@@ -8,8 +8,10 @@ from pathlib import PurePath
 from django.conf import settings
 
 from orchestration import access
+from orchestration.adapters.disk import disk_problem
 from orchestration.adapters.documents import reader
 from orchestration.adapters.tools.files import NewFile, StoredFile, file_bytes
+from orchestration.engine.errors import ToolError
 from orchestration.engine.fields import name_key
 from orchestration.engine.messages import Image
 from orchestration.engine.people import AttachmentRef
@@ -18,7 +20,7 @@ from orchestration.engine.spec import Member
 from orchestration.models import Attachment, Conversation, Run
 from orchestration.queries.files import distinct_name
 
-from .database import in_database, writing
+from .database import in_database, in_database_patiently, writing
 
 WHOLE_UP_TO_CHARACTERS = 20_000
 OPENING_CHARACTERS = 1_500
@@ -28,7 +30,7 @@ async def read_attachment(run: Run, ref: AttachmentRef) -> Attached:
     attachment = await in_database(Attachment.objects.filter(pk=ref.id, conversations=run.conversation_id).first)
     if attachment is None:
         return _unreadable(ref, "It is no longer stored. Attach it again.")
-    reading = await StoredFile(attachment.name, attachment.path).reading()
+    reading = await StoredFile(attachment.name, attachment.path, run.owner_id).reading()
     if reading.problem:
         return _unreadable(ref, reading.problem)
     told = {"problem": _about(ref, reading.left_out), "remark": _about(ref, reading.remark)}
@@ -38,7 +40,7 @@ async def read_attachment(run: Run, ref: AttachmentRef) -> Attached:
         return Attached(text=f"Attached image “{ref.name}”. {reading.caveat}".strip(), image=image, **told)
     whole = reading.characters <= WHOLE_UP_TO_CHARACTERS
     if not whole:
-        await in_database(_note_long_attachment, run.conversation)
+        await in_database_patiently(_note_long_attachment, run.conversation)
     text = await asyncio.to_thread(reader.text_of, attachment.path, -1 if whole else OPENING_CHARACTERS)
     heading = f"Attached file “{ref.name}”. {reading.caveat}".strip()
     if not whole:
@@ -79,7 +81,7 @@ def _conversation_files(run: Run) -> list[StoredFile]:
     current = {(name_key(each.name), each.written_by or each.pk): each for each in files}
     taken: set[str] = set()
     return [
-        StoredFile(distinct_name(each.name, taken, each.written_by), each.path)
+        StoredFile(distinct_name(each.name, taken, each.written_by), each.path, run.owner_id)
         for each in sorted(current.values(), key=lambda each: bool(each.written_by))
     ]
 
@@ -91,7 +93,7 @@ def _reference_files(run: Run, member: Member, beside: Sequence[StoredFile]) -> 
     kinds = {each: kind for kind, pk in holders for each in allowed.filter(**{f"{kind}s": pk})}
     taken = {name_key(file.name) for file in beside}
     in_order = sorted(kinds, key=lambda each: each.pk)
-    return [StoredFile(distinct_name(each.name, taken, kinds[each]), each.path) for each in in_order]
+    return [StoredFile(distinct_name(each.name, taken, kinds[each]), each.path, run.owner_id) for each in in_order]
 
 
 async def write_file(run: Run, member: Member, arguments: NewFile) -> ToolResult:
@@ -110,7 +112,11 @@ async def write_file(run: Run, member: Member, arguments: NewFile) -> ToolResult
 def _written(member: Member, arguments: NewFile) -> Attachment:
     name = Attachment.tidy_name(arguments.name)
     attachment = Attachment(name=name if PurePath(name).suffix else f"{name}.txt", written_by=member.name)
-    attachment.store([file_bytes(attachment.name, arguments.content)])
+    try:
+        attachment.store([file_bytes(attachment.name, arguments.content)])
+    except OSError as error:
+        attachment.erase()
+        raise ToolError(f"The file was not saved. {disk_problem(error) or error.strerror}") from None
     return attachment
 
 

@@ -54,7 +54,7 @@ def _builtin(name: str, run: Run, member: Member) -> Tool | None:
         case clock.CURRENT_TIME.name:
             return clock.CURRENT_TIME.tool(partial(clock.tell_time, run.owner.zone.key))
         case fetch.FETCH_PAGE.name:
-            return fetch.FETCH_PAGE.tool(partial(fetch.fetch_page, settings.ALLOWED_NETWORKS))
+            return fetch.FETCH_PAGE.tool(partial(fetch.fetch_page, run.owner_id, settings.ALLOWED_NETWORKS))
         case search.WEB_SEARCH.name:
             return search.WEB_SEARCH.tool(_search_web)
         case files.READ_ATTACHMENT.name | files.SEARCH_ATTACHMENTS.name:

@@ -21,7 +21,7 @@ ARTICLE = f"""<html><head><title>Tides</title><script>track()</script></head><bo
 
 
 def fetch(url, allowed=("127.0.0.1/32",), **arguments):
-    return FETCH_PAGE.tool(partial(fetch_page, allowed)).run({"url": url, **arguments})
+    return FETCH_PAGE.tool(partial(fetch_page, 1, allowed)).run({"url": url, **arguments})
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The parsing subprocess. It takes a path as its argument and a `Source` on standard input."""
+"""The parsing subprocess. It takes its task on standard input. If it cannot write, it exits with the errno."""
 
 import json
 import sys
@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from .formats import extract
-from .reading import MAX_CHARACTERS, MAX_MEMORY_BYTES, READ_SECONDS, TEXT_FILE, Reading, Source, Unreadable, keep
+from .reading import MAX_CHARACTERS, MAX_MEMORY_BYTES, READ_SECONDS, TEXT_FILE, Reading, Source, Unreadable
 
 
 def _cap_resources() -> None:
@@ -20,7 +20,7 @@ def _cap_resources() -> None:
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES,) * 2)
 
 
-def _read(path: Path, source: Source) -> Reading:
+def _read(path: Path, source: Source, folder: Path) -> Reading:
     try:
         found = extract(path.read_bytes(), source)
     except Unreadable as problem:
@@ -30,18 +30,22 @@ def _read(path: Path, source: Source) -> Reading:
     told = Reading(left_out=found.omissions.left_out, remark=found.omissions.remark)
     if found.image:
         name = f"image.{found.image_format}"
-        keep(path.with_name(name), found.image)
+        (folder / name).write_bytes(found.image)
         return replace(told, image=name)
     text = found.text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").strip("\n").rstrip()
     if not text:
         return Reading(problem="It holds no text.")
     if len(text) > MAX_CHARACTERS:
         return Reading(problem=f"Its text is over the limit of {MAX_CHARACTERS:,} characters. Split it into parts.")
-    keep(path.with_name(TEXT_FILE), text.encode(errors="replace"))
+    (folder / TEXT_FILE).write_bytes(text.encode(errors="replace"))
     return replace(told, characters=len(text))
 
 
 if __name__ == "__main__":
     _cap_resources()
-    original = Path(sys.argv[1])
-    _read(original, Source(**json.load(sys.stdin))).keep_beside(original)
+    task = json.load(sys.stdin)
+    draft = Path(task["folder"])
+    try:
+        _read(Path(task["path"]), Source(**task["source"]), draft).keep_beside(draft / TEXT_FILE)
+    except OSError as error:
+        sys.exit(error.errno or 1)

@@ -5,15 +5,15 @@ import json
 import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
+from ..disk import CANNOT_WRITE, disk_problem
+from .fair_pool import POOL
 from .reading import READ_SECONDS, READERS_VERSION, READING_FILE, TEXT_FILE, Reading, Source
 from .text import CODE_PAGE_VARIABLE
-
-THREADS = ThreadPoolExecutor(max(2, min(4, os.cpu_count() or 1)), thread_name_prefix="documents")
-"""Each waits on one subprocess, so their number bounds the memory that parsing can take."""
 
 _PROJECT_ROOT = Path(__file__).parents[3]
 _INHERITED = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "SYSTEMROOT", CODE_PAGE_VARIABLE)
@@ -33,19 +33,33 @@ def _current(path: Path) -> Reading | None:
     return reading if reading and reading.version >= READERS_VERSION else None
 
 
+def run_module(name: str, given: dict[str, Any], seconds: float, stdout: int) -> subprocess.CompletedProcess[bytes]:
+    """With `given` on its standard input, and none of this process's secrets."""
+    return subprocess.run(
+        [sys.executable, "-m", name],
+        input=json.dumps(given).encode(),
+        cwd=_PROJECT_ROOT,
+        env={name: os.environ[name] for name in _INHERITED if name in os.environ},
+        stdout=stdout,
+        stderr=subprocess.DEVNULL,
+        timeout=seconds,
+    )
+
+
 def _parse(path: Path, source: Source, seconds: float) -> Reading:
-    if not path.exists():
-        return Reading(problem="It is no longer stored. Attach it again.")
     try:
-        subprocess.run(
-            [sys.executable, "-m", f"{__package__}.child", str(path.resolve())],
-            input=json.dumps(asdict(source)).encode(),
-            cwd=_PROJECT_ROOT,
-            env={name: os.environ[name] for name in _INHERITED if name in os.environ},
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            timeout=seconds,
-        )
+        path.stat()
+        # What the subprocess writes moves in only once it is whole, so that a failure leaves nothing behind.
+        with TemporaryDirectory(dir=path.parent.resolve(), prefix="draft-", ignore_cleanup_errors=True) as folder:
+            given = {"path": str(path.resolve()), "folder": folder, "source": asdict(source)}
+            code = run_module(f"{__package__}.child", given, seconds, subprocess.DEVNULL).returncode
+            if code in CANNOT_WRITE:
+                raise OSError(code, os.strerror(code))
+            if code == 0:
+                for found in sorted(Path(folder).iterdir(), key=lambda each: each.name == READING_FILE):
+                    found.replace(path.with_name(found.name))
+    except FileNotFoundError:
+        return Reading(problem="It is no longer stored. Attach it again.")
     except subprocess.TimeoutExpired:
         Reading(problem=f"Reading it takes over the limit of {seconds:g} seconds. Split it up.").keep_beside(path)
     # This verdict is not kept, because a restart may be what ended the subprocess.
@@ -65,11 +79,16 @@ def read(path: Path, source: Source, seconds: float = READ_SECONDS) -> Reading:
     return reading
 
 
-async def read_in_background(path: Path, source: Source) -> Reading:
+async def read_in_background(owner: int, path: Path, source: Source) -> Reading:
     """A file that was read before does not queue behind those being parsed."""
     if reading := await asyncio.to_thread(_current, path):
         return reading
-    return await asyncio.get_running_loop().run_in_executor(THREADS, read, path, source)
+    try:
+        return await asyncio.wrap_future(POOL.submit(owner, read, path, source))
+    except OSError as error:
+        if not (problem := disk_problem(error)):
+            raise
+        return kept(path) or Reading(problem=f"{problem} It is read again when it is next used.")
 
 
 def text_of(path: Path, limit: int = -1) -> str:

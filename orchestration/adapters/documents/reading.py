@@ -46,7 +46,13 @@ class Reading:
         return f"{self.left_out} {self.remark}".strip()
 
     def keep_beside(self, original: Path) -> None:
-        keep(original.with_name(READING_FILE), json.dumps(asdict(self)).encode())
+        """All at once, since another worker may be reading the same file."""
+        draft = original.with_name(f"draft-{os.urandom(8).hex()}")
+        try:
+            draft.write_text(json.dumps(asdict(self)))
+            draft.replace(original.with_name(READING_FILE))
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)
@@ -71,10 +77,3 @@ UNKNOWN_KIND = (
     " Use text, PDF, a document, a workbook, slides, an e-mail, a web page or an image."
 )
 CORRUPT = "It is corrupt or incomplete. Open it, save it again and attach the new copy."
-
-
-def keep(path: Path, content: bytes) -> None:
-    """All at once, since another worker may be reading the same file."""
-    draft = path.with_name(f"draft-{os.urandom(8).hex()}")
-    draft.write_bytes(content)
-    draft.replace(path)

@@ -10,6 +10,7 @@ from orchestration.engine.context.passages import page_of
 from orchestration.engine.errors import ToolError
 
 from ..documents import reader
+from ..documents.fair_pool import POOL
 from ..public_http import Refused, address_fault, public_session, read_at_most
 from .builtin import Arguments, Builtin
 
@@ -62,6 +63,6 @@ def _readable(body: bytes, source: reader.Source, offset: int) -> str:
         return "\n\n".join(filter(None, [source.url, reading.caveat, page_of(reader.text_of(path), offset)]))
 
 
-async def fetch_page(allowed_networks: Sequence[str], arguments: Address) -> str:
+async def fetch_page(reader_id: int, allowed_networks: Sequence[str], arguments: Address) -> str:
     body, source = await _download(arguments.url.strip(), allowed_networks)
-    return await asyncio.get_running_loop().run_in_executor(reader.THREADS, _readable, body, source, arguments.offset)
+    return await asyncio.wrap_future(POOL.submit(reader_id, _readable, body, source, arguments.offset))

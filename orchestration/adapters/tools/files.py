@@ -8,16 +8,18 @@ from pathlib import Path, PurePath
 
 from pydantic import Field
 
-from orchestration.engine.context.passages import Passage, best_matches, page_of, split
+from orchestration.engine.context.passages import Passage, page_of
 from orchestration.engine.errors import ToolError
 from orchestration.engine.fields import name_key
 
-from ..documents import reader
+from ..documents import reader, search
+from ..documents.fair_pool import POOL
 from ..spreadsheets import delimiter_of, without_formulas
 from .builtin import Arguments, Builtin
 
-MAX_PASSAGES = 6
 MAX_WRITTEN_CHARACTERS = 2_000_000
+# Text up to this length is searched in a few milliseconds, and so without waiting for a turn.
+_SHORT_CHARACTERS = 300_000
 
 _NOT_TEXT = {".pdf", ".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx", ".png", ".jpg", ".jpeg", ".gif", ".zip"}
 
@@ -67,9 +69,11 @@ WRITE_FILE = Builtin(
 class StoredFile:
     name: str
     path: Path
+    reader_id: int
+    """The person for whom it is read, in whose turn the slow work is done."""
 
     async def reading(self) -> reader.Reading:
-        return await reader.read_in_background(self.path, reader.Source(self.name))
+        return await reader.read_in_background(self.reader_id, self.path, reader.Source(self.name))
 
 
 def _named(files: Sequence[StoredFile], name: str) -> StoredFile:
@@ -100,14 +104,20 @@ async def read_part(files: Sequence[StoredFile], arguments: Part) -> str:
     if not arguments.name:
         return _listing(files)
     file = _named(files, arguments.name)
-    caveat = (await _require_text(file)).caveat
-    part = page_of(await asyncio.to_thread(reader.text_of, file.path), arguments.offset)
-    return f"[{caveat}]\n{part}" if caveat else part
+    reading = await _require_text(file)
+    if reading.characters <= _SHORT_CHARACTERS:
+        text = await asyncio.to_thread(reader.text_of, file.path)
+    else:
+        text = await asyncio.wrap_future(POOL.submit(file.reader_id, reader.text_of, file.path))
+    part = page_of(text, arguments.offset)
+    return f"[{reading.caveat}]\n{part}" if reading.caveat else part
 
 
-def _matches(files: Sequence[StoredFile], query: str) -> list[Passage]:
-    passages = chain.from_iterable(split(file.name, reader.text_of(file.path)) for file in files)
-    return best_matches(passages, query, MAX_PASSAGES)
+async def _matches(files: Sequence[StoredFile], characters: int, query: str) -> list[Passage]:
+    paths = {file.name: str(file.path) for file in files}
+    if characters <= _SHORT_CHARACTERS:
+        return await asyncio.to_thread(search.matches, paths, query)
+    return await asyncio.wrap_future(POOL.submit(files[0].reader_id, search.matches_in_subprocess, paths, query))
 
 
 def _cited(passage: Passage) -> str:
@@ -121,7 +131,7 @@ async def search_files(files: Sequence[StoredFile], arguments: Keywords) -> str:
         await _require_text(files[0])
     readings = {file: await file.reading() for file in files}
     readable = [file for file, reading in readings.items() if reading.characters]
-    found = await asyncio.to_thread(_matches, readable, arguments.query)
+    found = await _matches(readable, sum(reading.characters for reading in readings.values()), arguments.query)
     hits = "\n\n".join(map(_cited, found)) or f"Nothing matches. Try other words. {_listing(readable)}"
     # What was not read may be just where the words are.
     gaps = (f"“{file.name}”: {gap}" for file, reading in readings.items() if (gap := reading.problem or reading.caveat))

@@ -41,7 +41,7 @@ def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
     def save() -> Agent:
         return agents.save_agent(request.user, form.values(), agent)
 
-    if done := form.attempt(lambda: save_with_references(save, request.FILES.getlist("files"))):
+    if done := form.attempt(lambda: save_with_references(request.user, save, request.FILES.getlist("files"))):
         messages.success(request, f"Saved “{done}”.")
         return saved(request, done.get_absolute_url(), "" if agent else reverse("agents:list"))
     teams = access.teams(request.user).filter(memberships__agent=agent).order_by("name")[:TEAMS_SHOWN] if agent else ()

@@ -110,7 +110,7 @@ class Editor:
         as_read = {"revision": self.team and self.team.revision}
         save = partial(save_team_with_agents, self.user, self.as_data() | as_read, drafts, self.team)
         try:
-            return save_with_references(save, uploads)
+            return save_with_references(self.user, save, uploads)
         except ValidationError as error:
             self._show(error)
         return None
