@@ -4,9 +4,12 @@ import asyncio
 import json
 import os
 import shlex
+import shutil
+import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from http import HTTPStatus
 from typing import IO, Any, TextIO, cast
 
@@ -20,9 +23,12 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeou
 
 from orchestration.engine.errors import ToolError
 
+from . import mcp_relay
+from .bounded_http import MAX_MESSAGE_BYTES, MB, limit_body
 from .mcp_endpoint import Endpoint, SessionLost, Unreachable
 
 MAX_TOOLS = 500
+_TOO_LARGE = f"sent more than the limit of {MAX_MESSAGE_BYTES // MB} MB at once"
 
 
 class _Output(anyio.abc.ObjectReceiveStream[Any]):
@@ -53,6 +59,7 @@ class Connection:
         self._retired = False
         self._closing = False
         self._http_status = 0
+        self._flooded = False
         self._holder = asyncio.create_task(self._hold())
 
     @property
@@ -85,7 +92,8 @@ class Connection:
                         page = await client.list_tools(cursor=page.next_cursor)
                         tools += page.tools
             except (MCPError, TimeoutError, ValueError) as error:
-                raise Unreachable("did not list its tools", self._endpoint.redacted(str(error))) from None
+                cause = _TOO_LARGE if self._flooded else "did not list its tools"
+                raise Unreachable(cause, self._endpoint.redacted(str(error))) from None
         if len(tools) > MAX_TOOLS:
             raise Unreachable(f"offers more than the limit of {MAX_TOOLS} tools")
         return [_listed(tool) for tool in tools]
@@ -107,6 +115,8 @@ class Connection:
         self._retired |= broken or self._http_status >= 400
         if isinstance(error, SessionNotFoundError):
             return SessionLost("The MCP server keeps losing its session. The call did not run.")
+        if self._flooded:
+            return ToolError(f"The MCP server {_TOO_LARGE}, so no result was read. The call may have taken effect.")
         if broken:
             return ToolError("The MCP server stopped answering. The call may or may not have taken effect.")
         return ToolError(f"The MCP server refused the call: {self._endpoint.redacted(error.message, only_keys=True)}")
@@ -155,20 +165,34 @@ class Connection:
         target, secrets = self._endpoint.target, dict(self._endpoint.secrets)
         if self._endpoint.transport == "stdio":
             program, *arguments = shlex.split(target, posix=os.name != "nt")
+            if not (found := shutil.which(program, path=secrets.get("PATH"))):
+                raise FileNotFoundError(0, "There is no such program, or it may not be run")
+            relay = ["-I", "-S", mcp_relay.__file__, str(MAX_MESSAGE_BYTES), found, *arguments]
             # The SDK adds only PATH, HOME and a few like them to the environment given.
-            server = StdioServerParameters(command=program, args=arguments, env=secrets)
+            server = StdioServerParameters(command=sys.executable, args=relay, env=secrets)
             async with stdio_client(server, errlog=cast(TextIO, log)) as (output, requests):
-                yield _Output(output, on_end=self._retire), requests
+                yield _Output(output, on_end=partial(self._note_exit, log)), requests
         else:
             timeout = httpx2.Timeout(10, read=None)
-            hooks = {"response": [self._note_status]}
+            hooks: dict[str, Any] = {"response": [self._note_status, partial(limit_body, self._note_flood)]}
             async with (
                 await asyncio.to_thread(
                     httpx2.AsyncClient, headers=secrets, timeout=timeout, event_hooks=hooks
                 ) as http,
-                streamable_http_client(target, http_client=http, keep_open_on_network_error=True) as streams,
+                streamable_http_client(
+                    target, http_client=http, max_sse_event_size=None, keep_open_on_network_error=True
+                ) as streams,
             ):
                 yield streams
+
+    def _note_exit(self, log: IO[bytes]) -> None:
+        self._flooded = mcp_relay.TOO_LONG in self._last_words(log)
+        self._retire()
+
+    def _note_flood(self, limit: int) -> Exception:
+        self._flooded = True
+        self._retire()
+        return httpx2.ReadError(f"The reply is over the limit of {limit // MB} MB.")
 
     async def _note_status(self, response: httpx2.Response) -> None:
         if response.request.method == "POST":
@@ -177,6 +201,8 @@ class Connection:
     def _explained(self, error: BaseException, log: IO[bytes]) -> Unreachable:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
+        if self._flooded:
+            return Unreachable(_TOO_LARGE)
         if isinstance(error, TimeoutError):
             return Unreachable(
                 f"did not answer within {self._endpoint.connect_seconds:g} seconds", self._last_words(log)

@@ -4,7 +4,7 @@ import shlex
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import psutil
 import pytest
@@ -109,6 +109,22 @@ async def test_an_http_server_gets_the_headers_and_may_restart_between_calls():
         assert await call_tool(workshop, "header", {"name": "x-office"}) == "north"
     with workshop_at(port) as restarted:
         assert await call_tool(workshop, "pid", {}) == str(restarted.pid)
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+async def test_a_result_is_read_only_up_to_the_limit_and_the_next_call_works(transport):
+    port = free_port()
+    workshop = Endpoint(transport, WORKSHOP if transport == "stdio" else f"http://127.0.0.1:{port}/mcp")
+    with nullcontext() if transport == "stdio" else workshop_at(port):
+        with pytest.raises(ToolError, match="more than the limit of 10 MB"):
+            await call_tool(workshop, "pour", {"megabytes": 11})
+        assert len(await call_tool(workshop, "pour", {"megabytes": 2})) == 2 * 2**20
+
+
+async def test_a_server_whose_first_line_never_ends_is_ended():
+    endless = shlex.join([sys.executable, "-c", "for _ in range(100): print('a' * 2**20, end='')"])
+    with pytest.raises(Unreachable, match="more than the limit of 10 MB"):
+        await list_tools(Endpoint("stdio", endless))
 
 
 async def test_a_server_that_exits_shows_an_admin_its_last_words_without_its_key():

@@ -37,6 +37,11 @@ def complain() -> str:
     raise ToolError("The shelf is empty.")
 
 
+@server.tool(structured_output=False)
+def pour(megabytes: int) -> str:
+    return "a" * megabytes * 2**20
+
+
 @server.tool()
 def crash() -> str:
     os._exit(1)
