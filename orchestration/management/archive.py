@@ -77,18 +77,6 @@ def _check_files(folder: Path, allow_missing: bool) -> list[str]:
     return missing
 
 
-def database_in_use() -> bool:
-    if not database_path().exists():
-        return False
-    try:
-        with closing(sqlite3.connect(database_path(), timeout=0)) as database:
-            # In WAL mode this fails while any other connection is open, even an idle one.
-            database.executescript("PRAGMA locking_mode=EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK")
-    except sqlite3.DatabaseError as problem:
-        return problem.sqlite_errorcode == sqlite3.SQLITE_BUSY
-    return False
-
-
 @dataclass(frozen=True)
 class Restored:
     aside: Path | None

@@ -6,6 +6,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 
 from orchestration.management import archive
 from orchestration.management.archive_files import in_words
+from orchestration.management.locks import teamsite_stopped
 from teamsite.environment import KEY_FILE, stored_secret_keys
 
 
@@ -19,10 +20,15 @@ class Command(BaseCommand):
         parser.add_argument("--allow-missing-files", action="store_true", help="go on if the backup lacks stored files")
 
     def handle(self, *args: Any, source: Path, replace: bool, allow_missing_files: bool, **options: Any) -> None:
-        if archive.database_in_use():
-            raise CommandError("Teamsite is running on this data folder. Stop it, then restore.")
-        if archive.database_path().exists() and not replace:
-            raise CommandError(f"{settings.DATA_DIR} already holds data. Add --replace to set it aside and restore.")
+        database = archive.database_path()
+        with teamsite_stopped("Stop it, then restore."):
+            if database.exists() and not replace:
+                raise CommandError(
+                    f"{settings.DATA_DIR} already holds data. Add --replace to set it aside and restore."
+                )
+            self._restore(source, allow_missing_files)
+
+    def _restore(self, source: Path, allow_missing_files: bool) -> None:
         try:
             restored = archive.restore_backup(source, allow_missing=allow_missing_files)
         except OSError as problem:

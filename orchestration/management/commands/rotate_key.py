@@ -3,12 +3,10 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
-from django.db import connection
 
-from orchestration.management.archive import database_in_use
+from orchestration.management.locks import teamsite_stopped
 from orchestration.management.secret_key import encrypt_again
 from orchestration.management.startup import prepare_database
-from orchestration.queries.status import live_processes
 from teamsite.environment import new_secret_key, write_private
 
 
@@ -27,7 +25,8 @@ class Command(BaseCommand):
     def handle(self, *args: Any, forget_unreadable: bool, **options: Any) -> None:
         prepare_database(check_key=not forget_unreadable)
         if key_file := settings.SECRET_KEY_FILE:
-            kept, forgotten = self.replace_key(key_file, forget_unreadable)
+            with teamsite_stopped("It would go on using the old key. Stop it, then try again."):
+                kept, forgotten = self.replace_key(key_file, forget_unreadable)
             next_step = f"The new key is in {key_file}. Everyone must sign in again; API tokens still work."
         elif settings.SECRET_KEY_FALLBACKS or forget_unreadable:
             kept, forgotten = encrypt_again(forget_unreadable=forget_unreadable)
@@ -37,8 +36,6 @@ class Command(BaseCommand):
         self.stdout.write(f"Secrets encrypted again: {kept}. Erased as unreadable: {forgotten}.\n{next_step}")
 
     def replace_key(self, key_file: Path, forget_unreadable: bool) -> tuple[int, int]:
-        if database_in_use() if connection.vendor == "sqlite" else live_processes().exists():
-            raise CommandError("Teamsite is running, and would go on using the old key. Stop it, then try again.")
         keys = [new_secret_key(), str(settings.SECRET_KEY), *map(str, settings.SECRET_KEY_FALLBACKS)]
         # The file holds the old keys too until the database needs none of them, so a crash loses nothing.
         write_private(key_file, "\n".join(keys), replace=True)
