@@ -7,6 +7,7 @@ lazy from django.core.exceptions import ImproperlyConfigured
 lazy from django.core.management import execute_from_command_line
 
 from orchestration.adapters import open_files
+lazy from orchestration.adapters.disk import disk_problem
 
 from . import __version__
 
@@ -56,4 +57,9 @@ def _run(command: str, options: list[str]) -> None:
         sys.exit(str(problem))
     except OSError as problem:
         sys.exit(f"Teamsite cannot use its data folder. Set TEAMSITE_DATA_DIR to one that it may write to.\n{problem}")
-    execute_from_command_line(["teamsite", command.replace("-", "_"), *options])
+    try:
+        execute_from_command_line(["teamsite", command.replace("-", "_"), *options])
+    except Exception as error:
+        if not (trouble := disk_problem(error)):
+            raise
+        sys.exit(f"{trouble} Make room in {settings.DATA_DIR} and let it write there, or set TEAMSITE_DATA_DIR.")

@@ -51,7 +51,7 @@ def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
 
     server = Server(
         application,
-        BodyLimit(refusals.most_bytes, refusals.too_large),
+        BodyLimit(refusals.most_bytes, refusals.body_refused),
         websocket_max_message_size=FRAME_BYTES,
         websocket_max_frame_size=FRAME_BYTES,
         ready_callable=ready,

@@ -58,6 +58,7 @@ MIDDLEWARE = [
     "teamsite.patches.middleware.Messages",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "teamsite.middleware.ReadAgain",
 ]
 
 # Not in a cookie, which is lost with the answer to the first of two clicks.

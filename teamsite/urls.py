@@ -6,6 +6,7 @@ from orchestration import refusals
 from . import assets
 
 handler400 = refusals.bad_request
+handler500 = refusals.server_error
 
 urlpatterns = [
     re_path(r"^static/(?:(?P<fingerprint>[0-9a-f]{12})/)?(?P<name>.+)$", assets.serve, name="static"),

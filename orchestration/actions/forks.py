@@ -14,14 +14,13 @@ from orchestration.engine.people import UserMessage
 from orchestration.engine.reading import match_name
 from orchestration.engine.steps.keys import Key
 from orchestration.models import Event, Run, User
-from orchestration.runtime.database import writing
 from orchestration.runtime.forking import Changes, branch_from
 
 from .attachments import copy_to
 from .errors import Conflict
 from .inputs import Input, OneOrMore, parse, refusal, refuse, storable_text
 from .present_settings import NEW_APPROVAL, has_new_approval, with_present_settings
-from .runs import check_spending, title_for, usable_spec
+from .runs import check_spending, locked, title_for, usable_spec
 
 
 def _filled(text: str) -> str:
@@ -44,16 +43,16 @@ class Fork(Input):
 def fork(user: User, run: Run, data: Mapping[str, Any]) -> Run:
     """`data` has the fields of `Fork`. The new run reuses the steps up to `after_seq`; the original is untouched."""
     wanted = parse(Fork, data)
-    run = access.one(access.runs(user).select_related("conversation"), run.pk)
-    point = run.events.filter(seq=wanted.after_seq).first()
-    if point is None:
-        raise ValidationError({"after_seq": f"This run has no event {wanted.after_seq}."})
-    _bring_up_to_date(user, run, point)
-    check_spending(user, run.spec.members)
-    changes = _changes(run, point, wanted)
-    if changes.speaker_id or changes.task_ledger:
-        point = _before_next_decision(run, point)
-    with writing():
+    with locked(user, run.conversation_id, run.owner_id):
+        run = access.one(access.runs(user).select_related("conversation"), run.pk)
+        point = run.events.filter(seq=wanted.after_seq).first()
+        if point is None:
+            raise ValidationError({"after_seq": f"This run has no event {wanted.after_seq}."})
+        _bring_up_to_date(user, run, point)
+        check_spending(user, run.spec.members)
+        changes = _changes(run, point, wanted)
+        if changes.speaker_id or changes.task_ledger:
+            point = _before_next_decision(run, point)
         new_run = branch_from(run, point, changes)
         branch = new_run.conversation
         copy_to(run.conversation, branch, until=point.created_at)

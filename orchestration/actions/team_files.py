@@ -89,7 +89,7 @@ def member_entry(agent: Agent, role: str = "", routes_to: str | None = None) -> 
 
 
 def team_entry(team: Team) -> TeamEntry:
-    roster = team.roster()
+    roster = team.whole_roster()
     names = {str(each.agent_id): each.agent.name for each in roster}
     addressees = {key: name.title() if name == USER else name for key, name in names.items()} | {USER: USER}
     values = {name: getattr(team, name) for name in IN_FILES} | {

@@ -11,9 +11,10 @@ from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
 
+from orchestration.adapters.disk import disk_problem
 from orchestration.models import User
-from orchestration.refusals import TOO_LARGE, UNKNOWN_HOST
-from orchestration.runtime.database import UNREACHABLE, in_database
+from orchestration.refusals import TOO_LARGE, UNEXPECTED, UNKNOWN_HOST, failure_of, server_error
+from orchestration.runtime.database import in_database
 from teamsite.patches.django_asgi import request_without_body, send_response
 
 from .auth import user_for_token
@@ -90,20 +91,28 @@ class Gateway:
 
     async def __call__(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
         if (first := scope["path"][1:].partition("/")[0]) not in _MODULES:
-            return await self._pages(scope, receive, send)
+            return await self._serve_page(scope, receive, send)
         call = Call(scope, request_without_body(scope), receive, send)
         try:
             return await self._serve(first, call)
         except Refusal as refused:
             refusal = refused
-        except UNREACHABLE:
-            refusal = Refusal(503, "database_unreachable", "Teamsite cannot reach its database. Try again shortly.")
-        except Exception:
-            logger.exception("A call to /%s failed.", first)
-            refusal = Refusal(500, "internal_error", "Teamsite met an unexpected fault. Its log has the details.")
+        except Exception as error:
+            if (failure := failure_of(error)) is UNEXPECTED:
+                logger.exception("A call to /%s failed.", first)
+            refusal = Refusal(failure.status, failure.code, failure.message)
         if call.answered:
             return await send({"type": "http.response.body", "body": scope[StreamFault.KEY].frame(refusal.body)})
         return await call.answer(refusal.response())
+
+    async def _serve_page(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
+        try:
+            await self._pages(scope, receive, send)
+        except OSError as error:
+            # Django stores a large body before its own handling of errors begins.
+            if not disk_problem(error):
+                raise
+            await send_response(server_error(request_without_body(scope)), send)
 
     async def _serve(self, name: str, call: Call) -> None:
         _check_address(call.request)

@@ -19,6 +19,7 @@ from orchestration.actions.errors import Conflict
 from orchestration.actions.inputs import Id, Input, Text, parse
 from orchestration.models import Event, Run, User
 from orchestration.queries.reports import as_progress
+from orchestration.refusals import UNEXPECTED, failure_of
 from orchestration.runtime.database import in_database
 from orchestration.runtime.following import follow_run
 from teamsite import __version__
@@ -96,6 +97,10 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> t
         return _result(in_words(faults_of(error)), is_error=True)
     except Conflict as error:
         return _result(str(error), is_error=True)
+    except Exception as error:
+        if (failure := failure_of(error)) is UNEXPECTED:
+            raise
+        return _result(failure.message, is_error=True)
     hint = f"\n\nOnce that is done, call this tool with run_id {run.pk} and an empty task to get the result."
     text = report.text if report.completed else report.text + hint
     return _result(text, is_error=not report.run.ok, structured_content=report.as_json())

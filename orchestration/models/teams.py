@@ -83,13 +83,19 @@ class Team(Shareable):
         """The memberships in order, with their agents. No query after `prefetch_related("memberships")`."""
         return list(self.memberships.all())
 
+    def whole_roster(self) -> list[Membership]:
+        """A team with no members has been deleted since it was read."""
+        if roster := self.roster():
+            return roster
+        raise Team.DoesNotExist
+
     def content(self) -> dict[str, Any]:
         """What a copy or a version of this team keeps, in the API's field names, with each member's `agent` in full."""
         members = [{**membership.content(), "agent": membership.agent.content()} for membership in self.roster()]
         return {**{name: getattr(self, name) for name in CONTENT}, "members": members}
 
     def to_spec(self) -> spec.Team:
-        return self.spec_with([membership.as_member() for membership in self.roster()])
+        return self.spec_with([membership.as_member() for membership in self.whole_roster()])
 
     def spec_with(self, members: list[spec.Member]) -> spec.Team:
         if self.has_reference_files:

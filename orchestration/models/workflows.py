@@ -49,6 +49,9 @@ class Workflow(Shareable):
         """With everything that they run, in a number of queries that does not grow with the workflow."""
         teams = models.Prefetch("team", Team.objects.prefetch_related("memberships"))
         nodes = list(self.nodes.select_related("agent__llm_configuration", "judge").prefetch_related(teams))
+        if not nodes:
+            # It has been deleted since it was read.
+            raise Workflow.DoesNotExist
         for node in nodes:
             if self.has_lost(node):
                 raise ValidationError(

@@ -125,6 +125,9 @@ def results_of(trials: QuerySet[Trial]) -> list[Result]:
 
 def state_of(comparison: Comparison) -> ComparisonState:
     repeats = {repeat.pk: RepeatState(repeat) for repeat in comparison.repeats.all()}
+    if not repeats:
+        # It has been deleted since it was read.
+        raise Comparison.DoesNotExist
     for result in results_of(Trial.objects.filter(repeat__comparison=comparison).order_by("entry")):
         repeats[result.trial.repeat_id].results.append(result)
     return ComparisonState(comparison, list(repeats.values()))

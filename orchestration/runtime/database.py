@@ -11,6 +11,8 @@ from typing import Any
 
 from django.db import InterfaceError, OperationalError, connection, transaction
 
+from orchestration.adapters.disk import disk_problem
+
 UNREACHABLE = (InterfaceError, OperationalError)
 _PATIENCE_SECONDS = 120
 _GIVE_WAY_SECONDS = 2
@@ -83,8 +85,9 @@ async def in_database_patiently[**P, T](function: Callable[P, T], /, *args: P.ar
     while True:
         try:
             return await in_database(function, *args, **kwargs)
-        except UNREACHABLE:
-            if time.monotonic() > deadline:
+        except UNREACHABLE as error:
+            # Nobody else can write to a full disk either, so nothing is gained by letting go of what was paid for.
+            if time.monotonic() > deadline and not disk_problem(error):
                 raise
             await asyncio.sleep(0.25)
 

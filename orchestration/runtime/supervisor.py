@@ -13,6 +13,7 @@ from typing import Any
 
 from django.conf import settings
 
+from orchestration.adapters.disk import disk_problem
 from orchestration.models import Run
 
 from . import leases, outbox
@@ -174,8 +175,8 @@ async def _repeat(duty: Callable[[], Awaitable[None]]) -> None:
     while True:
         try:
             await duty()
-        except UNREACHABLE:
-            logger.warning("The database is unreachable. Runs go on when it is back.")
+        except UNREACHABLE as error:
+            logger.warning("%s Runs go on when it is back.", disk_problem(error) or "The database is unreachable.")
         except Exception:
             logger.exception("The heartbeat failed.")
         await asyncio.sleep(HEARTBEAT_SECONDS)

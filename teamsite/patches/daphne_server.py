@@ -7,6 +7,7 @@ whole body into memory, all before the application can refuse it. It also accept
 import asyncio
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from io import BytesIO
@@ -24,8 +25,8 @@ LINGER_SECONDS = 30
 class BodyLimit:
     most_bytes: Callable[[str], int]
     """For a content type."""
-    refusal: Callable[[bool], HttpResponse]
-    """For a request that has, or has not, an Authorization header."""
+    refusal: Callable[[bool, OSError | None], HttpResponse]
+    """Given whether the request has an Authorization header, and the error if its body could not be stored."""
 
 
 class _BoundedRequest(http_protocol.WebRequest):
@@ -34,9 +35,13 @@ class _BoundedRequest(http_protocol.WebRequest):
     content: IO[bytes]
 
     def gotLength(self, length: int | None) -> None:
-        super().gotLength(length)
         self.room = self.server.limit.most_bytes((self.getHeader(b"Content-Type") or b"").decode("latin-1"))
-        if length and length > self.room:
+        try:
+            super().gotLength(length)
+        except OSError as error:
+            self.content = BytesIO()
+            self._refuse(error)
+        if length and length > self.room and not self.refused:
             self._refuse()
 
     def handleContentChunk(self, data: bytes) -> None:
@@ -45,15 +50,22 @@ class _BoundedRequest(http_protocol.WebRequest):
         self.room -= len(data)
         if self.room < 0:
             self._refuse()
-        else:
+            return
+        try:
             super().handleContentChunk(data)
+            self.content.flush()
+        except OSError as error:
+            self._refuse(error)
 
-    def _refuse(self) -> None:
+    def _refuse(self, error: OSError | None = None) -> None:
+        with suppress(OSError):
+            self.content.close()
+        self.content = BytesIO()
         self.refused = True
         self.requestHeaders.removeHeader(b"Expect")
-        answer = self.server.limit.refusal(self.requestHeaders.hasHeader(b"Authorization"))
+        answer = self.server.limit.refusal(self.requestHeaders.hasHeader(b"Authorization"), error)
         answer["Content-Length"], answer["Connection"] = len(answer.content), "close"
-        self.transport.write(b"HTTP/1.1 413 Content Too Large\r\n" + answer.serialize())
+        self.transport.write(f"HTTP/1.1 {answer.status_code} {answer.reason_phrase}\r\n".encode() + answer.serialize())
         self.channel.callLater(LINGER_SECONDS, self.transport.loseConnection)
 
     def process(self) -> None:

@@ -19,6 +19,7 @@ from orchestration.actions.errors import reason
 from orchestration.actions.runs import send_message
 from orchestration.models import Conversation
 from orchestration.queries.timeline import working_seconds
+from orchestration.refusals import UNEXPECTED, failure_of
 from orchestration.runtime.database import UNREACHABLE, in_database, in_database_last
 from orchestration.runtime.following import Batch, Delta, follow
 from orchestration.runtime.publishing import Message, listening, user_group
@@ -173,6 +174,10 @@ class ConversationConsumer(InboxConsumer):
             return {"refused": reason(refusal)}
         except Http404:
             return {"refused": "This conversation was deleted."}
+        except Exception as error:
+            if (failure := failure_of(error)) is UNEXPECTED:
+                raise
+            return {"refused": failure.message}
 
     def _deliver_if_idle(self, frame: Frame) -> Frame | None:
         conversation = self._conversation()

@@ -2,14 +2,16 @@ import shutil
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
-from django.db import connection
+from django.db import Error, connection
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 lazy import redis
 
 from orchestration import access
+from orchestration.adapters.disk import disk_problem
 from orchestration.queries import status as queries
-from orchestration.runtime.database import UNREACHABLE
+from orchestration.refusals import failure_of
+from orchestration.runtime.health import try_writing
 from orchestration.web.requests import SignedInRequest
 from teamsite import __version__
 
@@ -17,10 +19,9 @@ from teamsite import __version__
 @login_not_required
 def health(request: HttpRequest) -> HttpResponse:
     try:
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT 1")
-    except UNREACHABLE:
-        return HttpResponse("The database cannot be reached.\n", "text/plain", status=503)
+        try_writing()
+    except (OSError, Error) as error:
+        return HttpResponse(f"{disk_problem(error) or failure_of(error).message}\n", "text/plain", status=503)
     return HttpResponse("ok\n", "text/plain")
 
 
