@@ -18,6 +18,7 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.views import defaults
 
+from orchestration.adapters.bounded_json import MAX_JSON_VALUES
 from orchestration.adapters.disk import causes, disk_problem
 from orchestration.engine import limits
 from orchestration.runtime.database import UNREACHABLE
@@ -27,7 +28,8 @@ logger = logging.getLogger(__name__)
 MB = 1024 * 1024
 TOO_LARGE = (
     f"This request is too large. The limits are {limits.MAX_TEXT_CHARACTERS:,} characters for a message, "
-    f"{limits.MAX_MEMBERS} members, {limits.MAX_IMPORT_BYTES // MB} MB for an imported file, "
+    f"{limits.MAX_MEMBERS} members, {limits.MAX_WORKFLOW_NODES} nodes, {MAX_JSON_VALUES:,} values in JSON, "
+    f"{limits.MAX_IMPORT_BYTES // MB} MB for an imported file, "
     f"and {limits.MAX_ATTACHMENTS} attachments of {limits.MAX_ATTACHMENT_BYTES // MB} MB each."
 )
 UNKNOWN_HOST = "Teamsite does not answer to this address. To use it, start Teamsite with it as TEAMSITE_PUBLIC_URL."

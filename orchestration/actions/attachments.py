@@ -23,15 +23,17 @@ from .runs import locked
 
 
 def _check_uploads(uploads: Sequence[UploadedFile]) -> None:
-    _check_count("files", len(uploads))
+    _check_count(len(uploads))
     limit = f"the limit of {MAX_ATTACHMENT_BYTES // 2**20} MB for a file"
     if large := [upload for upload in uploads if (upload.size or 0) > MAX_ATTACHMENT_BYTES]:
         raise ValidationError({"files": [f"“{upload.name}” is over {limit}. Split it into parts." for upload in large]})
 
 
-def _check_count(field: str, count: int) -> None:
+def _check_count(count: int) -> None:
     if count > MAX_ATTACHMENTS:
-        raise ValidationError({field: f"That makes {count} files, and the limit is {MAX_ATTACHMENTS}. Leave some out."})
+        raise ValidationError(
+            {"files": f"That makes {count} files, and the limit is {MAX_ATTACHMENTS}. Leave some out."}
+        )
 
 
 @contextmanager
@@ -80,7 +82,6 @@ def attach(user: User, conversation: Conversation, uploads: Sequence[UploadedFil
 def refs(user: User, conversation: Conversation, ids: Sequence[int]) -> list[AttachmentRef]:
     if not (wanted := list(dict.fromkeys(ids))):
         return []
-    _check_count("attachment_ids", len(wanted))
     uploaded = Attachment.objects.filter(conversations=conversation, conversations__owner=user)
     found = {pk: AttachmentRef(id=pk, name=name) for pk, name in uploaded.values_list("pk", "name")}
     if missing := [pk for pk in wanted if pk not in found]:
@@ -139,7 +140,7 @@ def _readable(user: User, uploads: Sequence[UploadedFile]) -> Iterator[list[Atta
 def _hold(holder: Agent | Team, attachments: list[Attachment]) -> None:
     held, names = list(holder.files.all()), {name_key(each.name) for each in attachments}
     replaced = [each for each in held if name_key(each.name) in names]
-    _check_count("files", len(held) - len(replaced) + len(attachments))
+    _check_count(len(held) - len(replaced) + len(attachments))
     holder.files.add(*Attachment.objects.bulk_create(attachments))
     _release(holder, replaced)
 

@@ -1,4 +1,5 @@
 from datetime import datetime
+from typing import Annotated
 
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
@@ -7,6 +8,8 @@ from ninja import Field, Header, Router, Schema, Status
 from orchestration import access
 from orchestration.actions import attachments, conversations, runs
 from orchestration.actions.inputs import Id, Input, Name, Text
+from orchestration.engine.fields import at_most
+from orchestration.engine.limits import MAX_ATTACHMENTS
 from orchestration.models import Conversation, Run, Team, Workflow
 from orchestration.queries.usage import summed, total_usage
 
@@ -24,7 +27,7 @@ class NewConversation(Input):
 
 class NewMessage(Input):
     text: Text
-    attachment_ids: list[Id] = []
+    attachment_ids: Annotated[list[Id], at_most(MAX_ATTACHMENTS, "attachments", whole="message")] = []
     idempotency_key: str = Field("", description="The same as the `Idempotency-Key` header.")
 
 

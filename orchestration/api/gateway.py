@@ -11,6 +11,7 @@ from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
 
+from orchestration.adapters.bounded_json import has_too_many_values
 from orchestration.adapters.disk import disk_problem
 from orchestration.models import User
 from orchestration.refusals import TOO_LARGE, UNEXPECTED, UNKNOWN_HOST, failure_of, server_error
@@ -69,6 +70,8 @@ class Call:
             more = message.get("more_body", False)
             if len(body) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
                 raise Refusal(413, "request_too_large", TOO_LARGE)
+        if has_too_many_values(body.decode("latin-1")):
+            raise Refusal(413, "request_too_large", TOO_LARGE)
         return bytes(body)
 
     async def unless_hung_up(self, work: Coroutine[Any, Any, None]) -> bool:

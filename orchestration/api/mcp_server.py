@@ -59,10 +59,15 @@ async def serve(call: Call, user: User) -> None:
     own = (f"{request.scheme}://{request.get_host()}".lower(), settings.PUBLIC_URL)
     if request.headers.get("Origin", own[0]).lower() not in own:
         raise Refusal(403, "foreign_origin", "The MCP server does not answer pages of other sites.")
+    unread = [{"type": "http.request", "body": await call.body()}]
+
+    async def receive() -> dict[str, Any]:
+        return unread.pop() if unread else await call.receive()
+
     # Daphne has no lifespan in which to keep a manager, and a stateless one costs next to nothing to make.
     manager = StreamableHTTPSessionManager(_server, stateless=True)
     async with manager.run():
-        await manager.handle_request({**call.scope, "teamsite": (user, call.address)}, call.receive, call.send)
+        await manager.handle_request({**call.scope, "teamsite": (user, call.address)}, receive, call.send)
 
 
 def _caller(context: Context) -> tuple[User, str]:

@@ -2,7 +2,7 @@ from ninja import NinjaAPI
 from ninja.operation import Operation
 
 from .auth import Bearer
-from .errors import handle_errors
+from .errors import BoundedParser, handle_errors
 
 ROUTERS = (
     "configurations",
@@ -27,7 +27,7 @@ class _Api(NinjaAPI):
         return f"{operation.view_func.__module__.rpartition('.')[2]}_{operation.view_func.__name__}"
 
 
-api = _Api(title="Teamsite", version="1", urls_namespace="api", auth=Bearer(), openapi_url=None)
+api = _Api(title="Teamsite", version="1", urls_namespace="api", auth=Bearer(), parser=BoundedParser(), openapi_url=None)
 handle_errors(api)
 for name in ROUTERS:
     api.add_router("", f"orchestration.api.{name}.router")

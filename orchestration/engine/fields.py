@@ -6,9 +6,21 @@ A field is declared once, on an `Input`: its type holds its bounds, `title` is i
 import unicodedata
 from collections.abc import Mapping
 from functools import cache
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, Self, get_type_hints
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ModelWrapValidatorHandler,
+    ValidationError,
+    ValidationInfo,
+    WithJsonSchema,
+    field_validator,
+    model_validator,
+)
 from pydantic.fields import FieldInfo
 from pydantic_core import PydanticCustomError
 
@@ -16,6 +28,8 @@ from .limits import MAX_TEXT_CHARACTERS
 
 MAX_NAME_CHARACTERS = 200
 MAX_COUNT = 2**31 - 1
+MAX_ITEMS = 10_000
+_MOST_FIELDS = _MOST_FAULTS = 200
 NEVER_SHOWN = "Stored encrypted and never shown again."
 
 WORDING = {
@@ -42,6 +56,46 @@ class Input(BaseModel):
     """Most fields are optional, since a change names only what it changes."""
 
     model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _bound_items(cls, value: Any, info: ValidationInfo) -> Any:
+        """Each wrong item is a fault of its own, so they are counted before any is looked at."""
+        if isinstance(value, dict):
+            count = sum(len(each) if isinstance(each, list) else 1 for each in value.values())
+        elif isinstance(value, list) and not _has_own_limit(cls.model_fields[info.field_name or ""]):
+            count = len(value)
+        else:
+            return value
+        if max(count, len(value)) > MAX_ITEMS:
+            raise refusal(f"This holds over the limit of {MAX_ITEMS:,} items. Remove some.")
+        return value
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _bound_faults(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        """Too many faults to read become one, so that they cannot multiply through nested lists."""
+        if isinstance(data, dict) and len(data) > _MOST_FIELDS:
+            raise refusal(
+                f"This has {len(data):,} fields, and the limit is {_MOST_FIELDS}. Leave out the unknown ones."
+            )
+        try:
+            return validate(data)
+        except ValidationError as error:
+            if error.error_count() <= _MOST_FAULTS:
+                raise
+            first = error.errors(include_url=False, include_input=False)[0]
+            place = ".".join(map(str, first["loc"]))[:MAX_NAME_CHARACTERS]
+            message = f"{error.error_count():,} values are wrong. The first is {place}: {fault_message(first)}"
+            raise refusal(message) from None
+
+
+def _has_own_limit(field: FieldInfo) -> bool:
+    return any(isinstance(check, _AtMost) or hasattr(check, "max_length") for check in field.metadata)
+
+
+class _AtMost(BeforeValidator):
+    """What `at_most` gives."""
 
 
 class NullsLeftOut(Input):
@@ -106,7 +160,7 @@ def at_most(limit: int, parts: str, *, whole: str) -> BeforeValidator:
             raise refusal(f"A {whole} can have at most {limit} {parts}, and this has {len(items)}. Remove some.")
         return items
 
-    return BeforeValidator(check)
+    return _AtMost(check)
 
 
 def _name(text: str) -> str:

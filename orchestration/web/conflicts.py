@@ -14,6 +14,7 @@ from typing import Any, Self
 from django.http import QueryDict
 from django.utils.text import normalize_newlines
 
+from orchestration.adapters.bounded_json import BoundedDecoder
 from orchestration.queries.team_changes import Change
 
 Value = str | bool | list[str]
@@ -66,7 +67,7 @@ def seen_in(post: QueryDict) -> dict[str, str]:
     seen: dict[str, str] = {}
     for text in post.getlist("seen"):
         with suppress(ValueError, TypeError, RecursionError):
-            seen.update(json.loads(text))
+            seen.update(json.loads(text, cls=BoundedDecoder))
     return seen
 
 

@@ -128,6 +128,38 @@ def test_more_workflow_nodes(site, browser, size):
     refused(browser.post("/workflows/new/", data=form), "100 nodes", "Long flow", f"step-{size - 1}")
 
 
+@pytest.mark.parametrize("size", [21, 400_000, 1_000_000])
+def test_more_attachment_ids(site, chat, size):
+    answer = site.api.post(f"{chat}/messages", json={"text": "Hi", "attachment_ids": [0] * size})
+    refused(answer, "20 attachments")
+    assert len(answer.content) < 500
+
+
+def test_no_flood_of_wrong_values_gets_a_long_answer(site, browser, chat):
+    unknown, zeros, empty = dict.fromkeys(map(str, range(200_000)), 0), [0] * 400_000, [{}] * 4_000_000
+    nodes = [{"key": "a", "kind": "approval", "after": [dict.fromkeys("abcdefgh", 0)] * 200}] * 100
+    file = {"format": "teamsite.workflow", "version": 1, "name": "Flow"}
+    completion = {"model": "1", "messages": [{"role": "user", "content": zeros}]}
+    answers = [
+        ("200,000 fields", site.api.post("/agents", json=unknown)),
+        ("no such field", site.api.post("/agents", json={"a" * 3_000_000: 0})),
+        ("10,000 items", site.api.post("/agents", json={"asks_first": unknown})),
+        ("10,000 items", site.api.post("/teams", json={"handoff_rules": {"1": zeros}})),
+        ("10,000 items", site.api.post("/notifications", json={"statuses": zeros})),
+        ("9,000 values are wrong", site.api.post("/notifications", json={"statuses": zeros[:9000]})),
+        ("values are wrong", site.api.post("/workflows", json={"name": "Flow", "nodes": nodes})),
+        ("values are wrong", site.api.post("/workflows/import", json=file | {"nodes": nodes})),
+        ("500,000 values", site.api.post("/workflows/import", json=file | {"nodes": empty[:1_000_000]})),
+        ("500,000 values", site.api.post("/teams", json={"members": empty})),
+        ("500,000 values", site.api.post(f"{site.url}/v1/chat/completions", json={"messages": empty})),
+        ("500,000 values", site.api.post(f"{site.url}/mcp", json=empty[:1_000_000])),
+        ("messages.0.content", site.api.post(f"{site.url}/v1/chat/completions", json=completion)),
+    ]
+    for limit, answer in answers:
+        refused(answer, limit)
+        assert len(answer.content) < 30_000
+
+
 def test_more_tool_rounds(site, provider):
     provider.always(calls("calculator", expression="1+1"))
     assert "after 25 rounds" in Chat(site, provider, ["calculator"]).send()["error"]

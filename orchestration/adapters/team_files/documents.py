@@ -7,6 +7,7 @@ from typing import Any
 
 from orchestration.engine.limits import MAX_IMPORT_BYTES
 
+from ..bounded_json import BoundedDecoder
 from ..documents.reading import Unreadable
 from ..documents.text import decoded
 from .errors import TOO_DEEP, FileError
@@ -49,7 +50,7 @@ def _decode(content: bytes) -> str:
 
 def _read_json(text: str) -> Any:
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats, parse_int=_number)
+        return json.loads(text, cls=BoundedDecoder, object_pairs_hook=_without_repeats, parse_int=_number)
     except json.JSONDecodeError as error:
         problem = error.msg.removesuffix(" at")
         raise FileError(f"Line {error.lineno}, column {error.colno} is not valid JSON: {problem}.") from None

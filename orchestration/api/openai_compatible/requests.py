@@ -35,7 +35,7 @@ def _as_parts(content: object) -> object:
 
 class Message(BaseModel):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
-    content: Annotated[list[Part], BeforeValidator(_as_parts)] = []
+    content: Annotated[list[Part], Field(max_length=1000, fail_fast=True), BeforeValidator(_as_parts)] = []
 
     @property
     def text(self) -> str:
@@ -55,7 +55,7 @@ class ChatRequest(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     model: str
-    messages: list[Message] = Field(max_length=10_000)
+    messages: list[Message] = Field(max_length=10_000, fail_fast=True)
     stream: bool | None = None
     stream_options: dict[str, Any] | None = None
     response_format: dict[str, Any] | None = None

@@ -12,6 +12,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from orchestration import access
 from orchestration.actions import conversations, runs
 from orchestration.actions.uploaded_messages import send_with_uploads, start_with_message
+from orchestration.adapters.bounded_json import BoundedDecoder
 from orchestration.models import Conversation, Run
 from orchestration.web.forms import unix_lines
 from orchestration.web.idempotency import idempotent
@@ -118,7 +119,7 @@ def _arguments(text: str) -> dict[str, Any]:
 
 def _json(text: str, subject: str) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text, cls=BoundedDecoder)
     except json.JSONDecodeError as error:
         raise ValidationError(f"{subject} not valid JSON: see line {error.lineno}, column {error.colno}.") from None
     except ValueError, RecursionError:

@@ -17,6 +17,7 @@ from orchestration import access
 from orchestration.actions.accounts import SESSIONS_CHANGED, still_signed_in
 from orchestration.actions.errors import reason
 from orchestration.actions.runs import send_message
+from orchestration.adapters.bounded_json import BoundedDecoder
 from orchestration.models import Conversation
 from orchestration.queries.timeline import working_seconds
 from orchestration.refusals import UNEXPECTED, failure_of
@@ -84,7 +85,7 @@ class InboxConsumer(AsyncWebsocketConsumer):
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         frame = None
         with suppress(ValueError, RecursionError):
-            frame = json.loads(text_data or "")
+            frame = json.loads(text_data or "", cls=BoundedDecoder)
         await (self.send_frame({"pong": True}) if frame == {"type": "ping"} else self.receive_frame(frame))
 
     async def receive_frame(self, frame: Any) -> None:

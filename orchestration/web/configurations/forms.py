@@ -5,6 +5,7 @@ from django import forms
 from django.http import QueryDict
 
 from orchestration.actions.configuration_inputs import ConfigurationInput, ConnectionInput, read_address
+from orchestration.adapters.bounded_json import BoundedDecoder
 from orchestration.adapters.providers.endpoint import DEFAULT_DEADLINE
 from orchestration.adapters.providers.presets import PRESETS, REHEARSAL
 from orchestration.models import LLMConfiguration
@@ -16,7 +17,7 @@ _PRESET_FIELDS = ("base_url", "hint", "wire_format", "token_cap_field", "needs_k
 class _JsonObject(forms.CharField):
     def clean(self, value: object) -> dict[str, Any]:
         try:
-            fields = json.loads(super().clean(value) or "{}")
+            fields = json.loads(super().clean(value) or "{}", cls=BoundedDecoder)
         except (ValueError, RecursionError) as error:
             raise forms.ValidationError(f"This is not valid JSON: {error}.") from None
         if not isinstance(fields, dict):

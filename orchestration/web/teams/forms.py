@@ -7,6 +7,7 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
+from orchestration.adapters.bounded_json import BoundedDecoder
 from orchestration.engine.patterns import labels
 from orchestration.engine.settings import POINTERS, SETTINGS, Setting
 from orchestration.models import Team
@@ -106,7 +107,7 @@ class TeamForm(EditForm):
 
 def _rules(text: str, keys: Collection[str]) -> Mapping[str, list[str]]:
     try:
-        rules = json.loads(text)
+        rules = json.loads(text, cls=BoundedDecoder)
         return {key: [str(each) for each in to if str(each) in keys] for key, to in rules.items() if key in keys}
     except ValueError, TypeError, AttributeError:
         return {}

@@ -7,6 +7,7 @@ from django.http import QueryDict
 
 from orchestration import access
 from orchestration.actions.workflow_inputs import WorkflowInput
+from orchestration.adapters.bounded_json import BoundedDecoder
 from orchestration.models import User
 from orchestration.models.workflows import Workflow
 from orchestration.web.conflicts import Stored
@@ -19,7 +20,7 @@ class WorkflowForm(EditForm):
         "name": forms.TextInput({"dir": "auto", "placeholder": "Review and launch"}),
         "description": forms.Textarea({"rows": 2, "dir": "auto"}),
     }
-    nodes = forms.JSONField(required=False, widget=forms.HiddenInput)
+    nodes = forms.JSONField(decoder=BoundedDecoder, required=False, widget=forms.HiddenInput)
 
     def __init__(self, user: User, workflow: Workflow | None, posted: QueryDict | None = None) -> None:
         super().__init__(posted, instance=workflow, initial=workflow and workflow.content())
@@ -38,7 +39,7 @@ class WorkflowForm(EditForm):
             "judge_id": dict(access.configurations(self.user).values_list("pk", "name")),
         }
         try:
-            return "\n\n".join(_node_in_words(node, names) for node in json.loads(text))
+            return "\n\n".join(_node_in_words(node, names) for node in json.loads(text, cls=BoundedDecoder))
         except ValueError, TypeError, KeyError:
             return text
 
