@@ -8,8 +8,10 @@ from pathlib import Path
 from django.conf import settings
 from django.core.management import CommandError
 from django.db import OperationalError, connection
+lazy from psycopg.errors import LockNotAvailable
 
 from orchestration.queries.status import live_processes
+lazy from teamsite.patches.postgresql.base import connect_outside_pool
 
 # PostgreSQL names its locks by number.
 _NUMBERS = {"starting": int.from_bytes(b"teamsite"), "running": int.from_bytes(b"teamsitr")}
@@ -69,9 +71,8 @@ def _lock(name: str, seconds: float, refusal: str, *, shared: bool = False) -> I
             yield
         return
     try:
-        with connection.wrap_database_errors:
-            # Outside the pool, which would wait out its timeout and then hide the cause.
-            lock = connection.Database.connect(**connection.get_connection_params(), autocommit=True)  # type: ignore[attr-defined]
+        # The pool would wait out its timeout and then hide the cause.
+        lock = connect_outside_pool(connection)
     except OperationalError as problem:
         raise CommandError(f"Cannot reach the database. Check TEAMSITE_DATABASE_URL.\n{problem}") from None
     with closing(lock):
@@ -80,7 +81,7 @@ def _lock(name: str, seconds: float, refusal: str, *, shared: bool = False) -> I
         lock.execute("SET tcp_keepalives_idle = 20; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4")
         try:
             lock.execute(f"SELECT pg_advisory_lock{'_shared' * shared}({_NUMBERS[name]})")
-        except connection.Database.errors.LockNotAvailable:  # type: ignore[attr-defined]
+        except LockNotAvailable:
             raise CommandError(refusal) from None
         yield
 

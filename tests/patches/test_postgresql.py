@@ -6,6 +6,7 @@ from django.db import OperationalError
 from django.db.utils import ConnectionHandler
 
 from teamsite import environment
+from teamsite.patches.postgresql.base import connect_outside_pool
 
 POOL = {"min_size": 4, "max_size": 4, "timeout": 2}
 
@@ -48,3 +49,9 @@ def test_with_djangos_own_health_checks_it_still_fails(cut_off, kept):
     """When this fails, that half of the patch can go."""
     with pytest.raises(OperationalError):
         one_from(cut_off(kept=kept, ENGINE="django.db.backends.postgresql", CONN_HEALTH_CHECKS=True))
+
+
+def test_a_connection_outside_the_pool_reaches_the_same_database(cut_off):
+    database = cut_off(kept=False)
+    with connect_outside_pool(database) as apart:
+        assert apart.execute("SELECT current_database()").fetchone() == (database.settings_dict["NAME"],)

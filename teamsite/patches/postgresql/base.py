@@ -33,3 +33,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self.connection.pgconn.consume_input()
         except psycopg.OperationalError:
             self.close()
+
+
+def connect_outside_pool(database: Any) -> psycopg.Connection[Any]:
+    with database.wrap_database_errors:
+        return psycopg.connect(**database.get_connection_params(), autocommit=True)
