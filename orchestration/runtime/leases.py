@@ -122,9 +122,10 @@ def retire(worker: str) -> None:
 
 
 def expire_all() -> None:
-    """For a server that has the database to itself: whatever was running was so in a process now gone."""
+    """For the only server of a database: whatever was running was so in a process now gone, or in `teamsite run`."""
+    in_terminals = Worker.objects.filter(serves_queue=False).values("name")
     with writing():
-        Run.objects.filter(status="running").update(check_after=Now())
+        Run.objects.filter(status="running").exclude(worker__in=in_terminals).update(check_after=Now())
 
 
 def sweep(own_run_ids: Collection[int], can_judge: Callable[[], bool] = lambda: True) -> None:

@@ -40,3 +40,14 @@ def test_a_run_ends_even_if_telling_others_of_it_fails(api, runs, request):
     request.addfinalizer(lambda: run_settled.disconnect(fail))
 
     assert api.post(f"/runs/{runs[0]}/stop").json()["status"] == "stopped"
+
+
+def test_a_server_that_starts_leaves_a_run_in_a_terminal_alone(runs):
+    leases.claim(runs[0], "an earlier server")
+    leases.claim(runs[1], "a terminal")
+    leases.renew("a terminal", [runs[1]], serves_queue=False)
+
+    leases.expire_all()
+    leases.sweep([])
+
+    assert statuses() == ["queued", "running", "queued"]
