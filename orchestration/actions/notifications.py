@@ -37,7 +37,7 @@ def save_subscription(user: User, data: Mapping[str, Any], subscription: Subscri
     values = parse(SubscriptionInput, data)
     with writing():
         if subscription:
-            subscription = access.one(access.subscriptions(user), subscription.pk)
+            subscription = access.one(access.subscriptions(user).select_for_update(), subscription.pk)
             if given(values).get("kind", subscription.kind) != subscription.kind:
                 refuse({"kind": "The kind cannot change. Add another notification instead."})
             assign(subscription, given(values))

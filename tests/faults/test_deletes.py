@@ -1,4 +1,4 @@
-"""A delete is slipped in before each query of a request in turn."""
+"""A delete is slipped in after each query of a request in turn."""
 
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
@@ -43,12 +43,13 @@ def overtaken(api, request, ids, kind, position):
     queries, deleting = count(1), []
 
     def slip_in(execute, sql, *arguments):
+        result = execute(sql, *arguments)
         # SQLite lets no other writer into a transaction. In PostgreSQL's, the delete may have to wait for a lock.
         shut_out = connection.vendor == "sqlite" and (connection.in_atomic_block or sql.startswith("BEGIN"))
         if not shut_out and next(queries) == position:
             deleting.append(other_thread.submit(delete, api.user, kind, ids[kind]))
             wait(deleting, timeout=0.2 if connection.in_atomic_block else 60)
-        return execute(sql, *arguments)
+        return result
 
     with ThreadPoolExecutor(1) as other_thread, connection.execute_wrapper(slip_in):
         if method == "GET":
