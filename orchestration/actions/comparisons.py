@@ -12,6 +12,7 @@ from pydantic import Field
 
 from orchestration import access
 from orchestration.engine import spec
+from orchestration.engine.fields import Input, OneOrMore
 from orchestration.models import Comparison, ComparisonEntry, Conversation, Repeat, Run, Team, Trial, User
 from orchestration.models.runs import UNFINISHED
 from orchestration.queries.comparisons import state_of
@@ -21,7 +22,7 @@ from orchestration.runtime.database import writing
 from . import conversations, runs
 from .comparison_inputs import ComparisonInput, LineupInput, line_up, start_faults
 from .errors import Conflict
-from .inputs import Input, OneOrMore, parse, refuse
+from .inputs import parse, refuse
 from .team_drafts import restore_version
 from .teams import save_team
 

@@ -7,10 +7,11 @@ from copy import copy
 from typing import Annotated, Any, Literal
 from urllib.parse import parse_qs, urlsplit
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, WithJsonSchema
 
 from orchestration.adapters.providers.endpoint import DEFAULT_DEADLINE
 from orchestration.adapters.providers.presets import PRESETS, REHEARSAL, provider_at
+from orchestration.adapters.public_http import address_fault
 from orchestration.engine.fields import (
     NEVER_SHOWN,
     WRITE_ONLY,
@@ -46,7 +47,7 @@ def _provider(name: str) -> str:
 def _address(url: str) -> str:
     try:
         parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and " " not in url
+        usable = not address_fault(url) and " " not in url
         (parts.hostname or "").encode("idna")
     except ValueError:
         usable = False
@@ -85,6 +86,7 @@ def _context_size(tokens: int) -> int:
     return tokens
 
 
+Provider = Annotated[str, AfterValidator(_provider), WithJsonSchema({"type": "string", "enum": list(PRESETS)})]
 Headers = Annotated[dict[str, HeaderValue], Field(max_length=50), AfterValidator(_headers), WRITE_ONLY]
 PricePerMillion = Annotated[Amount, Field(le=1_000_000)]
 
@@ -92,7 +94,7 @@ PricePerMillion = Annotated[Amount, Field(le=1_000_000)]
 class ConnectionInput(Input):
     """What it takes to reach a model."""
 
-    provider: Annotated[str, AfterValidator(_provider), Field(examples=list(PRESETS))] = "other"
+    provider: Provider = "other"
     base_url: Annotated[Text, one_line(500), AfterValidator(_address)] = Field(
         "", title="Base URL", description="The address of the provider's API."
     )

@@ -1,13 +1,14 @@
 from collections.abc import Sequence
 
 from orchestration import access
+from orchestration.engine.fields import Input, Name
 from orchestration.engine.transcript import Entry, stored_entries
 from orchestration.models import Conversation, Team, Trial, User, Workflow
 from orchestration.queries.comparisons import results_of
 from orchestration.runtime.database import writing
 from orchestration.runtime.recording import inbox_changed
 
-from .inputs import Input, Name, parse
+from .inputs import parse
 from .runs import locked, stop
 
 

@@ -6,11 +6,11 @@ from typing import Any
 from django.db.models import F
 
 from orchestration import access
+from orchestration.engine.fields import MAX_NAME_CHARACTERS
 from orchestration.engine.settings import POINTERS
 from orchestration.models import Agent, Membership, Team
 
 from .attachments import copy_references
-from .inputs import MAX_NAME_CHARACTERS
 from .versions import record_versions
 
 

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field
 
 from orchestration import access
 from orchestration.engine import events, spec, workflow_spec
+from orchestration.engine.fields import Input, OneOrMore, refusal, storable_text
 from orchestration.engine.patterns import pattern_of
 from orchestration.engine.people import UserMessage
 from orchestration.engine.reading import match_name
@@ -18,7 +19,7 @@ from orchestration.runtime.forking import Changes, branch_from
 
 from .attachments import copy_to
 from .errors import Conflict
-from .inputs import Input, OneOrMore, parse, refusal, refuse, storable_text
+from .inputs import parse, refuse
 from .present_settings import NEW_APPROVAL, has_new_approval, with_present_settings
 from .runs import check_spending, locked, title_for, usable_spec
 

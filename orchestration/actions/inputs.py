@@ -6,23 +6,7 @@ from typing import Any
 import pydantic
 from django.core.exceptions import ValidationError
 
-from orchestration.engine.fields import (
-    MAX_NAME_CHARACTERS,
-    Dollars,
-    Id,
-    Input,
-    Name,
-    OneOrMore,
-    Text,
-    ZeroOrMore,
-    at_most,
-    fault_message,
-    refusal,
-    storable_text,
-)
-
-__all__ = ["MAX_NAME_CHARACTERS", "Dollars", "Id", "Name", "OneOrMore", "Text", "ZeroOrMore"]
-__all__ += ["at_most", "refusal", "storable_text"]
+from orchestration.engine.fields import Input, fault_message
 
 
 def parse[InputT: Input](schema: type[InputT], data: Mapping[str, Any]) -> InputT:

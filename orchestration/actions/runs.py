@@ -13,6 +13,7 @@ from pydantic import AfterValidator, Field
 
 from orchestration.engine import events, spec, workflow_spec
 from orchestration.engine.errors import RunError
+from orchestration.engine.fields import Id, Input, Text, storable_text
 from orchestration.engine.people import (
     ACTIONS,
     TAKES_TEXT,
@@ -37,7 +38,7 @@ from orchestration.runtime.spending import check_monthly_cap
 
 from . import tool_permissions
 from .errors import Conflict
-from .inputs import Id, Input, Text, parse, storable_text
+from .inputs import parse
 from .present_settings import NEW_APPROVAL, has_new_approval, with_present_settings
 
 _TITLE_LENGTH = 60

@@ -12,11 +12,10 @@ from pydantic import (
     create_model,
 )
 
+from orchestration.engine.fields import Id, Input, Name, Text, ZeroOrMore, at_most, refusal
 from orchestration.engine.limits import MAX_MEMBERS
 from orchestration.engine.patterns import PATTERNS, known_type
 from orchestration.engine.settings import given_fields
-
-from .inputs import Id, Input, Name, Text, ZeroOrMore, at_most, refusal
 
 MAX_SAMPLE_TASKS = 20
 REVISION = "The revision that you read. If it has been saved since, the answer is 409 and nothing changes."

@@ -7,8 +7,7 @@ from ninja import Field, Header, Router, Schema, Status
 
 from orchestration import access
 from orchestration.actions import attachments, conversations, runs
-from orchestration.actions.inputs import Id, Input, Name, Text
-from orchestration.engine.fields import at_most
+from orchestration.engine.fields import Id, Input, Name, Text, at_most
 from orchestration.engine.limits import MAX_ATTACHMENTS
 from orchestration.models import Conversation, Run, Team, Workflow
 from orchestration.queries.usage import summed, total_usage

@@ -76,7 +76,8 @@ def _call(method: str, path: str, operation: Schema) -> Schema:
         f"Body ({', '.join(body.get('content', ()))})": _fields(_content(body), marking_required=True),
         f"Answer ({status})": _fields(_content(answer), marking_required=False),
     }
-    about = {"summary": operation["summary"].capitalize(), "description": operation.get("description", "")}
+    notes = (each.get("description") for each in (operation, _resolved(_content(body))))
+    about = {"summary": operation["summary"].capitalize(), "description": "\n\n".join(filter(None, notes))}
     return {"method": method, "segments": path.removeprefix("/api/v1/").split("/"), "tables": tables, **about}
 
 

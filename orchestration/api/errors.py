@@ -9,8 +9,8 @@ from ninja import NinjaAPI, errors
 from ninja.parser import Parser
 
 from orchestration.actions.errors import Conflict, faults_by_field
-from orchestration.actions.inputs import fault_message
 from orchestration.adapters.bounded_json import BoundedDecoder, TooManyValues
+from orchestration.engine.fields import fault_message
 from orchestration.refusals import TOO_LARGE
 
 Fault = dict[str, str | None]

@@ -16,7 +16,8 @@ from pydantic import Field
 from orchestration import access
 from orchestration.actions import callers
 from orchestration.actions.errors import Conflict
-from orchestration.actions.inputs import Id, Input, Text, parse
+from orchestration.actions.inputs import parse
+from orchestration.engine.fields import Id, Input, Text
 from orchestration.models import Event, Run, User
 from orchestration.queries.reports import as_progress
 from orchestration.refusals import UNEXPECTED, failure_of

@@ -10,8 +10,9 @@ from pydantic import ConfigDict
 
 from orchestration import access
 from orchestration.actions import forks, runs
-from orchestration.actions.inputs import Id, Input, given
+from orchestration.actions.inputs import given
 from orchestration.engine import events
+from orchestration.engine.fields import Id, Input
 from orchestration.engine.result import ShortfallKind
 from orchestration.engine.usage import Usage
 from orchestration.models import InputRequest, Run, User

@@ -66,3 +66,11 @@ def test_an_answer_has_no_secret_and_gives_a_stored_value_that_would_now_be_refu
     (answer,) = api.get(path).json()["items"]
     assert answer["name"] == " Old\t"
     assert not secrets & answer.keys()
+
+
+def test_the_api_reference_has_a_forms_help_and_the_notes_for_programs(client):
+    form, reference = client.get("/agents/new/").text, client.get("/api/v1/docs").text
+    assert "What its teammates call it." in form
+    assert "What its teammates call it." in reference
+    assert "the one that you used last" in reference
+    assert "the one that you used last" not in form

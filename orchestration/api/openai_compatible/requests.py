@@ -11,7 +11,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile, UploadedFile
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from orchestration.actions.callers import Task
-from orchestration.actions.inputs import Text, fault_message
+from orchestration.engine.fields import Text, fault_message
 from orchestration.engine.reading import storable
 from orchestration.engine.transcript import Entry, note
 

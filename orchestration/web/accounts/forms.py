@@ -2,10 +2,11 @@ from typing import Any
 
 from allauth.account.forms import LoginForm
 from django import forms
+from django.http import QueryDict
 
 from orchestration.actions.accounts import time_zones
 from orchestration.actions.people import InviteInput, PersonInput
-from orchestration.models import ApiToken
+from orchestration.models import ApiToken, User
 from orchestration.web.forms import ActionForm, EditForm
 
 
@@ -49,9 +50,13 @@ class SignInForm(LoginForm):
 class TimeZoneForm(EditForm):
     time_zone = forms.Field(
         label="Time zone",
-        widget=forms.Select(choices=lambda: [(name, name.replace("_", " ")) for name in sorted(time_zones())]),
+        widget=forms.Select,
         help_text="For the dates on pages, the days under Usage, and the date and time that your teams are told.",
     )
+
+    def __init__(self, user: User, posted: QueryDict | None = None) -> None:
+        super().__init__(posted, initial={"time_zone": user.zone.key})
+        self.choose_from("time_zone", ((name, name.replace("_", " ")) for name in sorted(time_zones())))
 
 
 class TokenForm(forms.ModelForm):

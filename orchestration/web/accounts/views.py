@@ -4,7 +4,7 @@ from allauth.decorators import rate_limit
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
-from django.http import HttpResponse, QueryDict
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
@@ -34,11 +34,7 @@ def profile(request: SignedInRequest) -> HttpResponse:
         messages.success(request, "Password changed. You are signed out everywhere else.")
         return redirect("accounts:profile")
 
-    return form.attempt(change) or _profile(request, form, _zone_form(request))
-
-
-def _zone_form(request: SignedInRequest, posted: QueryDict | None = None) -> TimeZoneForm:
-    return TimeZoneForm(posted, initial={"time_zone": request.user.zone.key})
+    return form.attempt(change) or _profile(request, form, TimeZoneForm(request.user))
 
 
 def _profile(request: SignedInRequest, form: ChangePasswordForm, zone_form: TimeZoneForm) -> HttpResponse:
@@ -48,7 +44,7 @@ def _profile(request: SignedInRequest, form: ChangePasswordForm, zone_form: Time
 
 @require_POST
 def time_zone(request: SignedInRequest) -> HttpResponse:
-    form = _zone_form(request, request.POST)
+    form = TimeZoneForm(request.user, request.POST)
 
     def save() -> HttpResponse:
         accounts.set_time_zone(request.user, form.cleaned_data["time_zone"])
