@@ -3,10 +3,13 @@
 from datetime import timedelta
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
+from orchestration.engine.events import Notice
 from orchestration.models import Event, Run
 from orchestration.runtime import leases
+from orchestration.runtime.database import writing
 from orchestration.runtime.lifecycle import run_settled
 
 
@@ -51,3 +54,18 @@ def test_a_server_that_starts_leaves_a_run_in_a_terminal_alone(runs):
     leases.sweep([])
 
     assert statuses() == ["queued", "running", "queued"]
+
+
+def test_a_commit_opens_no_pipeline_in_which_a_frozen_worker_would_keep_its_locks(runs):
+    claim, pipelined = leases.claim(runs[0], "a worker"), []
+
+    def note(execute, sql, params, many, context):
+        pipelined.append(many)
+        return execute(sql, params, many, context)
+
+    with connection.execute_wrapper(note), writing():
+        recorder, run = leases.hold(claim.run)
+        recorder.add(run, *(Notice(text=str(number)) for number in range(100)))
+
+    assert set(pipelined) == {False}
+    assert [row.value.text for row in run.events.filter(type="notice").order_by("seq")] == list(map(str, range(100)))
