@@ -90,7 +90,7 @@ def send_message(
         with locked(user, conversation.pk, conversation.owner_id) as recorder:
             if idempotency_key and (earlier := _sent_before(conversation, idempotency_key, message)):
                 return earlier
-            run = unfinished.first()
+            run = unfinished.first() if recorder.seq else None
             if run is None or not run.stop_requested:
                 waiting = _addressed(run, to)
                 if run:

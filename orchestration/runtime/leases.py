@@ -67,11 +67,10 @@ def claim(run_id: int, worker: str) -> Claim | None:
                 return None
             lease = {"epoch": run.epoch + 1, "worker": worker, "check_after": Now() + LEASE}
             lifecycle.change(recorder, run, status="running", started_at=run.started_at or timezone.now(), **lease)
-            steps = run.recorded_steps()
     except ObjectDoesNotExist:
         return None
     calls = _billed_calls(run) if run.model_calls else []
-    return Claim(run, recorder.seq, steps, calls, _history(run))
+    return Claim(run, recorder.seq, run.recorded_steps(), calls, _history(run))
 
 
 def most_recoveries_beside(at_work: Iterable[Run]) -> int:

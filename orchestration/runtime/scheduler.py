@@ -18,7 +18,7 @@ CAPACITY = 512
 RESERVED = 32
 # Without a wake-up, since one can be lost.
 CHECK_SECONDS = 1
-_MOST_AT_ONCE = 1
+_MOST_AT_ONCE = 8
 _IDLE_SECONDS = 0.005
 _LONGEST_BACKLOG_WAIT_SECONDS = 1
 
@@ -54,27 +54,33 @@ class Scheduler:
         idle = False
         while not self._stopped:
             self._woken.clear()
-            claims, more = [], False
-            try:
-                claims, more = await database.in_database(self.claim_next, at_work(), idle=idle)
-            except database.UNREACHABLE:
-                logger.warning("The database is unreachable. Queued runs start when it is back.")
-            except Exception:
-                logger.exception("The queue could not be read.")
+            claims, more = await self._claim_some(at_work(), idle=idle)
             for claim in claims:
                 start(claim)
             idle = False if claims else await self._wait(for_idle=more)
 
-    def claim_next(self, at_work: Collection[Run], *, idle: bool) -> tuple[list[leases.Claim], bool]:
-        claims = []
-        while len(claims) < _MOST_AT_ONCE:
-            claim, more = self._claim_one([*at_work, *(each.run for each in claims)], idle=idle and not claims)
-            if not claim:
-                return claims, more
-            claims.append(claim)
-        return claims, True
+    async def _claim_some(self, at_work: list[Run], *, idle: bool) -> tuple[list[leases.Claim], bool]:
+        """Several in one trip to the database's thread, since on a busy event loop each trip is slow."""
+        claims: list[leases.Claim] = []
 
-    def _claim_one(self, at_work: Collection[Run], *, idle: bool) -> tuple[leases.Claim | None, bool]:
+        def claim_some() -> bool:
+            for _ in range(_MOST_AT_ONCE):
+                claim, more = self.claim_next(at_work, idle=idle and not claims)
+                if claim is None:
+                    break
+                claims.append(claim)
+                at_work.append(claim.run)
+            return more
+
+        try:
+            return claims, await database.in_database(claim_some)
+        except database.UNREACHABLE:
+            logger.warning("The database is unreachable. Queued runs start when it is back.")
+        except Exception:
+            logger.exception("A run could not be started.")
+        return claims, False
+
+    def claim_next(self, at_work: Collection[Run], *, idle: bool) -> tuple[leases.Claim | None, bool]:
         """A claim if one can be had now, and whether there are runs that only have to wait for a moment."""
         heads = queue_heads(leases.most_recoveries_beside(at_work))
         self._backlogs.intersection_update([head.queue for head in heads])
@@ -83,7 +89,7 @@ class Scheduler:
         backlog_may_start = idle or time.monotonic() > self._backlog_due
         for head in sorted(ready, key=self._rank):
             is_backlog = head.queue in self._backlogs
-            if (backlog_may_start or not is_backlog) and (claim := self._claim(head)):
+            if (backlog_may_start or not is_backlog) and (claim := leases.claim(head.run_id, self._worker)):
                 self._last_start[head.owner_id] = time.monotonic()
                 if is_backlog:
                     self._backlog_due = time.monotonic() + _LONGEST_BACKLOG_WAIT_SECONDS
@@ -95,15 +101,6 @@ class Scheduler:
         is_bulk = bool(head.lane) or head.queue in self._backlogs
         last_start = self._last_start.get(head.owner_id, 0)
         return is_bulk, head.owner_running, last_start, bool(head.lane), head.lane_running, head.run_id
-
-    def _claim(self, head: Head) -> leases.Claim | None:
-        try:
-            return leases.claim(head.run_id, self._worker)
-        except database.UNREACHABLE:
-            raise
-        except Exception:
-            logger.exception("Run %s could not be started. The others go ahead of it.", head.run_id)
-            return None
 
     async def _wait(self, *, for_idle: bool) -> bool:
         """Until a wake-up or the next check. True if the process was found idle first."""

@@ -15,9 +15,9 @@ class Worker:
         self.scheduler, self.at_work = Scheduler(name), []
 
     def start_next(self, idle=True):
-        claims, _ = self.scheduler.claim_next(self.at_work, idle=idle)
-        self.at_work += [claim.run for claim in claims]
-        return claims[0].run if claims else None
+        claim, _ = self.scheduler.claim_next(self.at_work, idle=idle)
+        self.at_work += [claim.run] if claim else []
+        return claim and claim.run
 
     def start_all(self, idle=True):
         return [run.message["text"] for run in iter(lambda: self.start_next(idle), None)]
@@ -102,6 +102,14 @@ def test_runs_that_keep_dying_together_are_kept_apart(user):
 def test_a_run_starts_even_if_no_worker_is_woken(api, provider, worker, monkeypatch):
     monkeypatch.setattr(lifecycle, "wake_a_worker", lambda: None)
     assert api.ask(api.make_team(provider, "sequential", "Ana"))["status"] == "completed"
+
+
+def test_a_run_that_cannot_be_read_holds_up_none_behind_it(api, provider, worker):
+    team = api.make_team(provider, "sequential", "Ana")
+    unreadable = api.create("/conversations", team_id=team["id"])["id"]
+    Conversation.objects.update(prelude=[{"kind": "unreadable"}])
+    api.send({"conversation_id": unreadable})
+    assert api.ask(team)["status"] == "completed"
 
 
 def test_sending_and_claiming_do_no_more_work_when_queues_are_long(api, provider, user):
