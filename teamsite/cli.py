@@ -1,4 +1,3 @@
-import gc
 import os
 import sys
 
@@ -49,8 +48,6 @@ def main() -> None:
 def _run(command: str, options: list[str]) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "teamsite.settings"
     open_files.raise_limit()
-    # At the default of 700, the collector keeps searching modules that are still being imported.
-    gc.set_threshold(20_000)
     try:
         settings.DATA_DIR  # noqa: B018 (the first use loads the settings)
     except ImproperlyConfigured as problem:

@@ -6,7 +6,7 @@ lazy import resource
 
 _WANTED = 65_536
 # For each thread's database connection, and for the process's own needs.
-_KEPT_BACK = 112
+_KEPT_BACK = 128
 
 
 def raise_limit() -> None:

@@ -21,7 +21,7 @@ from orchestration.engine.fields import Id, Input, Text
 from orchestration.models import Event, Run, User
 from orchestration.queries.reports import as_progress
 from orchestration.refusals import UNEXPECTED, failure_of
-from orchestration.runtime.database import in_database
+from orchestration.runtime.database import in_database, in_turn
 from orchestration.runtime.following import follow_run
 from teamsite import __version__
 
@@ -96,7 +96,7 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> t
     assert context.request
     context.request.scope[StreamFault.KEY].mcp_request_id = context.request_id
     try:
-        run = await in_database(_begin, user, params.name, params.arguments or {})
+        run = await in_turn(user.pk, _begin, user, params.name, params.arguments or {})
         await _report_progress(context, run)
         report = await in_database(callers.report, user, run, address)
     except ValidationError as error:

@@ -8,14 +8,16 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext
 from functools import cache, partial
 from typing import Any
+from weakref import WeakValueDictionary
 
+from channels.db import database_sync_to_async
 from django.db import InterfaceError, OperationalError, connection, transaction
 
 from orchestration.adapters.disk import disk_problem
 
 UNREACHABLE = (InterfaceError, OperationalError)
 _PATIENCE_SECONDS = 120
-_GIVE_WAY_SECONDS = 2
+_ACTIONS_OF_ONE_USER = 4
 
 _sqlite_writer = threading.RLock()
 
@@ -37,7 +39,8 @@ def _threads() -> ThreadPoolExecutor:
 
 
 _jobs: set[Future[Any]] = set()
-_turnstile = ThreadPoolExecutor(1, thread_name_prefix="turnstile")
+_turns: WeakValueDictionary[int, asyncio.Semaphore] = WeakValueDictionary()
+_action_threads = ThreadPoolExecutor(8, thread_name_prefix="action")
 _heartbeat_thread = ThreadPoolExecutor(1, thread_name_prefix="heartbeat")
 
 
@@ -61,16 +64,10 @@ def is_busy() -> bool:
     return bool(_jobs)
 
 
-async def in_database_last[**P, T](function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-    """For starting new work. Queued all together, a burst of it would hold up every step of the work under way."""
-    deadline = time.monotonic() + _GIVE_WAY_SECONDS
-
-    def enter() -> Future[T]:
-        job = _threads().submit(_call, partial(function, *args, **kwargs))
-        wait([job], timeout=max(0, deadline - time.monotonic()))
-        return job
-
-    return await asyncio.wrap_future(await asyncio.wrap_future(_turnstile.submit(enter)))
+async def in_turn[**P, T](user_id: int, action: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """Run an action for an async interface. One user's burst holds up neither other users nor the runs at work."""
+    async with _turns.setdefault(user_id, asyncio.Semaphore(_ACTIONS_OF_ONE_USER)):
+        return await database_sync_to_async(action, thread_sensitive=False, executor=_action_threads)(*args, **kwargs)
 
 
 async def in_database_at_once[**P, T](function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:

@@ -167,8 +167,6 @@ def _warm_up() -> None:
     warm_up()
     # What is loaded by now lives as long as the process, and searching it for garbage would stall every stream.
     gc.freeze()
-    # What is left is quick to search, and a finished run would otherwise wait in the oldest generation for hours.
-    gc.set_threshold(gc.get_threshold()[0], 2, 2)
 
 
 async def _repeat(duty: Callable[[], Awaitable[None]]) -> None:

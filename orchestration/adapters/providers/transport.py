@@ -6,7 +6,7 @@ import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, nullcontext
 from functools import cache, partial
-from typing import Any, cast
+from typing import Any
 
 import aiohttp
 import anyio.to_thread
@@ -19,7 +19,6 @@ from ..bounded_http import MB, limit_body
 from ..open_files import most_sockets
 from .endpoint import Endpoint
 from .faults import Rejection, broken_off, not_an_api, too_long
-from .pacing import Paced
 
 CONNECT_TIMEOUT = 10
 _NETWORK_ERRORS = (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError)
@@ -89,7 +88,6 @@ async def stream(endpoint: Endpoint, path: str, body: dict[str, Any], hear: Call
             if events.response.headers.get("content-type", "").startswith(("application/json", "text/html")):
                 hear(_document(await events.response.aread(), endpoint))
                 return False
-            events.response.stream = Paced(cast(httpx2.AsyncByteStream, events.response.stream))
             async for event in events:
                 if isinstance(event, dict):
                     hear(event)

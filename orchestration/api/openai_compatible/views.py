@@ -1,18 +1,15 @@
-import asyncio
 import hashlib
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db import connection
 from django.http import Http404, JsonResponse
 
 from orchestration.actions import callers, runs
 from orchestration.actions.errors import Conflict
 from orchestration.models import Run, User
-from orchestration.runtime.database import in_database
+from orchestration.runtime.database import in_database, in_turn
 
 from ..gateway import Call, Refusal
 from ..streams import event_stream
@@ -20,8 +17,6 @@ from .completions import Completion
 from .requests import ChatRequest, read_request
 
 _LONGEST_KEY = 190
-# Stopping waits for the run's worker, so it gets threads of its own.
-_stoppers = ThreadPoolExecutor(16, thread_name_prefix="stop")
 
 
 async def serve(call: Call, user: User) -> None:
@@ -67,7 +62,7 @@ def _subject(user: User, model: str) -> callers.Subject:
 async def _complete(call: Call, user: User) -> None:
     body = await call.body()
     request = read_request(body)
-    run = await in_database(_start, user, request, body, call.request.headers)
+    run = await in_turn(user.pk, _start, user, request, body, call.request.headers)
     completion = Completion(user, run, request.model, call.address, request.wants_json)
     if not request.stream:
         await call.unless_hung_up(_answer_whole(call, completion))
@@ -77,7 +72,7 @@ async def _complete(call: Call, user: User) -> None:
     finished = await call.unless_hung_up(call.answer(event_stream(chunks)))
     # Closing the stream is how a chat front end says Stop, but a caller with a key means to come back.
     if not finished and not call.request.headers.get("Idempotency-Key"):
-        await asyncio.wrap_future(_stoppers.submit(_stop, user, run))
+        await in_turn(user.pk, _stop, user, run)
 
 
 async def _answer_whole(call: Call, completion: Completion) -> None:
@@ -100,6 +95,6 @@ def _start(user: User, request: ChatRequest, body: bytes, headers: Mapping[str, 
 
 
 def _stop(user: User, run: Run) -> None:
-    with closing(connection), suppress(Http404):
+    with suppress(Http404):
         if Run.objects.filter(pk=run.pk, status__in=("queued", "running")).exists():
             runs.stop(user, run)

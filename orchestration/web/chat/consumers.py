@@ -8,8 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, suppress
 from typing import Any
 
-from channels.consumer import get_handler_name
-from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.http import Http404, QueryDict
 
@@ -18,10 +16,9 @@ from orchestration.actions.accounts import SESSIONS_CHANGED, still_signed_in
 from orchestration.actions.errors import reason
 from orchestration.actions.runs import send_message
 from orchestration.adapters.bounded_json import BoundedDecoder
-from orchestration.models import Conversation
 from orchestration.queries.timeline import working_seconds
 from orchestration.refusals import UNEXPECTED, failure_of
-from orchestration.runtime.database import UNREACHABLE, in_database, in_database_last
+from orchestration.runtime.database import UNREACHABLE, in_database, in_turn
 from orchestration.runtime.following import Batch, Delta, follow
 from orchestration.runtime.publishing import Message, listening, user_group
 from orchestration.web.pages import whole_number
@@ -71,10 +68,6 @@ class InboxConsumer(AsyncWebsocketConsumer):
         finally:
             for task in self._tasks:
                 task.cancel()
-
-    async def dispatch(self, message: Message) -> None:
-        """Without Channels' hop to a thread for each message."""
-        await getattr(self, get_handler_name(message))(message)
 
     async def connect(self) -> None:
         if not self.user.is_authenticated:
@@ -158,19 +151,13 @@ class ConversationConsumer(InboxConsumer):
             case _:
                 await self.send_frame({"refused": 'Send JSON such as {"type": "send", "text": "Hello"}.'})
 
-    def _conversation(self) -> Conversation | None:
-        return access.conversations(self.user).defer("prelude").filter(pk=self._pk).first()
-
     def _snapshot(self) -> Snapshot | None:
-        conversation = self._conversation()
+        conversation = access.conversations(self.user).defer("prelude").filter(pk=self._pk).first()
         return take_snapshot(conversation) if conversation else None
 
     async def _send_message(self, frame: Frame) -> Frame:
         try:
-            if not self._transcript.busy and (answer := await in_database_last(self._deliver_if_idle, frame)):
-                return answer
-            # It may wait for a run to stop, which needs the shared database thread to be free.
-            return await database_sync_to_async(self._deliver, thread_sensitive=False)(frame)
+            return await in_turn(self.user.pk, self._deliver, frame)
         except REFUSALS as refusal:
             return {"refused": reason(refusal)}
         except Http404:
@@ -180,16 +167,11 @@ class ConversationConsumer(InboxConsumer):
                 raise
             return {"refused": failure.message}
 
-    def _deliver_if_idle(self, frame: Frame) -> Frame | None:
-        conversation = self._conversation()
-        nothing_missed = conversation and conversation.last_seq == self._transcript.seq
-        return self._deliver(frame, conversation) if nothing_missed and not self._transcript.busy else None
-
-    def _deliver(self, frame: Frame, conversation: Conversation | None = None) -> Frame:
+    def _deliver(self, frame: Frame) -> Frame:
         session = self.scope["session"]
         if not session.exists(session.session_key):
             return {"refused": "You are signed out. Reload the page to sign in; your message is kept."}
-        conversation = conversation or access.one(access.conversations(self.user), self._pk)
+        conversation = access.one(access.conversations(self.user), self._pk)
         key = frame.get("idempotency_key", "")
         run = send_message(self.user, conversation, frame["text"], to=named_in(frame), idempotency_key=key)
         return {"accepted": run.pk}

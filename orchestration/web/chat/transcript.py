@@ -33,10 +33,6 @@ class Transcript:
             self.hold_back(snapshot.held_back_by)
 
     @property
-    def busy(self) -> bool:
-        return self.current is not None and self.current.run.unfinished
-
-    @property
     def queued(self) -> int | None:
         """The id of the run that has yet to start."""
         return self.current.run.pk if self.current and self.current.run.status == "queued" else None
