@@ -1,18 +1,19 @@
 """Plain SQL for the few statements that every turn makes, since the ORM takes longer to build one than it takes to run.
 
-With the ORM in their place, a W0 chat took 15% longer and 12% more CPU.
+With the ORM in their place, a W0 chat took at least 15% longer and 12% more CPU.
 
 Nothing here uses `executemany`. On PostgreSQL that opens a pipeline, and a worker frozen inside one is not "idle in a
 transaction", so no timeout would free its locks.
 """
 
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 from functools import cache
 from itertools import batched
 from typing import Any, Literal
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections
-from django.db.models import Field, Model, QuerySet
+from django.db.models import Field, Model
 
 Lock = Literal["wait", "unless_locked"]
 
@@ -22,11 +23,22 @@ _ROWS_A_STATEMENT = 40
 
 def fetch[M: Model](model: type[M], pk: int, *only: str, lock: Lock | None = None) -> M:
     """Like `objects.only(...).get(pk=pk)`. With `lock`, other writers of the row wait for this transaction."""
-    columns = _columns(["id", *only]) if only else "*"
-    locking = _LOCKS[lock] if lock and connection.vendor == "postgresql" else ""
-    for row in QuerySet(model).raw(f"SELECT {columns} FROM {_table(model)} WHERE id = %s {locking}", [pk]):
-        return row
-    raise model.DoesNotExist  # type: ignore[attr-defined]
+    database = connections[DEFAULT_DB_ALIAS]
+    fields = {name: field for name, field in _fields(model).items() if not only or name in only or name == "id"}
+    locking = _LOCKS[lock] if lock and database.vendor == "postgresql" else ""
+    with database.cursor() as cursor:
+        cursor.execute(f"SELECT {_columns(fields)} FROM {_table(model)} WHERE id = %s {locking}", [pk])
+        row = cursor.fetchone()
+    if row is None:
+        raise model.DoesNotExist  # type: ignore[attr-defined]
+    return model.from_db(DEFAULT_DB_ALIAS, list(fields), list(map(_in_python, fields.values(), row, strict=True)))
+
+
+def _in_python(field: Field[Any, Any], value: Any) -> Any:
+    if hasattr(field, "from_db_value"):
+        return field.from_db_value(value, None, connection)
+    # SQLite stores times in UTC, without saying so.
+    return value.replace(tzinfo=value.tzinfo or UTC) if isinstance(value, datetime) else value
 
 
 def insert(model: type[Model], rows: Sequence[dict[str, Any]], *, unless_present: bool = False) -> None:
