@@ -85,6 +85,21 @@ def test_signing_out_closes_that_sessions_sockets_and_a_new_password_all_the_oth
     assert handshake(site, phone) == 403
 
 
+def test_writing_to_a_socket_that_is_closing_is_no_fault(site, provider):
+    chat = site.create("/conversations", team_id=make_team(site, provider)["id"])["id"]
+    logged = len(site.server.output)
+
+    async def leave_the_close_unanswered():
+        async with socket_of(site, site.user, f"/ws/conversations/{chat}/") as socket:
+            await socket.receive()
+            browser_of(site, site.user).post("/sign-out")
+            run = site.create(f"/conversations/{chat}/messages", text="Go")
+            assert site.api.get(f"/runs/{run['id']}", params={"wait": 60}).json()["ok"]
+
+    asyncio.run(leave_the_close_unanswered())
+    assert "Traceback" not in site.server.output[logged:]
+
+
 @pytest.mark.parametrize("how", ["revoked", "deactivated"])
 def test_a_live_stream_ends_with_its_token(site, provider, how):
     provider.script(hangs("Half"))

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, suppress
 from typing import Any
 
+from autobahn.exception import Disconnected
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.http import Http404, QueryDict
 
@@ -63,8 +64,14 @@ class InboxConsumer(AsyncWebsocketConsumer):
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         self.user = scope["user"]
         self._tasks: list[asyncio.Task[None]] = []
+
+        async def send_while_open(message: Message) -> None:
+            # Daphne reports a close only once both sides have agreed on it.
+            with suppress(Disconnected):
+                await send(message)
+
         try:
-            await super().__call__(scope, receive, send)
+            await super().__call__(scope, receive, send_while_open)
         finally:
             for task in self._tasks:
                 task.cancel()
