@@ -3,6 +3,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -10,6 +11,7 @@ from typing import Any
 
 import aiohttp
 
+from orchestration.engine.limits import MAX_SIMULTANEOUS_RUNS
 from orchestration.models import Conversation, Run
 from tests.support.services import PostgreSQL, Redis, wait_until
 from tests.support.site import MANAGE
@@ -20,7 +22,7 @@ from ..figures import Figure
 from ..measuring import MB, PATIENCE_SECONDS, insist, median, now
 from ..ours import Teamsite
 from ..suite import Suite
-from ..workloads import SHORT, TASK, W0, W1
+from ..workloads import SHORT, TASK, W0, W1, Script
 
 _WORKERS = 2
 _SECONDS_BETWEEN_CHATS = 0.25
@@ -42,14 +44,16 @@ def _name(on_redis: bool) -> str:
     return "On Redis" if on_redis else "Embedded"
 
 
-def _queue_copies(run_id: int, count: int) -> None:
-    """Straight into the database, since they would be worked off nearly as fast as the API took them."""
-    run = Run.objects.select_related("conversation").get(pk=run_id)
-    conversations = [Conversation(owner_id=run.owner_id, team_id=run.conversation.team_id) for _ in range(count)]
+def _conversations(owner: int, team: int, count: int) -> list[int]:
+    made = Conversation.objects.bulk_create(Conversation(owner_id=owner, team_id=team) for _ in range(count))
+    return [each.pk for each in made]
+
+
+def _queue_copies(run: Run, count: int) -> None:
+    """Straight into the database, since the API would take minutes."""
     copied = {"owner_id": run.owner_id, "stored_spec": run.stored_spec, "message": run.message}
-    Run.objects.bulk_create(
-        Run(conversation=each, **copied) for each in Conversation.objects.bulk_create(conversations)
-    )
+    conversations = _conversations(run.owner_id, run.conversation.team_id, count)
+    Run.objects.bulk_create(Run(conversation_id=pk, **copied) for pk in conversations)
 
 
 def _chat_seconds(teamsite: Teamsite, team: int, repeats: int) -> float:
@@ -60,28 +64,53 @@ def _chat_seconds(teamsite: Teamsite, team: int, repeats: int) -> float:
     return median(times)
 
 
-def _second_user(bench: Bench, on_redis: bool) -> Iterator[Figure]:
+def _behind_a_backlog(bench: Bench, on_redis: bool, script: Script, workload: str) -> Iterator[Figure]:
     teamsite, count, repeats = _start(bench, on_redis), bench.sized(10_000, 2000), bench.sized(21, 9)
-    [conversation] = teamsite.conversations(teamsite.team(bench.model(W0)), 1)
+    [conversation] = teamsite.conversations(teamsite.team(bench.model(script)), 1)
     original = teamsite.finished(teamsite.send(conversation))["id"]
     teamsite.sign_in_as_another()
     team = teamsite.team(bench.model(W0))
     idle = _chat_seconds(teamsite, team, repeats)
 
     with teamsite.site.database():
-        _queue_copies(original, count)
-        theirs = Run.objects.exclude(owner_id=teamsite.site.user.pk).filter(pk__gt=original)
+        _queue_copies(Run.objects.get(pk=original), count)
+        theirs = Run.objects.filter(owner=Run.objects.get(pk=original).owner_id)
         done = theirs.filter(status="completed")
-        wait_until(lambda: done.count() >= 30, "the queue to move")
+        # A queue that appears all at once begins with as many runs as its owner may have at work.
+        wait_until(lambda: done.count() > MAX_SIMULTANEOUS_RUNS, "the queue to move", PATIENCE_SECONDS)
         before, began = done.count(), now()
         busy = _chat_seconds(teamsite, team, repeats)
-        seconds_each = (now() - began) / (done.count() - before)
+        seconds_each = (now() - began) / max(1, done.count() - before)
         insist(theirs.filter(status="queued").exists(), "The queue ran out before the chats did.")
 
-    name = f"{_name(on_redis)}, {count:,} W0 runs of another's queued"
+    name = f"{_name(on_redis)}, {count:,} {workload} runs of another's queued"
     yield Figure(f"{name}: a W0 chat before", "ms", idle)
     yield Figure(f"{name}: a W0 chat meanwhile", "ms", busy, at_most=2 * idle)
     yield Figure(f"{name}: time for each queued run", "ms", seconds_each)
+
+
+def _instant_backlog(bench: Bench, on_redis: bool) -> Iterator[Figure]:
+    return _behind_a_backlog(bench, on_redis, W0, "W0")
+
+
+def _slow_backlog(bench: Bench, on_redis: bool) -> Iterator[Figure]:
+    return _behind_a_backlog(bench, on_redis, W1, "W1")
+
+
+def _steady_posting(bench: Bench, on_redis: bool) -> Iterator[Figure]:
+    teamsite, count, connections = _start(bench, on_redis), 2000, 8
+    with teamsite.site.database():
+        conversations = _conversations(teamsite.site.user.pk, teamsite.team(bench.model(W0)), count)
+    theirs = teamsite.site.api
+    teamsite.sign_in_as_another()
+    team = teamsite.team(bench.model(W0))
+    with ThreadPoolExecutor(connections) as pool:
+        posts = [pool.submit(theirs.post, f"/conversations/{pk}/messages", json={"text": TASK}) for pk in conversations]
+        busy = _chat_seconds(teamsite, team, 3)
+        insist(not posts[-1].done(), "The messages ran out before the chats did.")
+        pool.shutdown(cancel_futures=True)
+    insist(all(post.cancelled() or post.result().is_success for post in posts), "A message was refused.")
+    yield Figure(f"{_name(on_redis)}, another posts over {connections} connections: a W0 chat meanwhile", "ms", busy)
 
 
 async def _post_together(teamsite: Teamsite, conversations: list[int]) -> Counter[str]:
@@ -104,12 +133,10 @@ def _flood(bench: Bench, on_redis: bool) -> Iterator[Figure]:
     teamsite = _start(bench, on_redis, open_files)
     team = teamsite.team(bench.model(SHORT))
     with teamsite.site.database():
-        made = Conversation.objects.bulk_create(
-            Conversation(owner_id=teamsite.site.user.pk, team_id=team) for _ in range(count)
-        )
+        conversations = _conversations(teamsite.site.user.pk, team, count)
         runs = Run.objects.filter(conversation__team=team)
         with teamsite.meter(teamsite.site.server) as meter:
-            answers = asyncio.run(_post_together(teamsite, [each.pk for each in made]))
+            answers = asyncio.run(_post_together(teamsite, conversations))
             wait_until(lambda: not runs.filter(ended_at=None).exists(), "the runs to end", PATIENCE_SECONDS)
         completed = runs.filter(status="completed").count()
     insist(completed == answers["accepted"], f"Of {answers['accepted']} accepted messages, {completed} were answered.")
@@ -138,7 +165,8 @@ def _part(measure: Any, on_redis: bool) -> Any:
     return part
 
 
+_MEASURES = (_instant_backlog, _slow_backlog, _steady_posting, _flood, _wide_teams)
 SUITE = Suite(
-    [_part(measure, on_redis) for on_redis in (False, True) for measure in (_second_user, _flood, _wide_teams)],
+    [_part(measure, on_redis) for on_redis in (False, True) for measure in _MEASURES],
     f"On Redis there are one web process, {_WORKERS} workers and PostgreSQL.",
 )

@@ -19,7 +19,9 @@ RESERVED = 32
 # Without a wake-up, since one can be lost.
 CHECK_SECONDS = 1
 _MOST_AT_ONCE = 8
-_IDLE_SECONDS = 0.005
+# Even a crowded process has short lulls, so a longer one is waited for while other people are chatting.
+_LULL_SECONDS, _LONG_LULL_SECONDS = 0.005, 0.1
+_CHATTING_SECONDS = 60
 _LONGEST_BACKLOG_WAIT_SECONDS = 1
 
 
@@ -104,18 +106,24 @@ class Scheduler:
 
     async def _wait(self, *, for_idle: bool) -> bool:
         """Until a wake-up or the next check. True if the process was found idle first."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(CHECK_SECONDS):
-                while for_idle and not self._woken.is_set():
-                    if await _stays_idle():
-                        return True
-                await self._woken.wait()
+        lull = _LONG_LULL_SECONDS if self._backlogs and self._others_are_chatting() else _LULL_SECONDS
+        deadline = time.monotonic() + CHECK_SECONDS
+        while (began := time.monotonic()) < deadline:
+            cpu_before = time.process_time()
+            if await self._is_woken_within(lull if for_idle else CHECK_SECONDS):
+                return False
+            # A process that is kept from the CPU uses little of it, but wakes late or has work left for the database.
+            on_time = time.monotonic() - began < lull + _LULL_SECONDS
+            if for_idle and on_time and time.process_time() - cpu_before < lull / 3 and not database.is_busy():
+                return True
         return False
 
+    def _others_are_chatting(self) -> bool:
+        since, with_backlog = time.monotonic() - _CHATTING_SECONDS, {owner for owner, _ in self._backlogs}
+        return any(at > since for owner, at in self._last_start.items() if owner not in with_backlog)
 
-async def _stays_idle() -> bool:
-    began, cpu_before = time.monotonic(), time.process_time()
-    await asyncio.sleep(_IDLE_SECONDS)
-    # A process that is kept from the CPU uses little of it, but wakes late or has work left for the database.
-    on_time = time.monotonic() - began < 2 * _IDLE_SECONDS
-    return on_time and time.process_time() - cpu_before < _IDLE_SECONDS / 2 and not database.is_busy()
+    async def _is_woken_within(self, seconds: float) -> bool:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._woken.wait()
+        return self._woken.is_set()
