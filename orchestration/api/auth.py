@@ -2,7 +2,7 @@ from django.http import HttpRequest
 from ninja.security import HttpBearer
 
 from orchestration.models import ApiToken, User
-from orchestration.runtime.database import in_database
+from orchestration.runtime.database import in_database, on_behalf_of
 
 
 def user_for_token(token: str) -> User | None:
@@ -18,4 +18,6 @@ class AsyncBearer(HttpBearer):
     """For calls that may stay open, which must not keep a database connection meanwhile."""
 
     async def authenticate(self, request: HttpRequest, token: str) -> User | None:
-        return await in_database(user_for_token, token)
+        user = await in_database(user_for_token, token)
+        on_behalf_of.set(user.pk if user else None)
+        return user

@@ -15,7 +15,7 @@ from orchestration.adapters.bounded_json import has_too_many_values
 from orchestration.adapters.disk import disk_problem
 from orchestration.models import User
 from orchestration.refusals import TOO_LARGE, UNEXPECTED, UNKNOWN_HOST, failure_of, server_error
-from orchestration.runtime.database import in_database
+from orchestration.runtime.database import in_database, on_behalf_of
 from teamsite.patches.django_asgi import request_without_body, send_response
 
 from .auth import user_for_token
@@ -137,5 +137,6 @@ def _check_address(request: HttpRequest) -> None:
 async def _caller(request: HttpRequest) -> User:
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() == "bearer" and (user := await in_database(user_for_token, token.strip())):
+        on_behalf_of.set(user.pk)
         return user
     raise Refusal(401, "invalid_api_key", NO_TOKEN, None, **{"WWW-Authenticate": "Bearer"})

@@ -4,10 +4,10 @@ import asyncio
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, nullcontext
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cache, partial
-from typing import Any
 from weakref import WeakValueDictionary
 
 from channels.db import database_sync_to_async
@@ -15,36 +15,45 @@ from django.db import InterfaceError, OperationalError, connection, transaction
 
 from orchestration.adapters.disk import disk_problem
 
+from .fair_pool import FairPool
+
 UNREACHABLE = (InterfaceError, OperationalError)
 _PATIENCE_SECONDS = 120
 _ACTIONS_OF_ONE_USER = 4
 
+on_behalf_of: ContextVar[int | None] = ContextVar("on_behalf_of", default=None)
+"""The user whose turn a task's calls of `in_database` take."""
+
 _sqlite_writer = threading.RLock()
+# Requests line up here first. Otherwise the one thread that writes for every run would wait behind each of them.
+_requests_line = threading.RLock()
+_serves_runs = ContextVar("serves_runs", default=False)
 
 
 @contextmanager
 def writing() -> Iterator[None]:
     """A write transaction. On SQLite writers queue on a lock, since its own busy handler polls with long sleeps."""
-    with _sqlite_writer if connection.vendor == "sqlite" else nullcontext(), transaction.atomic():
-        yield
-
-
-def _thread_count() -> int:
-    return 1 if connection.vendor == "sqlite" else 4
+    with ExitStack() as held:
+        if connection.vendor == "sqlite":
+            if not _serves_runs.get():
+                held.enter_context(_requests_line)
+            held.enter_context(_sqlite_writer)
+        with transaction.atomic():
+            yield
 
 
 @cache
-def _threads() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_thread_count(), thread_name_prefix="database")
+def threads() -> FairPool:
+    return FairPool(1 if connection.vendor == "sqlite" else 4, "database")
 
 
-_jobs: set[Future[Any]] = set()
 _turns: WeakValueDictionary[int, asyncio.Semaphore] = WeakValueDictionary()
 _action_threads = ThreadPoolExecutor(8, thread_name_prefix="action")
 _heartbeat_thread = ThreadPoolExecutor(1, thread_name_prefix="heartbeat")
 
 
 def _call[T](work: Callable[[], T]) -> T:
+    _serves_runs.set(True)
     try:
         return work()
     except UNREACHABLE:
@@ -54,14 +63,8 @@ def _call[T](work: Callable[[], T]) -> T:
 
 async def in_database[**P, T](function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """Run short ORM work off the event loop, on threads that keep their connections."""
-    job = _threads().submit(_call, partial(function, *args, **kwargs))
-    _jobs.add(job)
-    job.add_done_callback(_jobs.discard)
-    return await asyncio.wrap_future(job)
-
-
-def is_busy() -> bool:
-    return bool(_jobs)
+    work = partial(_call, partial(function, *args, **kwargs))
+    return await asyncio.wrap_future(threads().submit(on_behalf_of.get(), work))
 
 
 async def in_turn[**P, T](user_id: int, action: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -91,11 +94,11 @@ async def in_database_patiently[**P, T](function: Callable[P, T], /, *args: P.ar
 
 def close_connections() -> None:
     """Of every database thread."""
-    everyone = threading.Barrier(_thread_count())
+    everyone = threading.Barrier(threads().size)
 
     def close() -> None:
         connection.close()
         everyone.wait()
 
-    wait([_threads().submit(close) for _ in range(everyone.parties)])
+    wait([threads().submit(None, close) for _ in range(everyone.parties)])
     _heartbeat_thread.submit(lambda: connection.close()).result()

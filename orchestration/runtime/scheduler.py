@@ -19,6 +19,8 @@ RESERVED = 32
 # Without a wake-up, since one can be lost.
 CHECK_SECONDS = 1
 _MOST_AT_ONCE = 8
+# An owner with more than this waiting for the database's threads would gain nothing from another run.
+_MOST_JOBS_WAITING = 16
 # Even a crowded process has short lulls, so a longer one is waited for while other people are chatting.
 _LULL_SECONDS, _LONG_LULL_SECONDS = 0.005, 0.1
 _CHATTING_SECONDS = 60
@@ -39,6 +41,7 @@ class Scheduler:
         self._backlogs: set[tuple[int, str]] = set()
         self._last_start: dict[int, float] = {}
         self._backlog_due = 0.0
+        self._look_again_soon = False
 
     def wake(self) -> None:
         self._woken.set()
@@ -64,6 +67,7 @@ class Scheduler:
     async def _claim_some(self, at_work: list[Run], *, idle: bool) -> tuple[list[leases.Claim], bool]:
         """Several in one trip to the database's thread, since on a busy event loop each trip is slow."""
         claims: list[leases.Claim] = []
+        self._look_again_soon = False
 
         def claim_some() -> bool:
             for _ in range(_MOST_AT_ONCE):
@@ -89,7 +93,9 @@ class Scheduler:
         free = CAPACITY - len(at_work)
         ready = [head for head in heads if head.has_room and free > (RESERVED if head.owner_running else 0)]
         backlog_may_start = idle or time.monotonic() > self._backlog_due
-        for head in sorted(ready, key=self._rank):
+        keeping_up = [head for head in ready if database.threads().waiting(head.owner_id) <= _MOST_JOBS_WAITING]
+        self._look_again_soon = len(keeping_up) < len(ready)
+        for head in sorted(keeping_up, key=self._rank):
             is_backlog = head.queue in self._backlogs
             if (backlog_may_start or not is_backlog) and (claim := leases.claim(head.run_id, self._worker)):
                 self._last_start[head.owner_id] = time.monotonic()
@@ -106,6 +112,9 @@ class Scheduler:
 
     async def _wait(self, *, for_idle: bool) -> bool:
         """Until a wake-up or the next check. True if the process was found idle first."""
+        if self._look_again_soon:
+            await self._is_woken_within(_LULL_SECONDS)
+            return False
         lull = _LONG_LULL_SECONDS if self._backlogs and self._others_are_chatting() else _LULL_SECONDS
         deadline = time.monotonic() + CHECK_SECONDS
         while (began := time.monotonic()) < deadline:
@@ -114,7 +123,7 @@ class Scheduler:
                 return False
             # A process that is kept from the CPU uses little of it, but wakes late or has work left for the database.
             on_time = time.monotonic() - began < lull + _LULL_SECONDS
-            if for_idle and on_time and time.process_time() - cpu_before < lull / 3 and not database.is_busy():
+            if for_idle and on_time and time.process_time() - cpu_before < lull / 3 and not database.threads().is_busy:
                 return True
         return False
 

@@ -17,7 +17,7 @@ from orchestration.adapters.disk import disk_problem
 from orchestration.models import Run
 
 from . import leases, outbox
-from .database import UNREACHABLE, in_database, in_database_at_once
+from .database import UNREACHABLE, in_database, in_database_at_once, on_behalf_of
 from .endpoints import close_clients, warm_up
 from .publishing import WORKERS, Message, listening
 from .runner import Runner
@@ -102,6 +102,7 @@ class Supervisor:
     async def _execute(self, claim: leases.Claim) -> None:
         run_id = claim.run.pk
         current_run.set(run_id)
+        on_behalf_of.set(claim.run.owner_id)
         if superseded := self._runners.get(run_id):
             superseded.interrupt()
         runner = self._runners[run_id] = Runner(claim)

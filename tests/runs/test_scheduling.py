@@ -1,10 +1,15 @@
 """Which queued run starts next."""
 
+import threading
+from concurrent.futures import wait
+from functools import partial
+
 import pytest
 from django.db import connection
 
 from orchestration.models import Conversation, Run, User
-from orchestration.runtime import lifecycle, scheduler
+from orchestration.runtime import database, lifecycle, scheduler
+from orchestration.runtime.fair_pool import FairPool
 from orchestration.runtime.scheduler import Scheduler
 
 
@@ -83,6 +88,19 @@ def test_a_busy_worker_holds_back_a_backlog_but_no_chat(user, other_user, monkey
     assert worker.start_all(idle=False) == ["user", "user"]
 
 
+def test_no_run_is_added_for_an_owner_whose_runs_are_waiting_for_the_database(user, other_user):
+    queue(user, 1)
+    queue(other_user, 1)
+    worker, release = Worker(), threading.Event()
+    jobs = [database.threads().submit(user.pk, release.wait) for _ in range(30)]
+    try:
+        assert worker.start_all() == ["other"]
+    finally:
+        release.set()
+    wait(jobs)
+    assert worker.start_all() == ["user"]
+
+
 def test_the_last_places_are_for_people_with_nothing_at_work(user, other_user, admin, monkeypatch):
     monkeypatch.setattr(scheduler, "CAPACITY", 3)
     monkeypatch.setattr(scheduler, "RESERVED", 1)
@@ -133,3 +151,13 @@ def test_sending_and_claiming_do_no_more_work_when_queues_are_long(api, provider
         return len(counted)
 
     assert instructions(2) * 1.2 > instructions(500)
+
+
+def test_owners_take_turns_on_the_databases_thread():
+    pool, release, done = FairPool(1, "test"), threading.Event(), []
+    pool.submit(None, release.wait)
+    jobs = [pool.submit(name[0], partial(done.append, name)) for name in ("a1", "a2", "a3", "a4", "b1", "b2")]
+    jobs.pop(2).cancel()
+    release.set()
+    wait(jobs)
+    assert done == ["a1", "b1", "a2", "b2", "a4"]

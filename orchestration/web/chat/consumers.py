@@ -19,7 +19,7 @@ from orchestration.actions.runs import send_message
 from orchestration.adapters.bounded_json import BoundedDecoder
 from orchestration.queries.timeline import working_seconds
 from orchestration.refusals import UNEXPECTED, failure_of
-from orchestration.runtime.database import UNREACHABLE, in_database, in_turn
+from orchestration.runtime.database import UNREACHABLE, in_database, in_turn, on_behalf_of
 from orchestration.runtime.following import Batch, Delta, follow
 from orchestration.runtime.publishing import Message, listening, user_group
 from orchestration.web.pages import whole_number
@@ -63,6 +63,7 @@ class InboxConsumer(AsyncWebsocketConsumer):
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         self.user = scope["user"]
+        on_behalf_of.set(self.user.pk)
         self._tasks: list[asyncio.Task[None]] = []
 
         async def send_while_open(message: Message) -> None:
