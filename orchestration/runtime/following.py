@@ -152,6 +152,9 @@ class _Follower:
         if self._wants_deltas and isinstance(event.value, BOUNDARIES):
             self._lengths.pop((event.run_id, event.value.key), None)
             self._boundaries[event.run_id, event.value.key] = event.seq
+            if event.type in ("turn_started", "planning_started"):
+                # So that its text is asked for even if every push of it is lost.
+                self._lengths[event.run_id, event.value.key] = {}
         elif event.type == "status_changed" and _settles(event):
             self._lengths.clear()
         return event
