@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from orchestration import access
 from orchestration.adapters.documents import reader
-from orchestration.adapters.documents.fair_pool import POOL
+from orchestration.adapters.fair_pool import FILE_WORK
 from orchestration.engine.fields import name_key
 from orchestration.engine.limits import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS
 from orchestration.engine.people import AttachmentRef
@@ -129,7 +129,7 @@ def _readable(user: User, uploads: Sequence[UploadedFile]) -> Iterator[list[Atta
     """Each is read now, while there is someone to hear that it cannot be."""
     _check_uploads(uploads)
     with _stored(uploads, _names(uploads, set())) as attachments:
-        checks = [POOL.submit(user.pk, _problem, attachment) for attachment in attachments]
+        checks = [FILE_WORK.submit(user.pk, _problem, attachment) for attachment in attachments]
         # All must have ended before a failure erases the files.
         wait(checks)
         if problems := [problem for check in checks if (problem := check.result())]:

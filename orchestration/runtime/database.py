@@ -14,8 +14,7 @@ from channels.db import database_sync_to_async
 from django.db import InterfaceError, OperationalError, connection, transaction
 
 from orchestration.adapters.disk import disk_problem
-
-from .fair_pool import FairPool
+from orchestration.adapters.fair_pool import FairPool
 
 UNREACHABLE = (InterfaceError, OperationalError)
 _PATIENCE_SECONDS = 120
@@ -44,7 +43,7 @@ def writing() -> Iterator[None]:
 
 @cache
 def threads() -> FairPool:
-    return FairPool(1 if connection.vendor == "sqlite" else 4, "database")
+    return FairPool("database", 1 if connection.vendor == "sqlite" else 4)
 
 
 _turns: WeakValueDictionary[int, asyncio.Semaphore] = WeakValueDictionary()
@@ -94,7 +93,7 @@ async def in_database_patiently[**P, T](function: Callable[P, T], /, *args: P.ar
 
 def close_connections() -> None:
     """Of every database thread."""
-    everyone = threading.Barrier(threads().size)
+    everyone = threading.Barrier(threads().shared)
 
     def close() -> None:
         connection.close()

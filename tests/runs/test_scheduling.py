@@ -2,14 +2,12 @@
 
 import threading
 from concurrent.futures import wait
-from functools import partial
 
 import pytest
 from django.db import connection
 
 from orchestration.models import Conversation, Run, User
 from orchestration.runtime import database, lifecycle, scheduler
-from orchestration.runtime.fair_pool import FairPool
 from orchestration.runtime.scheduler import Scheduler
 
 
@@ -151,13 +149,3 @@ def test_sending_and_claiming_do_no_more_work_when_queues_are_long(api, provider
         return len(counted)
 
     assert instructions(2) * 1.2 > instructions(500)
-
-
-def test_owners_take_turns_on_the_databases_thread():
-    pool, release, done = FairPool(1, "test"), threading.Event(), []
-    pool.submit(None, release.wait)
-    jobs = [pool.submit(name[0], partial(done.append, name)) for name in ("a1", "a2", "a3", "a4", "b1", "b2")]
-    jobs.pop(2).cancel()
-    release.set()
-    wait(jobs)
-    assert done == ["a1", "b1", "a2", "b2", "a4"]

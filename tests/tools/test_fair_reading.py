@@ -7,8 +7,8 @@ from contextlib import contextmanager
 import pytest
 
 from orchestration.adapters.documents import reader
-from orchestration.adapters.documents.fair_pool import POOL, FairPool
 from orchestration.adapters.documents.reading import Source
+from orchestration.adapters.fair_pool import FILE_WORK, FairPool
 from orchestration.adapters.tools.files import Keywords, StoredFile, search_files
 
 LONG = "Nothing of note here.\n" * 20_000 + "The gate code is 4711.\n"
@@ -28,7 +28,7 @@ def path(tmp_path):
 
 
 async def test_a_file_is_read_and_searched_while_others_have_a_backlog(gate, path):
-    backlog = [POOL.submit(owner, gate.wait) for owner in (1, 2) for _ in range(30)]
+    backlog = [FILE_WORK.submit(owner, gate.wait) for owner in (1, 2) for _ in range(30)]
     async with asyncio.timeout(60):
         found = await search_files([StoredFile("notes.txt", path, 3)], Keywords(query="gate code"))
     assert found.startswith("--- notes.txt, offset ")
@@ -37,7 +37,7 @@ async def test_a_file_is_read_and_searched_while_others_have_a_backlog(gate, pat
 
 
 def test_with_every_place_taken_people_take_turns(gate):
-    pool, order = FairPool(shared=1, reserved=0), []
+    pool, order = FairPool("test", 1), []
     started = threading.Event()
     pool.submit(1, lambda: (started.set(), gate.wait()))
     assert started.wait(60)

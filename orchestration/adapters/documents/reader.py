@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..disk import CANNOT_WRITE, disk_problem
-from .fair_pool import POOL
+from ..fair_pool import FILE_WORK
 from .reading import READ_SECONDS, READERS_VERSION, READING_FILE, TEXT_FILE, Reading, Source
 from .text import CODE_PAGE_VARIABLE
 
@@ -84,7 +84,7 @@ async def read_in_background(owner: int, path: Path, source: Source) -> Reading:
     if reading := await asyncio.to_thread(_current, path):
         return reading
     try:
-        return await asyncio.wrap_future(POOL.submit(owner, read, path, source))
+        return await asyncio.wrap_future(FILE_WORK.submit(owner, read, path, source))
     except OSError as error:
         if not (problem := disk_problem(error)):
             raise

@@ -10,7 +10,7 @@ from orchestration.engine.context.passages import page_of
 from orchestration.engine.errors import ToolError
 
 from ..documents import reader
-from ..documents.fair_pool import POOL
+from ..fair_pool import FILE_WORK
 from ..public_http import Refused, address_fault, public_session, read_at_most
 from .builtin import Arguments, Builtin
 
@@ -65,4 +65,4 @@ def _readable(body: bytes, source: reader.Source, offset: int) -> str:
 
 async def fetch_page(reader_id: int, allowed_networks: Sequence[str], arguments: Address) -> str:
     body, source = await _download(arguments.url.strip(), allowed_networks)
-    return await asyncio.wrap_future(POOL.submit(reader_id, _readable, body, source, arguments.offset))
+    return await asyncio.wrap_future(FILE_WORK.submit(reader_id, _readable, body, source, arguments.offset))

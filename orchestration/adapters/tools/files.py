@@ -13,7 +13,7 @@ from orchestration.engine.errors import ToolError
 from orchestration.engine.fields import name_key
 
 from ..documents import reader, search
-from ..documents.fair_pool import POOL
+from ..fair_pool import FILE_WORK
 from ..spreadsheets import delimiter_of, without_formulas
 from .builtin import Arguments, Builtin
 
@@ -108,7 +108,7 @@ async def read_part(files: Sequence[StoredFile], arguments: Part) -> str:
     if reading.characters <= _SHORT_CHARACTERS:
         text = await asyncio.to_thread(reader.text_of, file.path)
     else:
-        text = await asyncio.wrap_future(POOL.submit(file.reader_id, reader.text_of, file.path))
+        text = await asyncio.wrap_future(FILE_WORK.submit(file.reader_id, reader.text_of, file.path))
     part = page_of(text, arguments.offset)
     return f"[{reading.caveat}]\n{part}" if reading.caveat else part
 
@@ -117,7 +117,7 @@ async def _matches(files: Sequence[StoredFile], characters: int, query: str) -> 
     paths = {file.name: str(file.path) for file in files}
     if characters <= _SHORT_CHARACTERS:
         return await asyncio.to_thread(search.matches, paths, query)
-    return await asyncio.wrap_future(POOL.submit(files[0].reader_id, search.matches_in_subprocess, paths, query))
+    return await asyncio.wrap_future(FILE_WORK.submit(files[0].reader_id, search.matches_in_subprocess, paths, query))
 
 
 def _cited(passage: Passage) -> str:

@@ -1,9 +1,9 @@
-"""Slow work on files, shared between people so that one person's backlog holds up nobody else."""
+"""Threads that are shared between people, so that one person's backlog holds up nobody else."""
 
 import os
 import threading
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -14,14 +14,21 @@ type _Job = tuple[Future[Any], Callable[[], Any]]
 class FairPool:
     """Anyone may fill the `shared` places. The `reserved` ones go only to people who have no job under way."""
 
-    def __init__(self, shared: int, reserved: int) -> None:
-        self._shared = shared
-        self._threads = ThreadPoolExecutor(shared + reserved, thread_name_prefix="documents")
+    def __init__(self, name: str, shared: int, reserved: int = 0) -> None:
+        self.shared = shared
+        self._threads = ThreadPoolExecutor(shared + reserved, name)
         self._lock = threading.Lock()
-        self._waiting: dict[int, deque[_Job]] = {}
-        self._running: Counter[int] = Counter()
+        self._waiting: dict[Hashable, deque[_Job]] = {}
+        self._running: Counter[Hashable] = Counter()
 
-    def submit[T](self, owner: int, function: Callable[..., T], *arguments: Any) -> Future[T]:
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._waiting or self._running)
+
+    def waiting(self, owner: Hashable) -> int:
+        return len(self._waiting.get(owner, ()))
+
+    def submit[T](self, owner: Hashable, function: Callable[..., T], *arguments: Any) -> Future[T]:
         future: Future[T] = Future()
         with self._lock:
             self._waiting.setdefault(owner, deque()).append((future, partial(function, *arguments)))
@@ -34,7 +41,7 @@ class FairPool:
             if future.set_running_or_notify_cancel():
                 try:
                     future.set_result(job())
-                except Exception as error:
+                except BaseException as error:
                     future.set_exception(error)
             with self._lock:
                 self._running -= Counter([owner])
@@ -42,10 +49,12 @@ class FairPool:
                     # To the back of the line.
                     self._waiting[owner] = self._waiting.pop(owner)
 
-    def _take(self) -> tuple[int, _Job] | None:
+    def _take(self) -> tuple[Hashable, _Job] | None:
         with self._lock:
-            owner = min(self._waiting, key=self._running.__getitem__, default=None)
-            if owner is None or (self._running[owner] and self._running.total() >= self._shared):
+            if not self._waiting:
+                return None
+            owner = min(self._waiting, key=self._running.__getitem__)
+            if self._running[owner] and self._running.total() >= self.shared:
                 return None
             self._running[owner] += 1
             job = self._waiting[owner].popleft()
@@ -54,5 +63,5 @@ class FairPool:
             return owner, job
 
 
-POOL = FairPool(shared=max(2, min(4, os.cpu_count() or 1)), reserved=2)
+FILE_WORK = FairPool("documents", shared=max(2, min(4, os.cpu_count() or 1)), reserved=2)
 """Each job waits on at most one subprocess, so the places bound the memory that they can take."""
