@@ -6,6 +6,10 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import F, Model, Q, QuerySet
 from django.shortcuts import get_object_or_404
 
+from orchestration.engine import spec
+from orchestration.engine.spec import workflow as workflow_spec
+from orchestration.engine.spec.settings import Budgeted
+
 from .engine.spec import Member
 from .models import Agent, Conversation, InputRequest, LLMConfiguration, ModelCall, Run, Team, User, Workflow
 from .models.attachments import Attachment
@@ -158,3 +162,19 @@ def subscriptions(user: User) -> QuerySet[Subscription]:
 def people(user: User) -> QuerySet[User]:
     require_admin(user)
     return User.objects.all()
+
+
+def present_spec(user: User, conversation: Conversation) -> spec.Team | workflow_spec.Workflow | None:
+    """What a new message goes to. None once the user may no longer set its team or workflow to work."""
+    subject = (
+        teams(user).filter(pk=conversation.team_id).first()
+        if conversation.team_id
+        else workflows(user).filter(pk=conversation.workflow_id or 0).first()
+    )
+    if subject is None:
+        return None
+    present = subject.to_spec()
+    if conversation.keeps_lineup and (first := conversation.runs.order_by("pk").first()):
+        # Its limits were its share of a comparison's.
+        return first.spec.model_copy(update=present.model_dump(include=set(Budgeted.model_fields)))
+    return present

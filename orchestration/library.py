@@ -5,6 +5,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
+from orchestration.engine.input_requests import Answer
+from orchestration.engine.patterns.magentic.manager import Manager, Situation
+from orchestration.engine.patterns.magentic.standard import StandardManager
+
 from .adapters.providers import transport
 from .adapters.providers.context_size import FoundSizes
 from .adapters.providers.endpoint import Endpoint
@@ -13,10 +17,7 @@ from .adapters.providers.remote import RemoteModel
 from .engine.errors import ToolError
 from .engine.in_memory import MemoryJournal, run_team
 from .engine.ledger import ProgressLedger, Statement, TaskLedger, Verdict
-from .engine.magentic.manager import Manager, Situation
-from .engine.magentic.standard import StandardManager
 from .engine.messages import ToolSpec
-from .engine.people import Answer
 from .engine.ports import Model, Tool
 from .engine.spec import Member, Team
 

@@ -1,8 +1,10 @@
 """Background work. A task may call actions; lower layers send it by its name in `runtime.queue`."""
 
-from .runtime import loop, outbox
+from orchestration.notifications import outbox
+from orchestration.runtime import loop
+from orchestration.runtime.worker.supervisor import supervisor
+
 from .runtime.queue import SEND_NOTIFICATIONS, START_RUNS, app
-from .runtime.supervisor import supervisor
 
 
 @app.task(name=START_RUNS)
@@ -13,3 +15,7 @@ def start_runs() -> None:
 @app.task(name=SEND_NOTIFICATIONS)
 def send_notifications() -> None:
     loop.run(outbox.send_due())
+
+
+# For deliveries that are tried again, and those whose task was lost.
+supervisor.other_duties.append(outbox.send_due)

@@ -17,8 +17,9 @@ from twisted.internet import reactor as untyped_reactor
 from twisted.internet.defer import Deferred
 
 from orchestration import refusals
-from orchestration.runtime import leases, loop
-from orchestration.runtime.supervisor import SHUTDOWN_SECONDS, supervisor
+from orchestration.runtime import loop
+from orchestration.runtime.worker import leases
+from orchestration.runtime.worker.supervisor import SHUTDOWN_SECONDS, supervisor
 
 from .admission import accept
 from .asgi import application

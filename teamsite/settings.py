@@ -99,7 +99,7 @@ if REDIS_URL:
     _layer = {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [REDIS_URL]}}
     CHANNEL_LAYERS = {"default": _layer}
 else:
-    CHANNEL_LAYERS = {"default": {"BACKEND": "orchestration.runtime.local_layer.LocalChannelLayer"}}
+    CHANNEL_LAYERS = {"default": {"BACKEND": "orchestration.runtime.live.local_layer.LocalChannelLayer"}}
 
 _email_url = environment.url_with_scheme("TEAMSITE_EMAIL_URL", "smtp", "smtp+tls", "smtp+ssl", "consolemail")
 EMAIL_ENABLED = bool(_email_url)

@@ -6,7 +6,7 @@ import time
 from collections import Counter, defaultdict
 
 from orchestration.models import Run
-from orchestration.runtime.leases import LEASE
+from orchestration.runtime.worker.leases import LEASE
 from tests.faults.processes import runs_held_by, wait_for_workers
 from tests.support.services import wait_until
 

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from orchestration.engine.fields import Dollars, Name, OneOrMore, Text
 from orchestration.engine.limits import MAX_WORKFLOW_NODES
+from orchestration.engine.spec.fields import Dollars, Name, OneOrMore, Text
 
 from .team_files.documents import read_document
 from .team_files.fields import Part, checked

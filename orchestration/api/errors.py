@@ -8,9 +8,9 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from ninja import NinjaAPI, errors
 from ninja.parser import Parser
 
-from orchestration.actions.errors import Conflict, faults_by_field
 from orchestration.adapters.bounded_json import BoundedDecoder, TooManyValues
-from orchestration.engine.fields import fault_message
+from orchestration.editing.errors import Conflict, faults_by_field
+from orchestration.engine.spec.fields import fault_message
 from orchestration.refusals import TOO_LARGE
 
 Fault = dict[str, str | None]

@@ -43,7 +43,7 @@ class Refusal(Exception):
 
 
 @dataclass
-class Call:
+class ApiCall:
     scope: dict[str, Any]
     request: HttpRequest
     receive: Callable[[], Awaitable[Message]]
@@ -90,12 +90,12 @@ class Call:
 class Gateway:
     def __init__(self, pages: Callable[..., Awaitable[None]]) -> None:
         self._pages = pages
-        self._servers: dict[str, Callable[[Call, User], Awaitable[None]]] = {}
+        self._servers: dict[str, Callable[[ApiCall, User], Awaitable[None]]] = {}
 
     async def __call__(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
         if (first := scope["path"][1:].partition("/")[0]) not in _MODULES:
             return await self._serve_page(scope, receive, send)
-        call = Call(scope, request_without_body(scope), receive, send)
+        call = ApiCall(scope, request_without_body(scope), receive, send)
         try:
             return await self._serve(first, call)
         except Refusal as refused:
@@ -117,7 +117,7 @@ class Gateway:
                 raise
             await send_response(server_error(request_without_body(scope)), send)
 
-    async def _serve(self, name: str, call: Call) -> None:
+    async def _serve(self, name: str, call: ApiCall) -> None:
         _check_address(call.request)
         user = await _caller(call.request)
         if name not in self._servers:

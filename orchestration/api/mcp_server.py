@@ -14,19 +14,19 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from pydantic import Field
 
 from orchestration import access
-from orchestration.actions import callers
-from orchestration.actions.errors import Conflict
-from orchestration.actions.inputs import parse
-from orchestration.engine.fields import Id, Input, Text
+from orchestration.conversations import callers
+from orchestration.conversations.reports import as_progress
+from orchestration.editing.errors import Conflict
+from orchestration.editing.inputs import parse
+from orchestration.engine.spec.fields import Id, Input, Text
 from orchestration.models import Event, Run, User
-from orchestration.queries.reports import as_progress
 from orchestration.refusals import UNEXPECTED, failure_of
 from orchestration.runtime.database import in_database, in_turn
-from orchestration.runtime.following import follow_run
+from orchestration.runtime.live.subscribe import follow_run
 from teamsite import __version__
 
 from .errors import faults_of, in_words
-from .gateway import Call, Refusal
+from .gateway import ApiCall, Refusal
 from .streams import StreamFault
 
 Context = ServerRequestContext[Any, Any]
@@ -53,7 +53,7 @@ _SCHEMA = {
 }
 
 
-async def serve(call: Call, user: User) -> None:
+async def serve(call: ApiCall, user: User) -> None:
     request = call.request
     if request.path.rstrip("/") != "/mcp":
         raise Refusal(404, "unknown_url", "The MCP server is at /mcp, over Streamable HTTP.")

@@ -9,7 +9,7 @@ from typing import Any
 from django.http import StreamingHttpResponse
 
 from orchestration.models import Event, Run
-from orchestration.runtime.following import Delta, follow_run
+from orchestration.runtime.live.subscribe import Delta, follow_run
 
 KEEP_ALIVE = ": keep-alive\n\n"
 _JSON_RPC_INTERNAL_ERROR = -32603

@@ -10,9 +10,9 @@ from django.views.decorators.csrf import csrf_exempt
 
 from teamsite.patches.django_urls import decorate_views
 
-from . import docs
 from .errors import refusal
-from .v1 import api
+from .rest import docs
+from .rest.router import api
 
 
 @csrf_exempt

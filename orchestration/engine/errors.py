@@ -1,6 +1,6 @@
 from typing import Literal
 
-from .reading import storable
+from .reply_parsing import storable
 from .usage import Tokens
 
 FaultKind = Literal["passing", "overflow", "setup", "refused", "invalid"]

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, TypeAdapter
 
+from .input_requests import Answer, AttachmentRef, RequestKind
 from .ledger import ProgressLedger
 from .messages import Purpose
-from .people import Answer, AttachmentRef, RequestKind
 from .result import Shortfall, Status, StopReason
 from .usage import Usage
 from .values import Value

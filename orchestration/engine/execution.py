@@ -7,21 +7,21 @@ from datetime import date
 from typing import Literal
 
 from .context.summaries import recorded_summaries
+from .entries import Entry
 from .errors import RunError, Waiting
-from .intake import messages_read, read_message
-from .magentic.manager import Manager
+from .input_requests import UserMessage
 from .patterns import pattern_of
-from .patterns.magentic import Magentic
-from .people import UserMessage
+from .patterns.magentic.manager import Manager
+from .patterns.magentic.pattern import Magentic
+from .patterns.team_run import TeamRun
 from .ports import Journal, Resources
 from .result import Ending, Shortfall, StopReason, is_ok, recorded_shortfalls, with_stop_reason
-from .runnable import Job, Runnable
-from .scope import Scope, Stretch
 from .spec import Team
-from .teamwork import TeamRun
-from .transcript import Entry
-from .workflow import WorkflowRun
-from .workflow_spec import Workflow
+from .spec.workflow import Workflow
+from .steps.runnable import Job, Runnable
+from .steps.scope import Scope, Session
+from .steps.user_messages import messages_read, read_message
+from .workflow.run import WorkflowRun
 
 _NOTHING = "The run ended before there was any reply."
 
@@ -63,7 +63,7 @@ class Execution:
         self._manager = manager
         summaries = {entry.source: entry.text for entry in history if entry.kind == "summary"}
         self._scope = Scope(
-            Stretch(
+            Session(
                 journal,
                 resources,
                 sleep,
@@ -77,14 +77,14 @@ class Execution:
 
     def stop(self) -> None:
         """End it now, keeping partial replies. Cancelling `outcome` instead leaves no trace, as a crash would."""
-        if not self._scope.stretch.stopping:
-            self._scope.stretch.stopping = True
+        if not self._scope.session.stopping:
+            self._scope.session.stopping = True
             if self._working:
                 self._working.cancel()
 
     async def outcome(self) -> Outcome:
         self._working = asyncio.create_task(self._work())
-        if self._scope.stretch.stopping:
+        if self._scope.session.stopping:
             self._working.cancel()
         try:
             ending = await self._working

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from .entries import Entry
 from .errors import RunError
 from .events import Event, InputAnswered, InputRequested
 from .execution import Execution, Outcome
-from .magentic.manager import Manager
-from .people import Answer, AttachmentRef, UserMessage
+from .input_requests import Answer, AttachmentRef, UserMessage
+from .keys import Key, Step
+from .patterns.magentic.manager import Manager
 from .ports import Attached, CallRecord, DraftField, Model, Tool
 from .spec import Member, Team
-from .steps.keys import Key, Step
-from .transcript import Entry
-from .workflow_spec import Workflow
+from .spec.workflow import Workflow
 
 
 @dataclass

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 from .events import Event
+from .input_requests import AttachmentRef, UserMessage
+from .keys import Step, Steps
 from .messages import Image, Purpose, Reply, Request, ToolSpec
-from .people import AttachmentRef, UserMessage
 from .spec import Member
-from .steps.keys import Step, Steps
 from .usage import Tokens, Usage
 from .values import Value
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from .steps.keys import Steps, results_of
+from .keys import Steps, results_of
 from .values import Value
 
 Status = Literal["queued", "running", "waiting", "completed", "stopped", "failed"]

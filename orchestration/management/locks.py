@@ -10,7 +10,7 @@ from django.core.management import CommandError
 from django.db import OperationalError, connection
 lazy from psycopg.errors import LockNotAvailable
 
-from orchestration.queries.status import live_processes
+from orchestration.runtime.worker.status import live_processes
 lazy from teamsite.patches.postgresql.base import connect_outside_pool
 
 # PostgreSQL names its locks by number.

@@ -11,7 +11,7 @@ from django.db.models.signals import post_delete, pre_delete
 from django.dispatch import receiver
 from django.urls import reverse
 
-from orchestration.engine.people import AttachmentRef
+from orchestration.engine.input_requests import AttachmentRef
 
 from .agents import Agent
 from .conversations import Conversation

@@ -7,9 +7,10 @@ from django.db import models
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from orchestration.engine import events, spec, workflow_spec
+from orchestration.engine import events, spec
+from orchestration.engine.keys import Step, StepKind
 from orchestration.engine.result import is_ok
-from orchestration.engine.steps.keys import Step, StepKind
+from orchestration.engine.spec import workflow as workflow_spec
 from orchestration.engine.usage import Usage
 
 from .conversations import Conversation

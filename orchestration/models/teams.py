@@ -4,7 +4,7 @@ from django.db import models
 from django.urls import reverse
 
 from orchestration.engine import patterns, spec
-from orchestration.engine.settings import POINTERS, SETTINGS
+from orchestration.engine.spec.settings import POINTERS, SETTINGS
 
 from .agents import Agent
 from .base import Shareable

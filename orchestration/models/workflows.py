@@ -6,7 +6,8 @@ from django.db.models import F, Q
 from django.db.models.deletion import Collector
 from django.urls import reverse
 
-from orchestration.engine import spec, workflow_spec
+from orchestration.engine import spec
+from orchestration.engine.spec import workflow as workflow_spec
 
 from .agents import Agent
 from .base import Shareable

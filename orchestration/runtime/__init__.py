@@ -1,0 +1,1 @@
+"""Joins the engine to the database, to Celery and to the people who watch."""

@@ -10,14 +10,14 @@ from django.db import transaction
 from django.dispatch import Signal
 from django.utils import timezone
 
+from orchestration.access import present_spec
 from orchestration.engine import events
+from orchestration.engine.entries import Entry, note, stored_entries, tool_result
 from orchestration.engine.execution import Outcome
-from orchestration.engine.intake import messages_read
+from orchestration.engine.keys import Key
 from orchestration.engine.result import Shortfall, recorded_shortfalls
-from orchestration.engine.steps.keys import Key
-from orchestration.engine.transcript import Entry, note, stored_entries, tool_result
+from orchestration.engine.steps.user_messages import messages_read
 from orchestration.models import Run
-from orchestration.queries.conversations import present_spec
 
 from .database import UNREACHABLE
 from .queue import wake_a_worker
@@ -174,7 +174,7 @@ def _memory_from_events(run: Run) -> list[Entry]:
             case events.InputAnswered(kind="question" | "pause" | "plan_review", answer=answer) if answer.text:
                 memory[str(row.seq)] = Entry(kind="user", text=answer.text)
             case events.HandedOver() as over:
-                memory[over.key] = note(f"{over.member} handed off to {over.to}.", floor=over.to_id)
+                memory[over.key] = note(f"{over.member} handed off to {over.to}.", in_charge=over.to_id)
             case events.ToolCompleted() as used if used.outcome != "error":
                 memory[used.key] = tool_result(used.member_id, used.tool, used.arguments, used.result)
             case events.TurnCompleted() as turn if turn.text:

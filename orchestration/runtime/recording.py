@@ -6,12 +6,11 @@ from typing import Any
 
 from django.utils import timezone
 
-from orchestration.engine import events
-from orchestration.engine.steps import keys
+from orchestration.engine import events, keys
 from orchestration.models import Conversation, Event, InputRequest, Run, Step
 
 from . import rows
-from .publishing import conversation_group, push_on_commit, tell_user
+from .live.push import conversation_group, push_on_commit, tell_user
 
 
 @dataclass(frozen=True)

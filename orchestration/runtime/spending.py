@@ -6,10 +6,10 @@ from typing import Any
 from django.db.models import F, QuerySet, Sum
 from django.utils import timezone
 
+from orchestration.adapters.providers.prices import OwnPrice, Price, list_price
 from orchestration.engine.errors import RunError
 from orchestration.engine.spec import Member
 from orchestration.models import LLMConfiguration, ModelCall, Run, User
-from orchestration.queries.configurations import price_of
 
 # A call whose usage went unreported counts at its estimate, so that it is no way around the cap.
 _SPENT = Sum(F("cost") + F("estimated_cost"), default=0.0)
@@ -60,3 +60,11 @@ def _require_price(configuration: LLMConfiguration) -> None:
         )
     if configuration.fallback:
         _require_price(configuration.fallback)
+
+
+def price_of(configuration: LLMConfiguration) -> Price | None:
+    if configuration.simulated:
+        return OwnPrice(0, 0)
+    if configuration.input_price is not None and configuration.output_price is not None:
+        return OwnPrice(configuration.input_price, configuration.output_price, configuration.cached_input_price)
+    return list_price(configuration.provider, configuration.base_url, configuration.model)

@@ -8,10 +8,10 @@ from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from orchestration.engine.people import Answer
+from orchestration.engine.input_requests import Answer
 from orchestration.engine.spec import Team
+from orchestration.engine.spec.workflow import Workflow
 from orchestration.engine.usage import Usage
-from orchestration.engine.workflow_spec import Workflow
 from orchestration.web import markdown
 from orchestration.web.formats import cost, duration, tokens
 

@@ -3,7 +3,7 @@
 from django import template
 
 from orchestration.engine.spec import Team
-from orchestration.engine.workflow_spec import Workflow
+from orchestration.engine.spec.workflow import Workflow
 from orchestration.web.diagrams.drawing import Drawing
 from orchestration.web.diagrams.pictures import draw_picture
 from orchestration.web.diagrams.teams import draw_team

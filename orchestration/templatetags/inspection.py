@@ -1,11 +1,11 @@
 from django import template
 
-from orchestration.actions.forks import team_at
+from orchestration.comparisons.results import repeat_of
+from orchestration.conversations.branches import branches_of
+from orchestration.conversations.forks import team_at
 from orchestration.engine.events import TurnFailed
 from orchestration.engine.patterns import pattern_of
 from orchestration.models import Run
-from orchestration.queries.branches import branches_of
-from orchestration.queries.comparisons import repeat_of
 from orchestration.web.formats import brief_time
 
 register = template.Library()

@@ -15,8 +15,8 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from orchestration import access
-from orchestration.queries import sharing
-from orchestration.queries.files import reading_of
+from orchestration.runtime.resources.stored_files import reading_of
+from orchestration.teams import sharing
 from orchestration.web.formats import cost, dollars, member_colour, tokens
 
 register = template.Library()

@@ -15,7 +15,7 @@ from django.http import QueryDict
 from django.utils.text import normalize_newlines
 
 from orchestration.adapters.bounded_json import BoundedDecoder
-from orchestration.queries.team_changes import Change
+from orchestration.teams.changes import Change
 
 Value = str | bool | list[str]
 

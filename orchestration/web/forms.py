@@ -8,8 +8,8 @@ from django.core.exceptions import ValidationError
 from django.db.models import Model
 from django.forms.utils import pretty_name
 
-from orchestration.actions.errors import Conflict, faults_by_field
-from orchestration.engine.fields import Input, is_secret, plain_types
+from orchestration.editing.errors import Conflict, faults_by_field
+from orchestration.engine.spec.fields import Input, is_secret, plain_types
 
 from .conflicts import Difference, Stored, by_name, fingerprints, reconcile
 

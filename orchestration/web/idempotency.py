@@ -8,8 +8,8 @@ from typing import Any
 
 from django.http import HttpResponse
 
-from orchestration.actions.errors import Conflict
-from orchestration.actions.submissions import Claim
+from orchestration.editing.errors import Conflict
+from orchestration.editing.submissions import Claim
 
 from .requests import SignedInRequest
 

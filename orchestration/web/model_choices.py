@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from orchestration import access
 from orchestration.models import LLMConfiguration, User
-from orchestration.queries.agents import usual_configuration
+from orchestration.teams.agents import usual_configuration
 
 
 def model_label(configuration: LLMConfiguration) -> str:

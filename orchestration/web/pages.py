@@ -13,7 +13,7 @@ from django.http import Http404, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django_htmx.http import HttpResponseClientRedirect
 
-from orchestration.actions.errors import Conflict, reason
+from orchestration.editing.errors import Conflict, reason
 from orchestration.models import Agent, Team, User
 from orchestration.models.base import Shareable
 

@@ -4,7 +4,7 @@ from typing import Any
 from django.utils import timezone
 from django.utils.deprecation import MiddlewareMixin
 
-from orchestration.actions.accounts import adopt_time_zone
+from orchestration.accounts.accounts import adopt_time_zone
 
 COOKIE = "time_zone"
 """Every page sets it to the browser's."""

@@ -7,7 +7,7 @@ import pytest
 from django.urls import URLResolver, get_resolver, resolve
 
 from orchestration.api.gateway import _MODULES as GATEWAY_PREFIXES
-from orchestration.api.v1 import api
+from orchestration.api.rest.router import api
 from orchestration.web.chat.routing import websocket_urlpatterns
 from tests.access.table import ALLOWED, SIGN_IN, Visitor, read_routes, routes_with_any_ids
 from tests.access.world import BUILT, SAID, Snapshot, World

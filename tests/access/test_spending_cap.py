@@ -1,6 +1,6 @@
 import pytest
 
-from orchestration.actions import people
+from orchestration.accounts import people
 from tests.support.provider import Gate, says
 
 pytestmark = pytest.mark.usefixtures("worker")

@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 
-from orchestration.actions import accounts
+from orchestration.accounts import accounts
 from orchestration.models import McpServer, ToolPermission, User
 from orchestration.models.comparisons import ComparisonEntry
 from tests.support.provider import fails

@@ -6,9 +6,9 @@ from django.core.management import call_command
 from django.test import Client
 from django.utils import timezone
 
-from orchestration.actions import accounts, people
-from orchestration.actions.errors import Conflict
+from orchestration.accounts import accounts, people
 from orchestration.api.auth import user_for_token
+from orchestration.editing.errors import Conflict
 from orchestration.engine.errors import RunError
 from orchestration.models import Delivery, ModelCall, User
 from orchestration.runtime.spending import check_monthly_cap

@@ -3,7 +3,7 @@ from django.core.cache import cache
 from django.db import connection
 from django.test import Client
 
-from orchestration.actions import accounts
+from orchestration.accounts import accounts
 from orchestration.models import User
 
 pytestmark = pytest.mark.django_db

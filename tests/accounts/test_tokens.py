@@ -1,6 +1,6 @@
 import pytest
 
-from orchestration.actions import accounts
+from orchestration.accounts import accounts
 from orchestration.api.auth import user_for_token
 from orchestration.models import ApiToken, User
 

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from orchestration.actions.configurations import use_rehearsal
+from orchestration.configurations.configurations import use_rehearsal
 from orchestration.models import User
 from tests.browser.chatting import box, click, expect_ending, make_team
 from tests.support.browser import check_accessibility

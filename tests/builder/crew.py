@@ -3,8 +3,8 @@
 import pytest
 from django.core.exceptions import ValidationError
 
-from orchestration.actions.agents import save_agent
-from orchestration.actions.teams import save_team
+from orchestration.teams.agents import save_agent
+from orchestration.teams.teams import save_team
 
 
 def agents(user, *names, **fields):

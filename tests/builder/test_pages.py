@@ -2,9 +2,9 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from orchestration.actions.agents import delete_agent, save_agent
-from orchestration.actions.teams import save_team
 from orchestration.models import Agent, LLMConfiguration, Team
+from orchestration.teams.agents import delete_agent, save_agent
+from orchestration.teams.teams import save_team
 from orchestration.web.teams.views import show_draft
 from tests.support.forms import fields
 

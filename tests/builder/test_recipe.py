@@ -43,3 +43,10 @@ def test_one_module_and_one_line_add_a_team_type(tmp_path, provider):
             assert "Debate" in pages.get(page).text, page
     finally:
         site.close()
+
+
+def test_every_file_that_the_architecture_page_names_is_there():
+    named = set(re.findall(r"`([\w/]+/(?:\w+\.(?:py|md))?)`", (ROOT / "docs/architecture.md").read_text()))
+    assert len(named) > 40
+    missing = {path for path in named if not (ROOT / path).exists() and not (ROOT / "orchestration" / path).exists()}
+    assert missing == {"node/NAME/"}

@@ -1,10 +1,10 @@
 import pytest
 
-from orchestration.actions.agents import delete_agent, save_agent
-from orchestration.actions.errors import Conflict
-from orchestration.actions.team_drafts import AgentDraft, save_team_with_agents
-from orchestration.actions.teams import delete_team, save_team
+from orchestration.editing.errors import Conflict
 from orchestration.models import Agent, LLMConfiguration, Team, Workflow
+from orchestration.teams.agents import delete_agent, save_agent
+from orchestration.teams.teams import delete_team, save_team
+from orchestration.teams.with_agents import AgentEdit, save_team_with_agents
 
 from .crew import agents, faults, names, seats, team_of
 
@@ -124,9 +124,9 @@ def test_what_is_in_use_cannot_be_deleted_until_it_is_free(user):
 
 def test_a_team_and_its_new_agents_are_saved_together_or_not_at_all(user):
     data = {"name": "Desk", "members": [{"agent_id": "a"}, {"agent_id": "b"}], "handoff_rules": {"a": ["b"]}}
-    twins = {"a": AgentDraft({"name": "Ana"}), "b": AgentDraft({"name": "ana"})}
+    twins = {"a": AgentEdit({"name": "Ana"}), "b": AgentEdit({"name": "ana"})}
     assert set(faults(save_team_with_agents, user, data, twins)) == {"members.1.agent_id"}
     assert not Agent.objects.exists() and not Team.objects.exists()
 
-    team = save_team_with_agents(user, data, twins | {"b": AgentDraft({"name": "Ben"})}).to_spec()
+    team = save_team_with_agents(user, data, twins | {"b": AgentEdit({"name": "Ben"})}).to_spec()
     assert team.handoff_rules == {team.members[0].id: (team.members[1].id,)}

@@ -3,11 +3,11 @@ from django.core.exceptions import PermissionDenied
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.http import Http404
 
-from orchestration.actions.agents import delete_agent, save_agent
-from orchestration.actions.attachments import add_references
-from orchestration.actions.errors import Conflict
-from orchestration.actions.team_drafts import duplicate_team
-from orchestration.actions.teams import delete_team, save_team
+from orchestration.attachments.attachments import add_references
+from orchestration.editing.errors import Conflict
+from orchestration.teams.agents import delete_agent, save_agent
+from orchestration.teams.teams import delete_team, save_team
+from orchestration.teams.with_agents import duplicate_team
 
 from .crew import agents, faults, names, team_of
 

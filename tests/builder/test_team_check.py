@@ -2,7 +2,7 @@ import pytest
 
 from orchestration.engine.spec import Member, Team
 from orchestration.models import LLMConfiguration
-from orchestration.queries.team_check import check_team
+from orchestration.teams.check import check_team
 
 pytestmark = pytest.mark.django_db
 

@@ -1,11 +1,11 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orchestration.actions.agents import delete_agent, save_agent
-from orchestration.actions.team_drafts import restore_version
-from orchestration.actions.teams import save_team
 from orchestration.models import LLMConfiguration, TeamVersion
-from orchestration.queries.team_changes import Change
+from orchestration.teams.agents import delete_agent, save_agent
+from orchestration.teams.changes import Change
+from orchestration.teams.teams import save_team
+from orchestration.teams.with_agents import restore_version
 
 from .crew import agents, names, seats, team_of
 

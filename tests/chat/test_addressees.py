@@ -2,8 +2,8 @@
 
 import pytest
 
-from orchestration.actions.errors import Conflict
-from orchestration.actions.runs import Addressee, send_message
+from orchestration.conversations.runs import Addressee, send_message
+from orchestration.editing.errors import Conflict
 from orchestration.models import Conversation
 from tests.support.provider import ledger, opening, says
 

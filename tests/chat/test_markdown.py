@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orchestration.web.chat.drafts import Draft
+from orchestration.web.chat.transcript.streaming import Draft
 from orchestration.web.markdown import render
-from orchestration.web.remembering import Remembered
+from orchestration.web.text_cache import TextCache
 
 PIECES = [
     *("word ", "\n", "\n\n", "\r\n", "**", "`", "```py\n", "```\n", "- ", "1. ", "> ", "# ", "| a | b |\n|-|-:|\n"),
@@ -111,7 +111,7 @@ def test_a_draft_that_starts_over_shows_only_the_new_text():
 
 def test_the_cache_forgets_the_least_recent_text_once_it_is_full():
     worked = []
-    shout = Remembered(lambda text: worked.append(text[0]) or text.upper(), characters=5000)
+    shout = TextCache(lambda text: worked.append(text[0]) or text.upper(), characters=5000)
     for letter in "abacab":
         assert shout(letter * 1000) == letter.upper() * 1000
     assert "".join(worked) == "abcb"

@@ -7,7 +7,7 @@ from django.template.loader import render_to_string
 from django.test.utils import CaptureQueriesContext
 
 from orchestration.models import Attachment, Conversation
-from orchestration.web.chat.transcript import embedded_transcript
+from orchestration.web.chat.transcript.page import embedded_transcript
 from tests.chat.stored import long_conversation
 
 

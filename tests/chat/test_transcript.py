@@ -6,12 +6,12 @@ import re
 import pytest
 from django.utils.html import escape
 
+from orchestration.conversations.search import search
+from orchestration.conversations.transcripts import transcript
 from orchestration.models import Conversation, Event, Run
-from orchestration.queries.search import search
-from orchestration.queries.transcripts import transcript
 from orchestration.web.chat.consumers import MOST_DRAWN_ON_THE_LOOP
-from orchestration.web.chat.snapshot import Snapshot, snapshot_around, take_snapshot
-from orchestration.web.chat.transcript import Transcript
+from orchestration.web.chat.transcript.page import Transcript
+from orchestration.web.chat.transcript.snapshot import Snapshot, snapshot_around, take_snapshot
 from tests.chat.stored import long_conversation
 from tests.support.provider import Gate, calls, fails, hands_off, hangs, ledger, opening, picks, says
 from tests.support.services import wait_until

@@ -1,9 +1,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from orchestration.comparisons.lineup import VARIANTS, Lineup, as_type
 from orchestration.engine import spec
 from orchestration.models import Team
-from orchestration.queries.lineup import VARIANTS, Lineup, as_type
 
 quick = settings(max_examples=100, derandomize=True, deadline=None, database=None)
 

@@ -4,7 +4,7 @@ import io
 import pytest
 from django.urls import reverse
 
-from orchestration.actions.configurations import use_rehearsal
+from orchestration.configurations.configurations import use_rehearsal
 from orchestration.models import Agent, Run
 from tests.comparisons.comparing import by_key, compare, settled, start, vote_for
 from tests.support.provider import Gate, fails, says

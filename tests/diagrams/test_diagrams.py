@@ -6,7 +6,7 @@ import pytest
 from django.template import Context, Template
 
 from orchestration.engine.spec import Member, Team
-from orchestration.engine.workflow_spec import ApprovalNode, BranchNode, Link, Option, Workflow
+from orchestration.engine.spec.workflow import ApprovalNode, BranchNode, Link, Option, Workflow
 from orchestration.web.diagrams.teams import draw_team
 from orchestration.web.diagrams.workflows import draw_workflow
 

@@ -8,12 +8,12 @@ import pytest
 
 from orchestration.engine.context.shortening import shortened
 from orchestration.engine.context.sizes import characters, most_tokens, request_tokens, tokens
+from orchestration.engine.entries import Entry, note
 from orchestration.engine.errors import ModelError
 from orchestration.engine.messages import ToolSpec
 from orchestration.engine.ports import Tool
 from orchestration.engine.spec import Member
-from orchestration.engine.transcript import Entry, note
-from orchestration.engine.workflow_spec import TeamNode, Workflow
+from orchestration.engine.spec.workflow import TeamNode, Workflow
 from tests.support.replies import calls, finishes, hangs, ledger, opening, picks, says
 from tests.support.stage import Play, ScriptedModel, counter, play, team, whole
 

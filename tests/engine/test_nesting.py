@@ -2,12 +2,12 @@
 
 import pytest
 
+from orchestration.engine.entries import Entry
+from orchestration.engine.keys import Key, Step
 from orchestration.engine.patterns import PATTERNS
 from orchestration.engine.patterns.base import Pattern
 from orchestration.engine.result import Ending
-from orchestration.engine.steps.keys import Key, Step
-from orchestration.engine.transcript import Entry
-from orchestration.engine.workflow_spec import ApprovalNode, TeamNode, Workflow
+from orchestration.engine.spec.workflow import ApprovalNode, TeamNode, Workflow
 from tests.support.stage import Play, play, team
 
 from .test_workflows import agent

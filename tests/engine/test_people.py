@@ -5,8 +5,8 @@ from itertools import repeat
 
 import pytest
 
+from orchestration.engine.input_requests import UserMessage, reads_as_approval
 from orchestration.engine.messages import ToolSpec
-from orchestration.engine.people import UserMessage, reads_as_approval
 from orchestration.engine.ports import Tool
 from orchestration.engine.spec import Member
 from tests.support.replies import calls, hangs, ledger, opening, picks, says

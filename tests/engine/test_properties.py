@@ -9,9 +9,9 @@ import pytest
 
 from orchestration.engine.errors import ModelError
 from orchestration.engine.in_memory import MemoryJournal
-from orchestration.engine.people import Answer
+from orchestration.engine.input_requests import Answer
 from orchestration.engine.spec import Member
-from orchestration.engine.workflow_spec import ApprovalNode, TeamNode, Workflow
+from orchestration.engine.spec.workflow import ApprovalNode, TeamNode, Workflow
 from tests.support.replies import calls, finishes, ledger, opening, picks, says
 from tests.support.stage import Play, ScriptedModel, counter, team, whole
 

@@ -3,9 +3,9 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orchestration.engine.magentic.replies import read_ledger, read_opening
 from orchestration.engine.messages import Reply
-from orchestration.engine.reading import Unreadable, is_storable, match_name
+from orchestration.engine.patterns.magentic.replies import read_ledger, read_opening
+from orchestration.engine.reply_parsing import Unreadable, is_storable, match_name
 from tests.support.replies import ledger
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)

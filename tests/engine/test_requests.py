@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from orchestration.engine.entries import Entry
 from orchestration.engine.spec import Member
-from orchestration.engine.transcript import Entry
-from orchestration.engine.workflow_spec import BranchNode, Link, Option, TeamNode, Workflow
+from orchestration.engine.spec.workflow import BranchNode, Link, Option, TeamNode, Workflow
 from tests.support.replies import branches, calls, ledger, opening, picks, says
 from tests.support.stage import ScriptedModel, counter, play, team
 

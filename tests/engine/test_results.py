@@ -9,7 +9,7 @@ from orchestration.engine.errors import ModelError, ToolError
 from orchestration.engine.messages import ToolSpec
 from orchestration.engine.ports import Attached, Tool
 from orchestration.engine.spec import Member
-from orchestration.engine.workflow_spec import ApprovalNode, BranchNode, Link, Option, TeamNode, Workflow
+from orchestration.engine.spec.workflow import ApprovalNode, BranchNode, Link, Option, TeamNode, Workflow
 from tests.support.replies import calls, ledger, opening, picks, says
 from tests.support.stage import counter, play, team
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from orchestration.engine.workflow_spec import ApprovalNode, BranchNode, Option, Workflow
+from orchestration.engine.spec.workflow import ApprovalNode, BranchNode, Option, Workflow
 from tests.support.replies import says
 from tests.support.stage import play, whole
 

@@ -2,7 +2,7 @@ import pytest
 
 from orchestration.engine.errors import ModelError
 from orchestration.engine.spec import Member
-from orchestration.engine.workflow_spec import ApprovalNode, BranchNode, Link, Option, TeamNode, Workflow
+from orchestration.engine.spec.workflow import ApprovalNode, BranchNode, Link, Option, TeamNode, Workflow
 from tests.support.replies import branches, opening, picks, says
 from tests.support.stage import play, team
 

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from orchestration.runtime.leases import LEASE
+from orchestration.runtime.worker.leases import LEASE
 from tests.support.provider import Gate, Provider
 from tests.support.services import Redis, free_port, wait_until
 from tests.support.site import Site

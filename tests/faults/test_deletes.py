@@ -9,9 +9,9 @@ from django.conf import settings
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 
-from orchestration.actions.conversations import delete_conversation
-from orchestration.actions.teams import delete_team
+from orchestration.conversations.conversations import delete_conversation
 from orchestration.models import Attachment, Conversation, Team
+from orchestration.teams.teams import delete_team
 
 RACES = {
     "conversation": [

@@ -7,7 +7,7 @@ from copy import deepcopy
 import pytest
 
 from orchestration.models import Run
-from orchestration.runtime.leases import MAX_RECOVERIES
+from orchestration.runtime.worker.leases import MAX_RECOVERIES
 from tests.support.provider import Provider
 from tests.support.services import wait_until
 from tests.support.site import Site

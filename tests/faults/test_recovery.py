@@ -8,9 +8,9 @@ from django.utils import timezone
 
 from orchestration.engine.events import Notice
 from orchestration.models import Event, Run
-from orchestration.runtime import leases
 from orchestration.runtime.database import writing
 from orchestration.runtime.lifecycle import run_settled
+from orchestration.runtime.worker import leases
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-from orchestration.runtime import leases
+from orchestration.runtime.worker import leases
 from tests.support.services import wait_until
 
 from .workload import ENVIRONMENT, Workload

@@ -1,11 +1,11 @@
 import pytest
 
-from orchestration.actions.agents import save_agent
-from orchestration.actions.team_files import use_template
 from orchestration.engine.patterns import PATTERNS
 from orchestration.gallery import templates
 from orchestration.models import LLMConfiguration, Team
-from orchestration.queries.team_check import check_team
+from orchestration.teams.agents import save_agent
+from orchestration.teams.check import check_team
+from orchestration.teams.files import use_template
 
 DESK = templates()["writing-desk"]
 

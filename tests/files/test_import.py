@@ -5,12 +5,12 @@ import pytest
 from django.core.exceptions import ValidationError
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from orchestration.actions.attachments import add_references
-from orchestration.actions.callers import subject_from_file
-from orchestration.actions.team_files import export_team, import_team
-from orchestration.actions.workflow_files import export_workflow, import_workflow
-from orchestration.actions.workflows import save_workflow
+from orchestration.attachments.attachments import add_references
+from orchestration.conversations.callers import subject_from_file
 from orchestration.models import Agent, LLMConfiguration, Team
+from orchestration.teams.files import export_team, import_team
+from orchestration.workflows.files import export_workflow, import_workflow
+from orchestration.workflows.workflows import save_workflow
 
 VERSION_1 = (Path(__file__).parent / "samples/version-1.json").read_text(encoding="utf-8")
 

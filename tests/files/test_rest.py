@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from orchestration.actions.team_files import use_template
 from orchestration.gallery import templates
+from orchestration.teams.files import use_template
 from tests.support.app import Api
 from tests.support.provider import says
 

@@ -3,8 +3,8 @@ import random
 import pytest
 from django.db import connection
 
+from orchestration.conversations.search import PAGE_SIZE, search
 from orchestration.models import Conversation, Event, Run
-from orchestration.queries.search import PAGE_SIZE, search
 
 
 def chat(owner, *texts, title="A chat", type="turn_completed", **fields):

@@ -3,12 +3,12 @@ import json
 import pytest
 from markdown_it import MarkdownIt
 
-from orchestration.downloads import download
+from orchestration.attachments.downloads import download
+from orchestration.conversations.transcripts import transcript
 from orchestration.engine import events
-from orchestration.engine.people import Answer
+from orchestration.engine.input_requests import Answer
 from orchestration.engine.result import Shortfall
 from orchestration.models import Conversation, Event, Run
-from orchestration.queries.transcripts import transcript
 
 ANA = {"member": "Ana <b>", "member_id": "1"}
 LIMIT = Shortfall(kind="limit", text="Max Handoffs\n# reached")

@@ -3,7 +3,7 @@
 import pytest
 
 from orchestration.adapters.team_files import FileError, read_team
-from orchestration.engine.reading import match_name
+from orchestration.engine.reply_parsing import match_name
 
 COMPOSED, DECOMPOSED = "Ren\u00e9e", "RENE\u0301E"
 FILE = "format: teamsite.team\nversion: 1\nname: Desk\nteam_type: sequential\nmembers: {}"

@@ -10,8 +10,8 @@ import pytest
 from django.utils import timezone
 
 from orchestration import models
-from orchestration.actions.agents import save_agent
-from orchestration.actions.teams import save_team
+from orchestration.teams.agents import save_agent
+from orchestration.teams.teams import save_team
 from tests.access.visiting import browser_of
 from tests.builder.crew import agents, seats, team_of
 from tests.support.forms import fields

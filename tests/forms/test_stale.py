@@ -5,14 +5,14 @@ import json
 import pytest
 from bs4 import BeautifulSoup
 
-from orchestration.actions import people
-from orchestration.actions.accounts import set_time_zone
-from orchestration.actions.agents import save_agent
-from orchestration.actions.configurations import save_configuration
-from orchestration.actions.errors import Conflict
-from orchestration.actions.teams import save_team
-from orchestration.actions.tools import save_server
+from orchestration.accounts import people
+from orchestration.accounts.accounts import set_time_zone
+from orchestration.configurations.configurations import save_configuration
+from orchestration.editing.errors import Conflict
 from orchestration.models import LLMConfiguration, McpServer, SearchService
+from orchestration.teams.agents import save_agent
+from orchestration.teams.teams import save_team
+from orchestration.tools.servers import save_server
 from tests.builder.crew import agents, names, seats, team_of
 from tests.support.forms import fields
 

@@ -6,10 +6,10 @@ from bs4 import BeautifulSoup
 from django.apps import apps
 from django.test import Client
 
-from orchestration.actions.configurations import save_configuration
-from orchestration.actions.teams import save_team
-from orchestration.actions.workflows import save_workflow
+from orchestration.configurations.configurations import save_configuration
 from orchestration.models import LLMConfiguration
+from orchestration.teams.teams import save_team
+from orchestration.workflows.workflows import save_workflow
 from tests.builder.crew import agents, team_of
 
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from orchestration.actions.environment_model import import_from_environment
+from orchestration.configurations.from_environment import import_from_environment
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("TEAMSITE_TEST_HOSTED"), reason="Set TEAMSITE_TEST_HOSTED=1, as docs/providers.md describes."

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.db.models import F
 
+from orchestration.inspection.timeline import most_at_once, working_seconds
 from orchestration.models import Conversation, Event, ModelCall, Run
-from orchestration.queries.timeline import most_at_once, working_seconds
 from tests.comparisons.comparing import by_key, compare
 from tests.support.provider import says
 

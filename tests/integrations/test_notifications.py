@@ -7,7 +7,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from orchestration.models import Conversation, Delivery, Subscription
-from orchestration.runtime import loop, outbox
+from orchestration.notifications import outbox
+from orchestration.runtime import loop
 from tests.comparisons.comparing import compare
 from tests.support.app import Api
 from tests.support.provider import calls, says

@@ -6,8 +6,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 from django.db import connection
 
-from orchestration.actions.attachments import add_references, attach
-from orchestration.actions.conversations import delete_conversation, start_conversation
+from orchestration.attachments.attachments import add_references, attach
+from orchestration.conversations.conversations import delete_conversation, start_conversation
 from orchestration.management import archive
 from orchestration.models import Team
 from tests.support.provider import hangs

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from orchestration.adapters.providers import discovery
-from orchestration.runtime.endpoints import close_clients
+from orchestration.runtime.resources.endpoints import close_clients
 
 
 @pytest.fixture(autouse=True)

@@ -1,10 +1,10 @@
 import pytest
 
-from orchestration.actions.environment_model import import_from_environment
+from orchestration.configurations.from_environment import import_from_environment
 from orchestration.engine.errors import RunError
 from orchestration.engine.spec import Member
 from orchestration.models import LLMConfiguration
-from orchestration.runtime.endpoints import model_for
+from orchestration.runtime.resources.endpoints import model_for
 from tests.support import dialects
 from tests.support.app import Api
 from tests.support.provider import calls, fails, says, says_json

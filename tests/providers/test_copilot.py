@@ -6,7 +6,7 @@ import json
 import psutil
 import pytest
 
-from orchestration.adapters.providers.copilot import CopilotModel
+from orchestration.adapters.providers.copilot.model import CopilotModel
 from orchestration.engine.messages import Image, Message
 from tests.support.provider import calls, fails, hangs, says
 

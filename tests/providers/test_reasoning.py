@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orchestration.adapters.providers.reasoning import Splitter
+from orchestration.adapters.providers.wire.reasoning import Splitter
 
 from .calling import Heard
 

@@ -6,7 +6,7 @@ from orchestration.engine.spec import Member
 from orchestration.models import LLMConfiguration
 from orchestration.runtime import loop
 from orchestration.runtime.database import close_connections
-from orchestration.runtime.endpoints import model_for
+from orchestration.runtime.resources.endpoints import model_for
 from tests.support import dialects
 from tests.support.provider import fails
 

@@ -1,7 +1,7 @@
 import pytest
 from django.http import Http404
 
-from orchestration.actions.conversations import delete_conversation
+from orchestration.conversations.conversations import delete_conversation
 from orchestration.models import Conversation
 from tests.support.app import Api
 from tests.support.provider import DEFAULT_TEXT, calls, fails, opening, says

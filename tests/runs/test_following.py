@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from orchestration.runtime.publishing import conversation_group, push
+from orchestration.runtime.live.push import conversation_group, push
 from tests.support.provider import Gate, breaks_off, says
 from tests.support.services import wait_until
 

@@ -1,9 +1,10 @@
 import pytest
 
 from orchestration.models import Conversation, ModelCall, Run, StoredText
-from orchestration.runtime import leases, loop
+from orchestration.runtime import loop
 from orchestration.runtime.database import writing
 from orchestration.runtime.exchanges import load_exchange
+from orchestration.runtime.worker import leases
 from tests.support.provider import Gate, calls, fails, hands_off, hangs, says
 from tests.support.services import wait_until
 

@@ -7,8 +7,9 @@ import pytest
 from django.db import connection
 
 from orchestration.models import Conversation, Run, User
-from orchestration.runtime import database, lifecycle, scheduler
-from orchestration.runtime.scheduler import Scheduler
+from orchestration.runtime import database, lifecycle
+from orchestration.runtime.worker import scheduler
+from orchestration.runtime.worker.scheduler import Scheduler
 
 
 class Worker:

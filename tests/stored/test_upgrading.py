@@ -114,6 +114,22 @@ def test_the_first_releases_branches_get_lasting_names_and_its_plans_can_be_sear
     assert [each["name"] for each in api.get("/conversations/3/branches").json()["items"]] == ["Branch 1", "Branch 2"]
 
 
+def test_a_handoff_chat_of_the_first_release_goes_on_with_the_member_in_charge(new_site, provider):
+    site = new_site(TEAMSITE_SECRET_KEY=SECRET_KEY)
+    install(site, "0.1.0", provider)
+    with closing(sqlite3.connect(site.data_dir / "teamsite.sqlite3")) as database, database:
+        database.executescript("""
+            UPDATE orchestration_team SET team_type = 'handoff' WHERE id = 1;
+            UPDATE orchestration_run SET memory = json_set(memory, '$[2].floor', '2') WHERE id = 1;
+        """)
+    provider.key = API_KEY
+    api = site.serve().client("/api/v1", headers={"Authorization": f"Bearer {TOKEN}"})
+
+    run = api.post("/conversations/1/messages", json={"text": "And back?"}).json()
+    api.get(f"/runs/{run['id']}", params={"wait": 60})
+    assert provider.requests[0].system.startswith("You are Worker.")
+
+
 def copy_to_postgresql(site):
     """Into the tables that the stored version's own migrations make."""
     with closing(sqlite3.connect(site.data_dir / "teamsite.sqlite3")) as stored:

@@ -7,12 +7,12 @@ from functools import cache
 import pytest
 from django.test import Client
 
-from orchestration.actions.accounts import create_token
+from orchestration.accounts.accounts import create_token
 from orchestration.models import Run, User
 from orchestration.runtime import loop
 from orchestration.runtime.database import close_connections
-from orchestration.runtime.following import Delta, follow_run
-from orchestration.runtime.supervisor import supervisor
+from orchestration.runtime.live.subscribe import Delta, follow_run
+from orchestration.runtime.worker.supervisor import supervisor
 
 
 class Api:

@@ -141,7 +141,7 @@ class Site:
         """A new account with a token and a signed-in session."""
         from django.contrib.sessions.backends.db import SessionStore
 
-        from orchestration.actions.accounts import create_token
+        from orchestration.accounts.accounts import create_token
         from orchestration.models import User
 
         user = User(username=name or f"person-{uuid.uuid4().hex[:6]}", is_staff=admin, **fields)

@@ -9,11 +9,11 @@ from itertools import pairwise
 from orchestration.engine.errors import ModelError
 from orchestration.engine.execution import Execution
 from orchestration.engine.in_memory import GivenResources, MemoryJournal
+from orchestration.engine.input_requests import Answer, AttachmentRef, UserMessage, answer_from_chat
 from orchestration.engine.messages import Reply, ToolCall, ToolSpec
-from orchestration.engine.people import Answer, AttachmentRef, UserMessage, answer_from_chat
 from orchestration.engine.ports import Attached, Tool
-from orchestration.engine.rewinding import forgotten_on_retry
 from orchestration.engine.spec import Member, Team
+from orchestration.engine.steps.replay import forgotten_on_retry
 from orchestration.engine.usage import Tokens
 
 from .replies import finishes, ledger, says

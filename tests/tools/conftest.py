@@ -1,6 +1,6 @@
 import pytest
 
-from orchestration.runtime.toolbox import close_tools
+from orchestration.runtime.resources.toolbox import close_tools
 
 from .servers import Website
 

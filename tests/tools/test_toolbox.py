@@ -1,6 +1,6 @@
 from orchestration.engine.spec import Member
 from orchestration.models import Conversation, Run
-from orchestration.runtime.toolbox import tools_for
+from orchestration.runtime.resources.toolbox import tools_for
 
 
 async def test_tools_that_need_no_database_make_no_query():

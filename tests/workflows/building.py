@@ -1,6 +1,6 @@
-from orchestration.actions.agents import save_agent
-from orchestration.actions.teams import save_team
-from orchestration.actions.workflows import save_workflow
+from orchestration.teams.agents import save_agent
+from orchestration.teams.teams import save_team
+from orchestration.workflows.workflows import save_workflow
 
 
 def team_of(user, *names, **settings):

@@ -6,10 +6,10 @@ import yaml
 from django.core.exceptions import ValidationError
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from orchestration.actions.agents import save_agent
-from orchestration.actions.team_files import export_team
-from orchestration.actions.workflow_files import export_workflow, import_workflow
 from orchestration.models import Agent, Team, Workflow
+from orchestration.teams.agents import save_agent
+from orchestration.teams.files import export_team
+from orchestration.workflows.files import export_workflow, import_workflow
 from tests.workflows.building import node, running, team_of, workflow_of
 
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from orchestration.actions.teams import save_team
 from orchestration.models import Workflow
+from orchestration.teams.teams import save_team
 from tests.workflows.building import node, running, team_of, workflow_of
 
 

@@ -3,12 +3,12 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.http import Http404
 
-from orchestration.actions.agents import delete_agent, save_agent
-from orchestration.actions.attachments import add_references
-from orchestration.actions.errors import Conflict
-from orchestration.actions.teams import delete_team, save_team
-from orchestration.actions.workflows import delete_workflow, duplicate_workflow, save_workflow
+from orchestration.attachments.attachments import add_references
+from orchestration.editing.errors import Conflict
 from orchestration.models import Team, Workflow
+from orchestration.teams.agents import delete_agent, save_agent
+from orchestration.teams.teams import delete_team, save_team
+from orchestration.workflows.workflows import delete_workflow, duplicate_workflow, save_workflow
 from tests.workflows.building import node, running, team_of, workflow_of
 
 YES = {"label": "Yes", "when": "yes"}

@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, TypedDict
 
-from orchestration.engine.drafts import Silent
+from orchestration.engine.calls.schemas import TEXT, strict_object
+from orchestration.engine.calls.streaming import Silent
 from orchestration.engine.errors import ModelError
 from orchestration.engine.messages import Message, Reply, ReplySchema, Request, ToolSpec
-from orchestration.engine.reading import storable
-from orchestration.engine.schemas import TEXT, strict_object
+from orchestration.engine.reply_parsing import storable
 
 from . import transport
 from .endpoint import Endpoint

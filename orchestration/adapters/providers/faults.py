@@ -10,7 +10,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from orchestration.engine.errors import FaultKind, ModelError
-from orchestration.engine.reading import storable
+from orchestration.engine.reply_parsing import storable
 
 from .context_size import token_count
 from .endpoint import Endpoint

@@ -8,12 +8,12 @@ from orchestration.engine.messages import Reply, Request
 from orchestration.engine.ports import CallListener, Listener
 
 from . import discovery, transport
-from .chat import CHAT, add_stand_ins
 from .endpoint_model import EndpointModel
 from .faults import Rejection, not_an_api
-from .responses import RESPONSES
-from .tailoring import read_images, tailor, with_unseen_images
-from .wire import HeardEnough, Json
+from .wire.chat import CHAT, add_stand_ins
+from .wire.common import HeardEnough, Json
+from .wire.responses import RESPONSES
+from .wire.tailoring import read_images, tailor, with_unseen_images
 
 WIRE_FORMATS = {"chat": CHAT, "responses": RESPONSES}
 
@@ -91,7 +91,7 @@ class RemoteModel(EndpointModel):
         reader = wire.reader(self.endpoint, listener)
         try:
             with suppress(HeardEnough):
-                self.streamed = await transport.stream(self.endpoint, wire.path, body, reader.hear)
+                self.streamed = await transport.stream(self.endpoint, wire.path, body, reader.on_event)
             discovery.note_fingerprint(self.endpoint, reader.fingerprint)
             return reader.reply()
         except (AttributeError, KeyError, TypeError, ValueError) as surprise:

@@ -80,17 +80,19 @@ async def place_in_line(endpoint: Endpoint) -> AsyncIterator[None]:
         yield
 
 
-async def stream(endpoint: Endpoint, path: str, body: dict[str, Any], hear: Callable[[dict[str, Any]], None]) -> bool:
-    """Pass each event to `hear`. False means that the server sent one whole reply instead of a stream."""
+async def stream(
+    endpoint: Endpoint, path: str, body: dict[str, Any], on_event: Callable[[dict[str, Any]], None]
+) -> bool:
+    """Pass each event to `on_event`. False means that the server sent one whole reply instead of a stream."""
     with _translated(endpoint):
         events = await _open(endpoint, path, json.dumps(body, separators=(",", ":")).encode())
         async with events:
             if events.response.headers.get("content-type", "").startswith(("application/json", "text/html")):
-                hear(_document(await events.response.aread(), endpoint))
+                on_event(_document(await events.response.aread(), endpoint))
                 return False
             async for event in events:
                 if isinstance(event, dict):
-                    hear(event)
+                    on_event(event)
         return True
 
 

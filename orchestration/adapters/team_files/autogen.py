@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from orchestration.engine.fields import name_key
 from orchestration.engine.spec import ASK_USER
+from orchestration.engine.spec.fields import name_key
 
 from .autogen_parts import Component, Config, flat_kind
 from .autogen_stopping import stopping_of

@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from orchestration.engine.fields import Name, OneOrMore, Text, ZeroOrMore
 from orchestration.engine.limits import MAX_MEMBERS
+from orchestration.engine.spec.fields import Name, OneOrMore, Text, ZeroOrMore
 
 from .fields import Part
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from orchestration.engine.fields import NullsLeftOut, fault_message
+from orchestration.engine.spec.fields import NullsLeftOut, fault_message
 
 from .errors import FileError
 

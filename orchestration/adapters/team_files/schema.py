@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, Self, cast
 from pydantic import AfterValidator, Field, create_model, field_serializer, model_validator
 
 from orchestration.engine import spec
-from orchestration.engine.fields import Name, Text, name_key
 from orchestration.engine.limits import MAX_MEMBERS
 from orchestration.engine.patterns import PATTERNS, known_type
-from orchestration.engine.settings import POINTERS, SETTINGS, given_fields
+from orchestration.engine.spec.fields import Name, Text, name_key
+from orchestration.engine.spec.settings import POINTERS, SETTINGS, given_fields
 
 from .errors import FileError
 from .fields import Part, checked

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from orchestration.engine.context.passages import Passage, page_of
 from orchestration.engine.errors import ToolError
-from orchestration.engine.fields import name_key
+from orchestration.engine.spec.fields import name_key
 
 from ..documents import reader, search
 from ..fair_pool import FILE_WORK

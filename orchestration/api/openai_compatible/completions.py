@@ -7,12 +7,12 @@ from typing import Any
 
 from django.http import JsonResponse
 
-from orchestration.actions import callers
-from orchestration.actions.errors import Conflict
+from orchestration.conversations import callers
+from orchestration.conversations.reports import Report, as_progress
+from orchestration.editing.errors import Conflict
 from orchestration.models import Event, Run, User
-from orchestration.queries.reports import Report, as_progress
 from orchestration.runtime.database import in_database
-from orchestration.runtime.following import follow_run
+from orchestration.runtime.live.subscribe import follow_run
 
 from ..gateway import Refusal
 from ..streams import KEEP_ALIVE, data_frame
@@ -46,7 +46,7 @@ class Completion:
                 lines = [as_progress(item.value) for item in batch if isinstance(item, Event) and not live.sent]
                 # Chat front ends show this field as the model's thinking, apart from its reply.
                 progress = {"reasoning_content": "".join(f"{line}\n\n" for line in lines if line)}
-                deltas = (progress, {"content": "".join(map(live.hear, batch))})
+                deltas = (progress, {"content": "".join(map(live.on_item, batch))})
                 yield "".join(self._chunk(delta) for delta in deltas if any(delta.values())) or KEEP_ALIVE
         try:
             yield self._ending(await self._report(), live, with_usage) + "data: [DONE]\n\n"

@@ -3,7 +3,7 @@
 from orchestration.engine import events, spec
 from orchestration.engine.patterns import pattern_of
 from orchestration.models import Event, Run
-from orchestration.runtime.following import Delta
+from orchestration.runtime.live.subscribe import Delta
 
 # How a ledger or a tool call that is written as text begins. The engine will not accept either as the result.
 _MAY_BE_TAKEN_BACK = ("{", "`", "<")
@@ -17,7 +17,7 @@ class LiveResult:
         self._turns: set[str] = set()
         self._key = self._draft = ""
 
-    def hear(self, item: Event | Delta) -> str:
+    def on_item(self, item: Event | Delta) -> str:
         """The further text that may be sent."""
         if isinstance(item, Event):
             if isinstance(item.value, events.TurnStarted):

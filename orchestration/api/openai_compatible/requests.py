@@ -10,10 +10,10 @@ import pydantic
 from django.core.files.uploadedfile import SimpleUploadedFile, UploadedFile
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from orchestration.actions.callers import Task
-from orchestration.engine.fields import Text, fault_message
-from orchestration.engine.reading import storable
-from orchestration.engine.transcript import Entry, note
+from orchestration.conversations.callers import Task
+from orchestration.engine.entries import Entry, note
+from orchestration.engine.reply_parsing import storable
+from orchestration.engine.spec.fields import Text, fault_message
 
 from ..gateway import Refusal
 

@@ -6,12 +6,12 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.http import Http404, JsonResponse
 
-from orchestration.actions import callers, runs
-from orchestration.actions.errors import Conflict
+from orchestration.conversations import callers, runs
+from orchestration.editing.errors import Conflict
 from orchestration.models import Run, User
 from orchestration.runtime.database import in_database, in_turn
 
-from ..gateway import Call, Refusal
+from ..gateway import ApiCall, Refusal
 from ..streams import event_stream
 from .completions import Completion
 from .requests import ChatRequest, read_request
@@ -19,7 +19,7 @@ from .requests import ChatRequest, read_request
 _LONGEST_KEY = 190
 
 
-async def serve(call: Call, user: User) -> None:
+async def serve(call: ApiCall, user: User) -> None:
     match call.request.path.strip("/").split("/")[1:]:
         case ["chat", "completions"]:
             _require_method(call, "POST")
@@ -35,7 +35,7 @@ async def serve(call: Call, user: User) -> None:
             raise Refusal(404, "unknown_url", "Teamsite answers /v1/models and /v1/chat/completions, and no more.")
 
 
-def _require_method(call: Call, method: str) -> None:
+def _require_method(call: ApiCall, method: str) -> None:
     if call.request.method != method:
         raise Refusal(405, "method_not_allowed", f"Use {method} here.", Allow=method)
 
@@ -59,7 +59,7 @@ def _subject(user: User, model: str) -> callers.Subject:
         raise Refusal(404, "model_not_found", message, "model") from None
 
 
-async def _complete(call: Call, user: User) -> None:
+async def _complete(call: ApiCall, user: User) -> None:
     body = await call.body()
     request = read_request(body)
     run = await in_turn(user.pk, _start, user, request, body, call.request.headers)
@@ -75,7 +75,7 @@ async def _complete(call: Call, user: User) -> None:
         await in_turn(user.pk, _stop, user, run)
 
 
-async def _answer_whole(call: Call, completion: Completion) -> None:
+async def _answer_whole(call: ApiCall, completion: Completion) -> None:
     await call.answer(await completion.whole())
 
 

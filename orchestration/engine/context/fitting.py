@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 
-from ..prompt import Prompt
-from ..transcript import Entry, note
+from ..entries import Entry, note
+from .prompt import Prompt
 from .shortening import LEAST_WORTH_KEEPING, shortened, shortened_entries, shortened_entry, shortened_rounds
 from .sizes import entry_tokens, message_tokens, preamble_tokens, shares
 from .summaries import Summaries, digests
@@ -91,7 +91,7 @@ async def _condensed(
 
 def _from_the_user(entry: Entry) -> bool:
     """Notes for everyone carry an answer to a question, or a calling program's instructions."""
-    return entry.kind == "user" or (entry.kind == "note" and not entry.only_for and not entry.floor)
+    return entry.kind == "user" or (entry.kind == "note" and not entry.only_for and not entry.in_charge)
 
 
 def _first_and_last(indexes: list[int], sizes: Sequence[int], room: int) -> list[int]:

@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..entries import Entry
 from ..messages import Message, ToolCall
-from ..transcript import Entry
 from .passages import best_matches, split
 from .sizes import entry_tokens, message_tokens, shares, tokens
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+from ..entries import Entry
 from ..messages import Message, Request, ToolSpec
-from ..transcript import Entry
 
 # Counted by pieces, since figures, code and most scripts take far more tokens for their length than English does.
 _TOKEN = re.compile(r"[A-Za-z][a-z]{0,6}|[\u0080-\u07ff]{1,2}|\s{2,8}|\S|\n")

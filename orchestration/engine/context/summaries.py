@@ -6,10 +6,10 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from ..prompt import Prompt
-from ..scope import Scope
-from ..steps.keys import Key, Steps, results_of
-from ..transcript import Entry, note
+from ..entries import Entry, note
+from ..keys import Key, Steps, results_of
+from ..steps.scope import Scope
+from .prompt import Prompt
 from .shortening import LEAST_WORTH_KEEPING, shortened_entries
 from .sizes import entry_tokens
 
@@ -51,12 +51,12 @@ class Summaries:
     ask: Callable[[Prompt], Awaitable[str]]
 
     def known(self, digest: str) -> str | None:
-        return self.scope.recall(_SUMMARIES / digest, "summary") or self.scope.stretch.summaries.get(digest)
+        return self.scope.recall(_SUMMARIES / digest, "summary") or self.scope.session.summaries.get(digest)
 
     async def of(self, entries: Sequence[Entry], names: Sequence[str], size: int, room: int) -> str:
         """A summary of about `size` tokens, made in requests of `room`. `names` are the entries' digests."""
         # Members that speak at once would each pay for the same one.
-        async with self.scope.stretch.summarising:
+        async with self.scope.session.summarising:
             done = next((count for count in range(len(entries), 0, -1) if self.known(names[count])), 0)
             summary = self.known(names[done]) or ""
             room = max(room - size - _ASKING_TOKENS, LEAST_WORTH_KEEPING)

@@ -5,7 +5,7 @@ from .base import Pattern
 from .concurrent import Concurrent
 from .group_chat import GroupChat
 from .handoff import Handoff
-from .magentic import Magentic
+from .magentic.pattern import Magentic
 from .selector import Selector
 from .sequential import Sequential
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
-from ..briefing import Briefing
+from ..entries import Entry
 from ..result import Ending
-from ..run import Run
 from ..spec import Member, Team
-from ..transcript import Entry
+from ..turns.briefing import Briefing
+from ..turns.run import Run
 
 COORDINATOR = "coordinator"
 """In a diagram, the id of a coordinator, which is no member."""

@@ -1,9 +1,9 @@
 from ..errors import RunError
 from ..result import Ending
-from ..run import Run
 from ..spec import Member, Team
-from ..turn import Turn
+from ..turns.run import Run
 from ..turns.state import Failed
+from ..turns.turn import Turn
 from .base import CallRange, Layout, Pattern, Picture, names
 from .sequential import in_order
 

@@ -1,8 +1,8 @@
 from collections.abc import Iterator, Sequence
 
 from ..result import Ending
-from ..run import Run
 from ..spec import Member, Team
+from ..turns.run import Run
 from .base import CallRange, Finding, Layout, Pattern, Picture, names, quoted_names, turns_in_words
 
 

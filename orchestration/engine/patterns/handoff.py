@@ -3,15 +3,15 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 
-from ..briefing import Moment, restated, short_role, with_reminder
+from ..entries import Entry, fenced, note
 from ..events import HandedOver
+from ..keys import Key
 from ..result import Ending
-from ..run import Run
 from ..spec import Member, Team
-from ..steps.keys import Key
-from ..tool_use import HAND_OFF
-from ..transcript import Entry, fenced, note
+from ..turns.briefing import Moment, restated, short_role, with_reminder
+from ..turns.run import Run
 from ..turns.state import HandedOff, Replied
+from ..turns.tool_calls import HAND_OFF
 from .base import CallRange, Candidate, Finding, Layout, Pattern, Picture, names, quoted_names
 
 _HANDING_OFF = """\
@@ -120,7 +120,7 @@ async def _relay(run: Run) -> Ending:
         assert isinstance(turn, Replied)
         if not isinstance(turn, HandedOff):
             speaker = turn.member
-            run.transcript[-1] = run.transcript[-1].model_copy(update={"floor": speaker.id})
+            run.transcript[-1] = run.transcript[-1].model_copy(update={"in_charge": speaker.id})
             # What a person has said since calls for a new answer.
             if users_messages != (users_messages := len(run.user_entries) - automatic_responses):
                 answers = []
@@ -137,7 +137,7 @@ async def _relay(run: Run) -> Ending:
             _hand_over(run, key / "handoff", turn)
         else:
             text = f"The run stopped at Max Handoffs ({handoffs}): the members kept passing the task around."
-            run.scope.tell(key / "limit", text)
+            run.scope.notify(key / "limit", text)
             run.scope.fall_short(key / "limit", "limit", text)
             return Ending(run.answer or run.last_reply or text, "handoff_limit")
     return Ending(run.answer)
@@ -171,8 +171,8 @@ def _new_work(run: Run, since: int) -> bool:
 
 
 def _in_charge(run: Run) -> Member:
-    floor = next((entry.floor for entry in reversed(run.history) if entry.floor), None)
-    return run.team.member(floor) or run.team.starting_member
+    in_charge = next((entry.in_charge for entry in reversed(run.history) if entry.in_charge), None)
+    return run.team.member(in_charge) or run.team.starting_member
 
 
 def _hand_over(run: Run, key: Key, turn: HandedOff) -> None:
@@ -183,4 +183,4 @@ def _hand_over(run: Run, key: Key, turn: HandedOff) -> None:
     run.scope.mark(key, event)
     their_note = fenced("Their note", turn.note) if "\n" in turn.note else f"Their note: {turn.note}"
     with_note = f" {their_note}" if turn.note else ""
-    run.transcript.append(note(f"{sender.name} handed off to {receiver.name}.{with_note}", floor=receiver.id))
+    run.transcript.append(note(f"{sender.name} handed off to {receiver.name}.{with_note}", in_charge=receiver.id))

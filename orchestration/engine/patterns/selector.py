@@ -1,17 +1,17 @@
 from collections.abc import Sequence
 
-from .. import schemas
-from ..briefing import Moment, named, restated, roster, with_reminder
-from ..calling import Call
+from ..calls import schemas
+from ..calls.model_call import Call
+from ..context.prompt import Prompt
+from ..entries import note
 from ..events import Notice, SpeakerSelected
+from ..keys import Key
 from ..messages import Reply
-from ..prompt import Prompt
-from ..reading import Unreadable, match_name, mentions, read_bool, read_object, read_text
+from ..reply_parsing import Unreadable, match_name, mentions, read_bool, read_object, read_text
 from ..result import Ending
-from ..run import Run
 from ..spec import Member, Team
-from ..steps.keys import Key
-from ..transcript import note
+from ..turns.briefing import Moment, named, restated, roster, with_reminder
+from ..turns.run import Run
 from .base import COORDINATOR, CallRange, Layout, Pattern, Picture, names, turns_in_words
 from .group_chat import next_in_order
 

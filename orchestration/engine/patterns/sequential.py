@@ -2,8 +2,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ..result import Ending
-from ..run import Run
 from ..spec import Member, Team
+from ..turns.run import Run
 from .base import CallRange, Finding, Layout, Pattern
 
 LONG_CHAIN = 6

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..briefing import Briefing
-from ..budget import Budget
+from ..entries import Entry
 from ..events import InputAnswered
-from ..people import Answer
-from ..runnable import Job
+from ..input_requests import Answer
+from ..keys import Key
 from ..spec import Member, Team
-from ..steps.keys import Key
-from ..transcript import Entry
+from ..steps.budget import Budget
+from ..steps.runnable import Job
+from .briefing import Briefing
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.contrib.auth.management.commands import changepassword
 
-from orchestration.actions import accounts
+from orchestration.accounts import accounts
 from orchestration.models import User
 
 

@@ -3,7 +3,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from orchestration.actions import accounts
+from orchestration.accounts import accounts
 from orchestration.management.addresses import link_to_last_server
 from orchestration.management.startup import prepare_database
 from orchestration.models import User

@@ -9,19 +9,19 @@ from typing import Any, TextIO
 from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from orchestration.actions import callers
-from orchestration.actions.environment_model import import_from_environment
-from orchestration.actions.errors import Conflict
 from orchestration.adapters.documents.reading import Unreadable
 from orchestration.adapters.documents.text import decoded
+from orchestration.configurations.from_environment import import_from_environment
+from orchestration.conversations import callers
+from orchestration.conversations.reports import Report
+from orchestration.editing.errors import Conflict
 from orchestration.management.addresses import link_to_last_server
 from orchestration.management.startup import prepare_database
 from orchestration.management.terminal.choosing import choose_subject, choose_user
 from orchestration.management.terminal.prompts import Prompts
 from orchestration.management.terminal.session import Session, working
 from orchestration.management.terminal.transcript import Transcript, harmless
-from orchestration.queries.reports import Report
-from orchestration.runtime.endpoints import warm_up
+from orchestration.runtime.resources.endpoints import warm_up
 
 EXIT_CODES = {"finished": 0, "failed": 1, "waiting": 3, "fell_short": 4, "stopped": 130}
 

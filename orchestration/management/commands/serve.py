@@ -5,8 +5,8 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
-from orchestration.actions.accounts import setup_link_path
-from orchestration.actions.environment_model import import_from_environment
+from orchestration.accounts.accounts import setup_link_path
+from orchestration.configurations.from_environment import import_from_environment
 from orchestration.management import locks
 from orchestration.management.addresses import answer_at
 from orchestration.management.startup import prepare_database

@@ -3,7 +3,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from orchestration.actions import accounts
+from orchestration.accounts import accounts
 from orchestration.management.startup import prepare_database
 
 

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from orchestration.queries.status import live_workers
+from orchestration.runtime.worker.status import live_workers
 
 
 class Command(BaseCommand):

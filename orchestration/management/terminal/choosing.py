@@ -7,10 +7,11 @@ from django.core.files import File
 from django.core.management import CommandError
 from django.http import Http404
 
-from orchestration.actions import accounts, callers
-from orchestration.actions.team_files import read_upload
-from orchestration.engine.fields import name_key
+from orchestration.accounts import accounts
+from orchestration.conversations import callers
+from orchestration.engine.spec.fields import name_key
 from orchestration.models import User
+from orchestration.teams.files import read_upload
 
 _NAMED_AT_MOST = 20
 

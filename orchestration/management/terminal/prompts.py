@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TextIO
 
 from orchestration.engine.events import InputRequested
-from orchestration.engine.people import reads_as_approval
+from orchestration.engine.input_requests import reads_as_approval
 
 from .transcript import Transcript
 

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from django.conf import settings
 from django.core.exceptions import ValidationError
 
-from orchestration.actions import callers, runs
-from orchestration.actions.errors import Conflict
+from orchestration.conversations import callers, runs
+from orchestration.conversations.reports import Report
+from orchestration.editing.errors import Conflict
 from orchestration.models import Event, Run, User
-from orchestration.queries.reports import Report
-from orchestration.runtime import loop, outbox
-from orchestration.runtime.following import Batch, follow_run
-from orchestration.runtime.supervisor import supervisor
+from orchestration.notifications import outbox
+from orchestration.runtime import loop
+from orchestration.runtime.live.subscribe import Batch, follow_run
+from orchestration.runtime.worker.supervisor import supervisor
 
 from .prompts import Prompts
 from .transcript import Transcript

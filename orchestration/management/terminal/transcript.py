@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass
 from typing import TextIO
 
+from orchestration.conversations.reports import in_a_line
 from orchestration.engine import events
 from orchestration.models import Event
-from orchestration.queries.reports import in_a_line
-from orchestration.runtime.following import Delta
+from orchestration.runtime.live.subscribe import Delta
 
 # Control characters could move the cursor or set the clipboard, and direction overrides could disguise a tool call.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")

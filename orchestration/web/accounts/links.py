@@ -6,7 +6,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
-from orchestration.actions import accounts
+from orchestration.accounts import accounts
 
 from .forms import PasswordForm, SetupForm
 from .sign_in import lift_lock

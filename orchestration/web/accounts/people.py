@@ -11,7 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from orchestration import access
-from orchestration.actions import accounts, people
+from orchestration.accounts import accounts, people
 from orchestration.runtime.spending import spent_this_month
 from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import form_page, page_of, refusal_as_message, saved, search_words

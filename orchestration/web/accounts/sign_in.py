@@ -11,7 +11,7 @@ from django.shortcuts import render
 from django.urls import path
 from django.views.decorators.csp import csp_override
 
-from orchestration.actions import accounts
+from orchestration.accounts import accounts
 from orchestration.models import User
 
 from .forms import SignInForm

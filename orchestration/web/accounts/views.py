@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from orchestration.actions import accounts
+from orchestration.accounts import accounts
 from orchestration.runtime.spending import spent_this_month
 from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import REFUSED, page_of, saved

@@ -5,10 +5,10 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from orchestration.actions.team_inputs import AgentInput
 from orchestration.engine.spec import ASK_USER
 from orchestration.models import Agent, User
-from orchestration.queries.tools import ToolChoice, available_tools
+from orchestration.runtime.resources.tool_catalogue import ToolChoice, available_tools
+from orchestration.teams.inputs import AgentInput
 from orchestration.web.conflicts import Stored, by_name
 from orchestration.web.forms import EditForm
 from orchestration.web.model_choices import model_choices, preselected_model

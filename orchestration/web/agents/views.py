@@ -6,11 +6,11 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from orchestration import access
-from orchestration.actions import agents
-from orchestration.actions.attachments import save_with_references
-from orchestration.adapters.providers.copilot_extra import INSTALL_HINT, copilot_installed
+from orchestration.adapters.providers.copilot.extra import INSTALL_HINT, copilot_installed
+from orchestration.attachments.attachments import save_with_references
 from orchestration.models import Agent
-from orchestration.queries.agents import find_agents, team_counts
+from orchestration.teams import agents
+from orchestration.teams.agents import find_agents, team_counts
 from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import delete_or_explain, form_page, open_copy, page_of, saved, search_words
 from orchestration.web.requests import SignedInRequest

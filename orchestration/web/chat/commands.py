@@ -10,17 +10,17 @@ from django.shortcuts import redirect
 from django_htmx.http import HttpResponseClientRefresh
 
 from orchestration import access
-from orchestration.actions import conversations, runs
-from orchestration.actions.uploaded_messages import send_with_uploads, start_with_message
 from orchestration.adapters.bounded_json import BoundedDecoder
+from orchestration.conversations import conversations, runs
+from orchestration.conversations.uploads import send_with_uploads, start_with_message
 from orchestration.models import Conversation, Run
 from orchestration.web.forms import unix_lines
 from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import form_page
 from orchestration.web.requests import SignedInRequest
 
-from .addressees import named_in
 from .refusals import action_view
+from .transcript.addressees import named_in
 from .views import TitleForm, chosen_subject
 
 

@@ -13,22 +13,22 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from django.http import Http404, QueryDict
 
 from orchestration import access
-from orchestration.actions.accounts import SESSIONS_CHANGED, still_signed_in
-from orchestration.actions.errors import reason
-from orchestration.actions.runs import send_message
+from orchestration.accounts.accounts import SESSIONS_CHANGED, still_signed_in
 from orchestration.adapters.bounded_json import BoundedDecoder
-from orchestration.queries.timeline import working_seconds
+from orchestration.conversations.runs import send_message
+from orchestration.editing.errors import reason
+from orchestration.inspection.timeline import working_seconds
 from orchestration.refusals import UNEXPECTED, failure_of
 from orchestration.runtime.database import UNREACHABLE, in_database, in_turn, on_behalf_of
-from orchestration.runtime.following import Batch, Delta, follow
-from orchestration.runtime.publishing import Message, listening, user_group
+from orchestration.runtime.live.push import Message, listening, user_group
+from orchestration.runtime.live.subscribe import Batch, Delta, follow
 from orchestration.web.pages import whole_number
 
-from .addressees import named_in
-from .fold import needs_its_run
 from .refusals import REFUSALS
-from .snapshot import Snapshot, held_back_by, runs_by_id, take_snapshot
-from .transcript import Transcript
+from .transcript.addressees import named_in
+from .transcript.fold import needs_its_run
+from .transcript.page import Transcript
+from .transcript.snapshot import Snapshot, held_back_by, runs_by_id, take_snapshot
 
 logger = logging.getLogger(__name__)
 
@@ -108,10 +108,10 @@ class InboxConsumer(AsyncWebsocketConsumer):
     async def _count_waiting(self) -> None:
         changed, in_doubt = asyncio.Event(), asyncio.Event()
 
-        def hear(message: Message) -> None:
+        def on_push(message: Message) -> None:
             (in_doubt if message["type"] == SESSIONS_CHANGED else changed).set()
 
-        async with listening(user_group(self.user.pk), hear):
+        async with listening(user_group(self.user.pk), on_push):
             self.keep_running(self._close_when_signed_out(in_doubt))
             shown, pushed = None, True
             while True:

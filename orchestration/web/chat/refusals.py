@@ -8,7 +8,7 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import HttpResponse
 from django.views.decorators.http import require_POST
 
-from orchestration.actions.errors import Conflict, reason
+from orchestration.editing.errors import Conflict, reason
 
 REFUSALS = (ValidationError, Conflict, PermissionDenied)
 

@@ -8,17 +8,17 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from orchestration import access
-from orchestration.actions.conversations import ConversationChange
-from orchestration.engine.fields import MAX_NAME_CHARACTERS
+from orchestration.conversations import listing
+from orchestration.conversations.conversations import ConversationChange
 from orchestration.engine.limits import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS
+from orchestration.engine.spec.fields import MAX_NAME_CHARACTERS
 from orchestration.models import Team, Workflow
-from orchestration.queries import conversations
 from orchestration.web.forms import EditForm
 from orchestration.web.pages import page_of, query_number
 from orchestration.web.requests import SignedInRequest
 
-from .snapshot import snapshot_around, take_snapshot
-from .transcript import Transcript
+from .transcript.page import Transcript
+from .transcript.snapshot import snapshot_around, take_snapshot
 
 MOST_CHOICES = 200
 INBOX_PAGE_SIZE = 20
@@ -38,7 +38,7 @@ def chosen_subject(request: SignedInRequest) -> Team | Workflow | None:
 
 
 def _chat_page(request: SignedInRequest, template: str, **context: Any) -> HttpResponse:
-    context["recent"] = conversations.recent_conversations(request.user)
+    context["recent"] = listing.recent_conversations(request.user)
     context["limits"] = {"files": MAX_ATTACHMENTS, "bytes": MAX_ATTACHMENT_BYTES}
     return render(request, template, {"text": request.GET.get("text", ""), **context})
 
@@ -52,7 +52,7 @@ def home(request: SignedInRequest) -> HttpResponse:
 
 @require_safe
 def new(request: SignedInRequest) -> HttpResponse:
-    subject = chosen_subject(request) or conversations.likely_subject(request.user)
+    subject = chosen_subject(request) or listing.likely_subject(request.user)
     if subject is None:
         return _chat_page(request, "chat/no_team.html")
     kind = subject._meta.model_name
@@ -103,11 +103,11 @@ def earlier(request: SignedInRequest, pk: int) -> HttpResponse:
 @require_safe
 def more_conversations(request: SignedInRequest) -> HttpResponse:
     offset, count = (query_number(request, name) or 0 for name in ("offset", "count"))
-    context = {"recent": conversations.recent_conversations(request.user, offset, count)}
+    context = {"recent": listing.recent_conversations(request.user, offset, count)}
     return render(request, "chat/conversations.html", {**context, "current": query_number(request, "current") or ""})
 
 
 @require_safe
 def inbox(request: SignedInRequest) -> HttpResponse:
-    page = page_of(request, conversations.inbox(request.user), INBOX_PAGE_SIZE)
+    page = page_of(request, listing.inbox(request.user), INBOX_PAGE_SIZE)
     return render(request, "chat/inbox.html", {"page": page})

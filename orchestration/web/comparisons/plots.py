@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from django.utils.text import Truncator
 
-from orchestration.queries.scoreboard import ENOUGH_VOTES, Standing
+from orchestration.comparisons.scoreboard import ENOUGH_VOTES, Standing
 from orchestration.web.formats import brief_time, dollars
 
 # The drawing's own units. The template's axes are drawn to match.

@@ -9,11 +9,10 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
 from orchestration import access
-from orchestration.actions import comparisons
-from orchestration.actions.comparison_inputs import ComparisonInput, LineupInput
+from orchestration.comparisons import comparisons, lineup
+from orchestration.comparisons.inputs import ComparisonInput, LineupInput
+from orchestration.conversations.listing import likely_subject
 from orchestration.models import Team, User
-from orchestration.queries import lineup
-from orchestration.queries.conversations import likely_subject
 from orchestration.web.forms import ActionForm
 from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import form_page, go_to, query_number, whole_number

@@ -9,14 +9,14 @@ from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 
 from orchestration import access
-from orchestration.actions import comparisons
-from orchestration.downloads import download
+from orchestration.attachments.downloads import download
+from orchestration.comparisons import comparisons
+from orchestration.comparisons import scoreboard as scores
+from orchestration.comparisons.results import ComparisonState, RepeatState, change_stamp, state_of, summaries
+from orchestration.conversations.listing import inbox
 from orchestration.models import Comparison, Conversation
-from orchestration.queries import scoreboard as scores
-from orchestration.queries.comparisons import ComparisonState, RepeatState, change_stamp, state_of, summaries
-from orchestration.queries.conversations import inbox
 from orchestration.web.chat.refusals import action_view
-from orchestration.web.chat.transcript import embedded_transcript
+from orchestration.web.chat.transcript.page import embedded_transcript
 from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import page_of, query_number
 from orchestration.web.requests import SignedInRequest

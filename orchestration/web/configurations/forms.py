@@ -4,10 +4,10 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from orchestration.actions.configuration_inputs import ConfigurationInput, ConnectionInput, read_address
 from orchestration.adapters.bounded_json import BoundedDecoder
 from orchestration.adapters.providers.endpoint import DEFAULT_DEADLINE
 from orchestration.adapters.providers.presets import PRESETS, REHEARSAL
+from orchestration.configurations.inputs import ConfigurationInput, ConnectionInput, read_address
 from orchestration.models import LLMConfiguration
 from orchestration.web.forms import LITERAL, EditForm, SecretLines, switch
 

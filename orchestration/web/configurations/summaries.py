@@ -9,8 +9,8 @@ from orchestration.adapters.providers.presets import PRESETS
 from orchestration.adapters.providers.prices import MILLION
 from orchestration.engine.usage import Tokens
 from orchestration.models import LLMConfiguration
-from orchestration.queries.configurations import price_of
-from orchestration.runtime.context_sizes import size_in_force
+from orchestration.runtime.resources.context_sizes import size_in_force
+from orchestration.runtime.spending import price_of
 
 _CHECKS = {"streaming": "Streaming", "tools": "Tools", "structured_output": "Structured output"}
 _LOOKS = {

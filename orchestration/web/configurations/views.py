@@ -10,10 +10,10 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from orchestration import access
-from orchestration.actions import configurations
-from orchestration.actions.environment_model import fields_from_environment
+from orchestration.configurations import configurations
+from orchestration.configurations.configurations import rehearsing_agents
+from orchestration.configurations.from_environment import fields_from_environment
 from orchestration.models import LLMConfiguration
-from orchestration.queries.configurations import rehearsing_agents
 from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import REFUSED, delete_or_explain, form_page, go_to, page_of, refusal_as_message, saved
 from orchestration.web.requests import SignedInRequest

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from graphlib import TopologicalSorter
 
 from orchestration.engine.patterns import labels
-from orchestration.engine.workflow_spec import ApprovalNode, BranchNode, Node, Workflow
+from orchestration.engine.spec.workflow import ApprovalNode, BranchNode, Node, Workflow
 
 from .drawing import Box, Drawing, end
 from .layers import Edge, Layers

@@ -4,8 +4,8 @@ from typing import Any
 from django import forms
 from django.db.models import QuerySet
 
-from orchestration.actions.team_files import read_upload
 from orchestration.models import LLMConfiguration
+from orchestration.teams.files import read_upload
 from orchestration.web.forms import ActionForm
 from orchestration.web.requests import SignedInRequest
 

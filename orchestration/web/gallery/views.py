@@ -7,13 +7,13 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from orchestration import access
-from orchestration.actions import team_files
-from orchestration.actions.drafting import draft_team, drafting_models
 from orchestration.adapters.team_files import TeamEntry
-from orchestration.downloads import download
+from orchestration.attachments.downloads import download
 from orchestration.engine.patterns import labels, pattern_of
 from orchestration.gallery import templates
-from orchestration.queries.agents import usual_configuration
+from orchestration.teams import files
+from orchestration.teams.agents import usual_configuration
+from orchestration.teams.describe import draft_team, drafting_models
 from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import form_page
 from orchestration.web.requests import SignedInRequest
@@ -61,7 +61,7 @@ def use(request: SignedInRequest, slug: str) -> HttpResponse:
             request, f"“{template.name}” needs a model to run on. Connect one, then come back to the gallery."
         )
         return redirect("configurations:welcome")
-    team = team_files.use_template(request.user, template)
+    team = files.use_template(request.user, template)
     if "customise" in request.POST:
         return redirect("teams:edit", team.pk)
     return redirect(reverse("chat:new", query={"team": team.pk}))
@@ -70,7 +70,7 @@ def use(request: SignedInRequest, slug: str) -> HttpResponse:
 @idempotent
 def import_team(request: SignedInRequest) -> HttpResponse:
     form = ImportForm(request, "Team file")
-    if done := form.import_with(team_files.import_team):
+    if done := form.import_with(files.import_team):
         others = [team.pk for team in done.others]
         request.session["last_import"] = {str(done.team.pk): {"notes": done.notes, "others": others}}
         return redirect("gallery:imported", done.team.pk)
@@ -97,4 +97,4 @@ def imported(request: SignedInRequest, pk: int) -> HttpResponse:
 
 def export(request: SignedInRequest, pk: int) -> HttpResponse:
     team = access.one(access.teams(request.user), pk)
-    return download(team_files.export_team(team), team.name, "json")
+    return download(files.export_team(team), team.name, "json")

@@ -10,11 +10,11 @@ from django.views.decorators.http import require_http_methods, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
 from orchestration import access
-from orchestration.actions import forks
+from orchestration.conversations import forks
+from orchestration.conversations.branches import branches_of
 from orchestration.engine import events
 from orchestration.models import Event, Run
-from orchestration.queries.branches import branches_of
-from orchestration.web.chat.transcript import embedded_transcript
+from orchestration.web.chat.transcript.page import embedded_transcript
 from orchestration.web.forms import ActionForm, unix_lines
 from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import form_page, query_number

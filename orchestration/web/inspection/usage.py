@@ -7,7 +7,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from orchestration.engine.usage import Usage
-from orchestration.queries.usage_report import Report, usage_report
+from orchestration.inspection.usage_report import Report, usage_report
 from orchestration.runtime.spending import spent_this_month
 from orchestration.web.formats import dollars
 from orchestration.web.requests import SignedInRequest

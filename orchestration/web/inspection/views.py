@@ -8,12 +8,12 @@ from django.views.decorators.vary import vary_on_headers
 from orchestration import access
 from orchestration.engine.patterns import labels
 from orchestration.engine.usage import Usage
-from orchestration.queries import timeline
+from orchestration.inspection import timeline
 from orchestration.runtime.exchanges import load_exchange
 from orchestration.web.pages import page_of
 from orchestration.web.requests import SignedInRequest
 
-from .waterfall import Call, purpose_of, waterfall, who_called
+from .waterfall import CallRow, purpose_of, waterfall, who_called
 
 CALLS_A_PAGE = 500
 
@@ -29,14 +29,14 @@ class Portion:
 def run(request: SignedInRequest, pk: int) -> HttpResponse:
     found = access.one(access.runs(request.user).select_related("conversation").defer("memory"), pk)
     calls = timeline.calls_in_order(found)
-    page = page_of(request, calls.values_list(*Call._fields), CALLS_A_PAGE)
+    page = page_of(request, calls.values_list(*CallRow._fields), CALLS_A_PAGE)
     began = calls.values_list("started_at", flat=True).first() or found.created_at
     by_cost = found.usage.cost_known and found.cost > 0
     context = {
         "run": found,
         "kind": labels()[found.spec.team_type] if found.spec.kind == "team" else "Workflow",
         "page": page,
-        "waterfall": waterfall(found, [Call(*row) for row in page], began.timestamp()),
+        "waterfall": waterfall(found, [CallRow(*row) for row in page], began.timestamp()),
         "seconds": timeline.working_seconds([found.pk])[found.pk],
         "portions": _portions(timeline.shares(found), by_cost),
         "by_cost": by_cost,

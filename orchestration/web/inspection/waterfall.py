@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from orchestration.engine.steps.keys import Key
-from orchestration.engine.workflow_spec import Workflow
+from orchestration.engine.keys import Key
+from orchestration.engine.spec.workflow import Workflow
+from orchestration.inspection.timeline import COORDINATOR, member_positions, most_at_once
 from orchestration.models import ModelCall, Run
-from orchestration.queries.timeline import COORDINATOR, member_positions, most_at_once
 from orchestration.web.formats import brief_time, dollars, member_colour
 
 # A longer pause, such as a wait for an approval, is cut from the axis, or the calls would shrink to nothing.
@@ -29,7 +29,7 @@ PURPOSES = {
 }
 
 
-class Call(NamedTuple):
+class CallRow(NamedTuple):
     """The columns of a `ModelCall` that its row needs."""
 
     pk: int
@@ -74,18 +74,18 @@ class Waterfall:
     most_at_once: int
 
 
-def who_called(call: Call | ModelCall) -> str:
+def who_called(call: CallRow | ModelCall) -> str:
     return COORDINATOR if call.purpose == "select" else call.caller
 
 
-def purpose_of(call: Call | ModelCall, run: Run) -> str:
+def purpose_of(call: CallRow | ModelCall, run: Run) -> str:
     """In a workflow, with the node: one agent can work in several."""
     purpose = PURPOSES.get(call.purpose, "Call")
     node = run.spec.node(Key(call.key).node) if isinstance(run.spec, Workflow) else None
     return f"{purpose} in {node.name}" if node else purpose
 
 
-def waterfall(run: Run, calls: Sequence[Call], began: float) -> Waterfall:
+def waterfall(run: Run, calls: Sequence[CallRow], began: float) -> Waterfall:
     """`calls` are in the order they started, and `began` is when the run's first one did."""
     places, positions = _places(calls), member_positions(run)
     spans = [(start, start + call.duration) for call, (start, _) in zip(calls, places, strict=True)]
@@ -111,7 +111,7 @@ def waterfall(run: Run, calls: Sequence[Call], began: float) -> Waterfall:
     return Waterfall(groups, brief_time(length), most_at_once(spans))
 
 
-def _places(calls: Sequence[Call]) -> list[tuple[float, float]]:
+def _places(calls: Sequence[CallRow]) -> list[tuple[float, float]]:
     """Each call's start on the axis, and the pause cut out before it."""
     places = []
     origin = busy_until = calls[0].started_at.timestamp() if calls else 0
@@ -124,14 +124,14 @@ def _places(calls: Sequence[Call]) -> list[tuple[float, float]]:
     return places
 
 
-def _flag(call: Call) -> str:
+def _flag(call: CallRow) -> str:
     retry = f"Retry {call.attempt - 1}" if call.attempt > 1 else ""
     if call.failed:
         return f"{retry} failed" if retry else "Failed"
     return retry
 
 
-def _figures(call: Call) -> tuple[str, ...]:
+def _figures(call: CallRow) -> tuple[str, ...]:
     counts = (call.input_tokens, call.cached_tokens, call.output_tokens)
     return (
         brief_time(call.first_token_after),

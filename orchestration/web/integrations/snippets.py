@@ -4,7 +4,7 @@ import json
 import shlex
 from dataclasses import dataclass
 
-from orchestration.actions.callers import Subject, public_id, tool_name
+from orchestration.conversations.callers import Subject, public_id, tool_name
 from orchestration.models import Team, User
 
 _USUAL_TASK = "Say in one sentence what you can do for me."

@@ -10,9 +10,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from orchestration import access
-from orchestration.actions import callers
-from orchestration.actions import notifications as actions
+from orchestration.conversations import callers
 from orchestration.models import Delivery, Subscription
+from orchestration.notifications import subscriptions
 from orchestration.web.accounts.views import site_address
 from orchestration.web.forms import ActionForm, EditForm
 from orchestration.web.idempotency import idempotent
@@ -25,7 +25,7 @@ _RECENT_DELIVERIES = 20
 
 
 class SubscriptionForm(ActionForm):
-    schema = actions.SubscriptionInput
+    schema = subscriptions.SubscriptionInput
     widgets = {
         "kind": forms.HiddenInput(),
         "url": forms.URLInput({"placeholder": "https://example.com/hooks/teamsite"}),
@@ -61,7 +61,7 @@ def notifications(request: SignedInRequest) -> HttpResponse:
         return _page(request)
     kind = "email" if "email-kind" in request.POST else "webhook"
     form = SubscriptionForm(request.POST, prefix=kind)
-    done = form.attempt(lambda: actions.save_subscription(request.user, form.values()))
+    done = form.attempt(lambda: subscriptions.save_subscription(request.user, form.values()))
     return _page(request, secret=done.secret) if done else _page(request, adding={kind: form})
 
 
@@ -73,16 +73,16 @@ def _page(
 ) -> HttpResponse:
     """`adding` and `changing` hold a form that was refused."""
     user = request.user
-    usual = actions.SubscriptionInput().model_dump()
+    usual = subscriptions.SubscriptionInput().model_dump()
     blank = {kind: SubscriptionForm(prefix=kind, initial=usual | {"kind": kind}) for kind in ("webhook", "email")}
-    subscriptions = list(access.subscriptions(user).select_related("owner"))
-    recent = Delivery.objects.filter(subscription__in=subscriptions).select_related("subscription__owner")
+    own = list(access.subscriptions(user).select_related("owner"))
+    recent = Delivery.objects.filter(subscription__in=own).select_related("subscription__owner")
     context: dict[str, Any] = {
         "forms": {**blank, **adding},
         "secret": secret,
-        "subscriptions": [(each, changing.get(each.pk, StatusesForm(instance=each))) for each in subscriptions],
-        "has_email": any(each.kind == "email" for each in subscriptions),
-        "why_no_email": actions.why_no_email(user),
+        "subscriptions": [(each, changing.get(each.pk, StatusesForm(instance=each))) for each in own],
+        "has_email": any(each.kind == "email" for each in own),
+        "why_no_email": subscriptions.why_no_email(user),
         "deliveries": recent.defer("payload")[:_RECENT_DELIVERIES],
     }
     return render(request, "integrations/notifications.html", context, status=REFUSED if adding or changing else 200)
@@ -92,7 +92,7 @@ def _page(
 def change_notification(request: SignedInRequest, pk: int) -> HttpResponse:
     subscription = access.one(access.subscriptions(request.user), pk)
     form = StatusesForm(request.POST, instance=subscription)
-    if not form.attempt(lambda: actions.save_subscription(request.user, form.values(), subscription)):
+    if not form.attempt(lambda: subscriptions.save_subscription(request.user, form.values(), subscription)):
         return _page(request, changing={pk: form})
     messages.success(request, "Saved.")
     return go_to(request, reverse("integrations:notifications"))
@@ -101,7 +101,7 @@ def change_notification(request: SignedInRequest, pk: int) -> HttpResponse:
 @require_POST
 @idempotent
 def test_notification(request: SignedInRequest, pk: int) -> HttpResponse:
-    delivery = actions.send_test(request.user, access.one(access.subscriptions(request.user), pk))
+    delivery = subscriptions.send_test(request.user, access.one(access.subscriptions(request.user), pk))
     if delivery.error:
         messages.error(request, f"The test was not delivered. {delivery.error}")
     else:
@@ -111,6 +111,6 @@ def test_notification(request: SignedInRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def delete_notification(request: SignedInRequest, pk: int) -> HttpResponse:
-    actions.delete_subscription(request.user, access.one(access.subscriptions(request.user), pk))
+    subscriptions.delete_subscription(request.user, access.one(access.subscriptions(request.user), pk))
     messages.success(request, "Notification removed.")
     return redirect("integrations:notifications")

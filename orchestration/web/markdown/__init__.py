@@ -4,7 +4,7 @@ import re
 
 from django.utils.safestring import SafeString, mark_safe
 
-from orchestration.web.remembering import Remembered
+from orchestration.web.text_cache import TextCache
 
 lazy from . import parser
 
@@ -26,5 +26,5 @@ def _render_unfinished(text: str) -> tuple[str, str, str]:
 
 
 # A reply is shown to each viewer, again as the run's result, and at each reload.
-render = Remembered(_render, characters=1_500_000)
-render_unfinished = Remembered(_render_unfinished, characters=300_000)
+render = TextCache(_render, characters=1_500_000)
+render_unfinished = TextCache(_render_unfinished, characters=300_000)

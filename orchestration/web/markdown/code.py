@@ -12,7 +12,7 @@ from markdown_it.utils import EnvType
 lazy from pygments.lexer import Lexer
 lazy from pygments.lexers import get_all_lexers, get_lexer_by_name
 
-from orchestration.web.remembering import Remembered
+from orchestration.web.text_cache import TextCache
 
 from .formulas import formula_html
 
@@ -68,7 +68,7 @@ def _highlight(code: str, language: str) -> str:
     return "".join(html)
 
 
-_highlighted = Remembered(_highlight, characters=500_000)
+_highlighted = TextCache(_highlight, characters=500_000)
 
 
 def _coloured(kind: tuple[str, ...], piece: str) -> str:

@@ -9,9 +9,9 @@ lazy import redis
 
 from orchestration import access
 from orchestration.adapters.disk import disk_problem
-from orchestration.queries import status as queries
 from orchestration.refusals import failure_of
 from orchestration.runtime.health import try_writing
+from orchestration.runtime.worker.status import oldest_queued, oldest_waiting, unfinished_counts, workers_with_load
 from orchestration.web.requests import SignedInRequest
 from teamsite import __version__
 
@@ -36,10 +36,10 @@ def _redis_answers() -> bool:
 def status(request: SignedInRequest) -> HttpResponse:
     access.require_admin(request.user)
     context = {
-        "workers": queries.workers_with_load(),
-        "counts": queries.unfinished_counts(),
-        "oldest_queued": queries.oldest_queued(),
-        "oldest_waiting": queries.oldest_waiting(),
+        "workers": workers_with_load(),
+        "counts": unfinished_counts(),
+        "oldest_queued": oldest_queued(),
+        "oldest_waiting": oldest_waiting(),
         "uses_redis": bool(settings.REDIS_URL),
         "redis_is_down": bool(settings.REDIS_URL) and not _redis_answers(),
     }

@@ -3,9 +3,9 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from orchestration import access
-from orchestration.downloads import download
-from orchestration.queries.search import MAX_QUERY_CHARACTERS, Hit, Results, search
-from orchestration.queries.transcripts import Format, transcript
+from orchestration.attachments.downloads import download
+from orchestration.conversations.search import MAX_QUERY_CHARACTERS, Hit, Results, search
+from orchestration.conversations.transcripts import Format, transcript
 from orchestration.web.pages import whole_number
 from orchestration.web.requests import SignedInRequest
 

@@ -10,13 +10,13 @@ from django.core.files.uploadedfile import UploadedFile
 from django.http import QueryDict
 
 from orchestration import access
-from orchestration.actions.attachments import save_with_references
-from orchestration.actions.team_drafts import save_team_with_agents
-from orchestration.engine.settings import POINTERS
+from orchestration.attachments.attachments import save_with_references
+from orchestration.engine.spec.settings import POINTERS
 from orchestration.models import Team, User
 from orchestration.models.teams import CONTENT
-from orchestration.queries.agents import team_counts
-from orchestration.queries.sharing import Exposed, exposed_agents
+from orchestration.teams.agents import team_counts
+from orchestration.teams.sharing import Exposed, exposed_agents
+from orchestration.teams.with_agents import save_team_with_agents
 from orchestration.web.conflicts import fingerprint, seen_in
 from orchestration.web.model_choices import model_choices, preselected_model
 

@@ -9,7 +9,7 @@ from django.http import QueryDict
 
 from orchestration.adapters.bounded_json import BoundedDecoder
 from orchestration.engine.patterns import labels
-from orchestration.engine.settings import POINTERS, SETTINGS, Setting
+from orchestration.engine.spec.settings import POINTERS, SETTINGS, Setting
 from orchestration.models import Team
 from orchestration.models.teams import CONTENT
 from orchestration.web.conflicts import Stored, by_name

@@ -4,11 +4,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from orchestration import access
-from orchestration.actions.errors import Conflict
-from orchestration.actions.team_drafts import restore_version
+from orchestration.editing.errors import Conflict
 from orchestration.models import Team
 from orchestration.models.teams import CONTENT
-from orchestration.queries.team_changes import Content, changes_between
+from orchestration.teams.changes import Content, changes_between
+from orchestration.teams.with_agents import restore_version
 from orchestration.web.idempotency import idempotent
 from orchestration.web.model_choices import model_label
 from orchestration.web.pages import page_of

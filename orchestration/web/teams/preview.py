@@ -5,15 +5,15 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from orchestration.actions.inputs import given, parse
-from orchestration.actions.team_inputs import TeamSettings
+from orchestration.editing.inputs import given, parse
 from orchestration.engine import spec
 from orchestration.engine.limits import MAX_MEMBERS
 from orchestration.engine.patterns import pattern_of
 from orchestration.engine.patterns.base import CallRange, Finding
-from orchestration.engine.settings import POINTERS
+from orchestration.engine.spec.settings import POINTERS
 from orchestration.models import Team
-from orchestration.queries.team_check import check_team
+from orchestration.teams.check import check_team
+from orchestration.teams.inputs import TeamSettings
 
 from .editor import Editor
 from .rows import Row

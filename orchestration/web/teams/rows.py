@@ -6,8 +6,8 @@ from typing import Any, Self
 
 from django.http import QueryDict
 
-from orchestration.actions.team_drafts import AgentDraft
 from orchestration.models import Agent, User
+from orchestration.teams.with_agents import AgentEdit
 from orchestration.web.conflicts import Stored, by_name, fingerprint, fingerprints
 from orchestration.web.forms import unix_lines
 
@@ -72,7 +72,7 @@ class Row:
     def edited(self) -> bool:
         return not self.locked and fingerprints(self.agent_fields({})) != self.seen
 
-    def as_draft(self) -> AgentDraft | None:
+    def as_draft(self) -> AgentEdit | None:
         changes = {
             "name": self.name,
             "system_message": self.system_message,
@@ -80,10 +80,10 @@ class Row:
             "tools": self.tools,
         }
         if self.agent is None:
-            return AgentDraft(changes | {"default_role": self.role})
+            return AgentEdit(changes | {"default_role": self.role})
         if self.only_here:
-            return AgentDraft(changes, self.agent, as_copy=True)
-        return AgentDraft(changes | {"revision": self.agent.revision}, self.agent) if self.edited else None
+            return AgentEdit(changes, self.agent, as_copy=True)
+        return AgentEdit(changes | {"revision": self.agent.revision}, self.agent) if self.edited else None
 
     def as_member(self, keys: set[str]) -> dict[str, Any]:
         typed = fingerprint(self.role)

@@ -10,15 +10,15 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from orchestration import access
-from orchestration.actions import team_drafts, teams
 from orchestration.engine.limits import MAX_MEMBERS
 from orchestration.engine.patterns import PATTERNS, types_with
-from orchestration.engine.settings import SETTINGS
+from orchestration.engine.spec.settings import SETTINGS
 from orchestration.models import Team
-from orchestration.queries.agents import find_agents
-from orchestration.queries.team_changes import settings_in_words
-from orchestration.queries.teams import find_teams, team_cards
-from orchestration.queries.tools import available_tools
+from orchestration.runtime.resources.tool_catalogue import available_tools
+from orchestration.teams import teams, with_agents
+from orchestration.teams.agents import find_agents
+from orchestration.teams.changes import settings_in_words
+from orchestration.teams.listing import find_teams, team_cards
 from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import REFUSED, delete_or_explain, open_copy, page_of, saved, search_words
 from orchestration.web.requests import SignedInRequest
@@ -127,7 +127,7 @@ def agent_row(request: SignedInRequest, pk: int) -> HttpResponse:
 @require_POST
 @idempotent
 def duplicate(request: SignedInRequest, pk: int) -> HttpResponse:
-    return open_copy(request, team_drafts.duplicate_team(request.user, access.one(access.teams(request.user), pk)))
+    return open_copy(request, with_agents.duplicate_team(request.user, access.one(access.teams(request.user), pk)))
 
 
 @require_POST

@@ -3,8 +3,8 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from orchestration.actions.tools import SearchInput, ServerInput
 from orchestration.models import McpServer, SearchService
+from orchestration.tools.servers import SearchInput, ServerInput
 from orchestration.web.conflicts import Stored
 from orchestration.web.forms import LITERAL, EditForm, SecretLines, switch
 

@@ -7,10 +7,12 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from orchestration import access
-from orchestration.actions import attachments, tool_permissions, tools
-from orchestration.downloads import download_attachment
+from orchestration.attachments import attachments
+from orchestration.attachments.downloads import download_attachment
 from orchestration.models import Agent, McpServer, SearchService, Team
-from orchestration.queries.tools import agents_using, builtin_tools
+from orchestration.runtime.resources.tool_catalogue import agents_using, builtin_tools
+from orchestration.tools import permissions as tool_permissions
+from orchestration.tools import servers as tools
 from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import delete_or_explain, form_page, page_of, saved
 from orchestration.web.requests import SignedInRequest

@@ -12,18 +12,18 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from orchestration import access
-from orchestration.actions.inputs import parse
-from orchestration.actions.workflow_inputs import MAX_OPTIONS, WorkflowInput, outline, unsaved_nodes
-from orchestration.actions.workflows import save_workflow
+from orchestration.editing.inputs import parse
 from orchestration.engine.limits import MAX_WORKFLOW_NODES
 from orchestration.engine.patterns import labels
 from orchestration.models import User, Workflow, WorkflowNode
-from orchestration.queries.sharing import Exposed, exposed_by_nodes
+from orchestration.teams.sharing import Exposed, exposed_by_nodes
 from orchestration.web.diagrams.drawing import Drawing
 from orchestration.web.diagrams.workflows import ICONS, draw_workflow
 from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import form_page, saved
 from orchestration.web.requests import SignedInRequest
+from orchestration.workflows.inputs import MAX_OPTIONS, WorkflowInput, outline, unsaved_nodes
+from orchestration.workflows.workflows import save_workflow
 
 from .forms import WorkflowForm, describe
 

@@ -6,12 +6,12 @@ from django.core.exceptions import ValidationError
 from django.http import QueryDict
 
 from orchestration import access
-from orchestration.actions.workflow_inputs import WorkflowInput
 from orchestration.adapters.bounded_json import BoundedDecoder
 from orchestration.models import User
 from orchestration.models.workflows import Workflow
 from orchestration.web.conflicts import Stored
 from orchestration.web.forms import EditForm
+from orchestration.workflows.inputs import WorkflowInput
 
 
 class WorkflowForm(EditForm):

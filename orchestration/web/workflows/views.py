@@ -5,14 +5,14 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from orchestration import access
-from orchestration.actions import workflow_files, workflows
-from orchestration.downloads import download
+from orchestration.attachments.downloads import download
 from orchestration.models import WorkflowNode
 from orchestration.web.diagrams.workflows import ICONS
 from orchestration.web.gallery.forms import ImportForm
 from orchestration.web.idempotency import idempotent
 from orchestration.web.pages import delete_or_explain, form_page, page_of, refusal_as_message
 from orchestration.web.requests import SignedInRequest
+from orchestration.workflows import files, workflows
 
 PAGE_SIZE = 25
 NODES_SHOWN = 5
@@ -47,14 +47,14 @@ def delete(request: SignedInRequest, pk: int) -> HttpResponse:
 def export(request: SignedInRequest, pk: int) -> HttpResponse:
     workflow = access.one(access.workflows(request.user), pk)
     with refusal_as_message(request):
-        return download(workflow_files.export_workflow(workflow), workflow.name, "json")
+        return download(files.export_workflow(workflow), workflow.name, "json")
     return redirect(workflow)
 
 
 @idempotent
 def import_workflow(request: SignedInRequest) -> HttpResponse:
     form = ImportForm(request, "Workflow file")
-    if done := form.import_with(workflow_files.import_workflow):
+    if done := form.import_with(files.import_workflow):
         messages.success(request, f"Imported “{done.workflow}”.")
         request.session[f"workflow_notes_{done.workflow.pk}"] = done.notes
         return redirect(done.workflow)

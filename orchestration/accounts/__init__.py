@@ -1,0 +1,1 @@
+"""People's own accounts, and what admins do with them."""

@@ -1,0 +1,1 @@
+"""A GitHub Copilot agent as a model."""

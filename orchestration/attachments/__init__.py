@@ -1,0 +1,1 @@
+"""Files that people upload to a conversation, an agent or a team."""

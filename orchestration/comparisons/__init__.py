@@ -1,0 +1,1 @@
+"""One task given to several teams, with votes."""

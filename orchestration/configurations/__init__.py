@@ -1,0 +1,1 @@
+"""LLM configurations, which the pages call Models."""

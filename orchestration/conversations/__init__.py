@@ -1,0 +1,1 @@
+"""Conversations and their runs: sending, answering, forking, searching and exporting."""

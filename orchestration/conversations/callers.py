@@ -1,0 +1,139 @@
+"""What the OpenAI-compatible API, the MCP server and the command share: one task goes in, and one reply comes out."""
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.core.files.uploadedfile import UploadedFile
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.http import Http404
+from django.utils import timezone
+from django.utils.text import slugify
+
+from orchestration import access
+from orchestration.adapters import workflow_files as workflow_format
+from orchestration.adapters.team_files.documents import read_document
+from orchestration.editing.errors import Conflict
+from orchestration.engine.entries import Entry
+from orchestration.models import IdempotencyKey, Run, Team, User, Workflow
+from orchestration.runtime.database import writing
+from orchestration.teams import files as team_files
+from orchestration.teams import teams
+from orchestration.workflows import files as workflow_files
+from orchestration.workflows import workflows
+
+from . import conversations
+from .reports import Report, report_on
+from .uploads import send_with_uploads
+
+Subject = Team | Workflow
+
+_PUBLIC_ID = re.compile(r"(workflow-)?([0-9]{1,18})")
+_REJOIN_WITHIN = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Task:
+    text: str
+    history: Sequence[Entry] = ()
+    files: Sequence[UploadedFile] = ()
+
+
+def public_id(subject: Subject) -> str:
+    return str(subject.pk) if isinstance(subject, Team) else f"workflow-{subject.pk}"
+
+
+def tool_name(subject: Subject) -> str:
+    """Short enough for clients that put the server's name before it, within the usual 64 characters."""
+    return f"{subject._meta.model_name}_{subject.pk}_{slugify(subject.name).replace('-', '_')}"[:44].rstrip("_")
+
+
+def subject_with_id(user: User, wanted: str) -> Subject:
+    if not (match := _PUBLIC_ID.fullmatch(wanted)):
+        raise Http404
+    if match[1]:
+        return access.one(access.workflows(user), int(match[2]))
+    return access.one(access.teams(user), int(match[2]))
+
+
+def subjects(user: User, **conditions: Any) -> list[Subject]:
+    visible: list[QuerySet[Any]] = [access.teams(user), access.workflows(user)]
+    return [subject for each in visible for subject in each.filter(**conditions).order_by("pk")]
+
+
+def publish(user: User, subject: Subject, published: bool) -> None:
+    if isinstance(subject, Team):
+        teams.save_team(user, {"published": published}, subject)
+    else:
+        workflows.save_workflow(user, {"published": published}, subject)
+
+
+def subject_from_file(user: User, content: bytes, *, keep_open_gates: bool = False) -> tuple[Subject, list[str]]:
+    """With the import's notes. When the user has exactly what the import would make, that is used instead."""
+    with team_files.refusing_bad_files():
+        is_workflow = read_document(content).get("format") == workflow_format.FORMAT
+    with writing():
+        if is_workflow:
+            flow = workflow_files.import_workflow(user, content, keep_open_gates=keep_open_gates)
+            return _unless_there_already(user, flow.workflow), flow.notes
+        team = team_files.import_team(user, content, keep_open_gates=keep_open_gates)
+        if team.others:
+            remedy = "Import it under Gallery, then give one team's name."
+            raise ValidationError({"file": f"This file holds {len(team.others) + 1} teams. {remedy}"})
+        return _unless_there_already(user, team.team), team.notes
+
+
+def _unless_there_already(user: User, imported: Subject) -> Subject:
+    wanted = _as_file(subject_with_id(user, public_id(imported)))
+    for earlier in subjects(user, owner=user, name=imported.name):
+        with suppress(ValidationError):
+            if earlier != imported and _as_file(earlier) == wanted:
+                transaction.set_rollback(True)
+                return earlier
+    return imported
+
+
+def _as_file(subject: Subject) -> object:
+    """Without reference files, which an import never has: the copy that they were added to is the better one."""
+    text = team_files.export_team(subject) if isinstance(subject, Team) else workflow_files.export_workflow(subject)
+    return json.loads(text, object_pairs_hook=lambda pairs: [pair for pair in pairs if pair[0] != "reference_files"])
+
+
+def start(user: User, subject: Subject, task: Task) -> Run:
+    """In a conversation of its own. A refusal leaves none behind."""
+    with writing():
+        conversation = conversations.start_conversation(user, subject, prelude=task.history)
+        return send_with_uploads(user, conversation, task.text, task.files)
+
+
+def start_once(user: User, subject: Subject, task: Task, *, digest: str, key: str, is_retry: bool) -> Run:
+    """A request that comes again joins its run: always with a key, and without one if the client says it is a retry."""
+    sent = IdempotencyKey.objects.filter(key=f"call:{key or digest}", run__owner=user).order_by("-pk")
+    if not key:
+        sent = sent.filter(Q(run__ended_at=None) | Q(run__ended_at__gt=timezone.now() - _REJOIN_WITHIN))
+    with writing():
+        if key or is_retry:
+            # Two copies that arrive together take turns here.
+            User.objects.select_for_update(no_key=True).values("pk").get(pk=user.pk)
+            if earlier := sent.select_related("run").first():
+                if earlier.message_digest != digest:
+                    raise Conflict("This idempotency key was used for a different request. Use a new key for each.")
+                return earlier.run
+        run = start(user, subject, task)
+        remembered = {"key": f"call:{key or digest}", "message_digest": digest}
+        IdempotencyKey.objects.create(conversation_id=run.conversation_id, run=run, **remembered)
+    return run
+
+
+def report(user: User, run: Run, address: str) -> Report:
+    """How the run stands now."""
+    current = access.runs(user).defer("memory", "later_messages").filter(pk=run.pk).first()
+    if current is None:
+        raise Conflict("The run's conversation was deleted before it gave a result.")
+    return report_on(current, address)

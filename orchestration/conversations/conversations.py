@@ -1,0 +1,52 @@
+from collections.abc import Sequence
+
+from orchestration import access
+from orchestration.editing.inputs import parse
+from orchestration.editing.locking import locked
+from orchestration.engine.entries import Entry, stored_entries
+from orchestration.engine.spec.fields import Input, Name
+from orchestration.models import Conversation, Team, User, Workflow
+from orchestration.runtime.database import writing
+from orchestration.runtime.recording import inbox_changed
+
+from .runs import stop
+
+
+class ConversationChange(Input):
+    title: Name
+
+
+def start_conversation(
+    user: User,
+    subject: Team | Workflow,
+    *,
+    title: str = "",
+    listed: bool = True,
+    keeps_lineup: bool = False,
+    prelude: Sequence[Entry] = (),
+) -> Conversation:
+    """`subject` must have come through `access`."""
+    conversation = Conversation(owner=user, title=title, listed=listed, keeps_lineup=keeps_lineup)
+    conversation.prelude = stored_entries(prelude)
+    if isinstance(subject, Team):
+        conversation.team = subject
+    else:
+        conversation.workflow = subject
+    with writing():
+        conversation.save()
+    return conversation
+
+
+def rename_conversation(user: User, conversation: Conversation, title: str) -> Conversation:
+    conversation.title = parse(ConversationChange, {"title": title}).title
+    with writing():
+        access.conversations(user).filter(pk=conversation.pk).update(title=conversation.title)
+    return conversation
+
+
+def delete_conversation(user: User, conversation: Conversation) -> None:
+    for run in access.runs(user).filter(conversation=conversation, status="running"):
+        stop(user, run)
+    with locked(user, conversation.pk, conversation.owner_id):
+        access.conversations(user).filter(pk=conversation.pk).delete()
+        inbox_changed(user.pk)

@@ -1,0 +1,133 @@
+"""Copying a conversation up to a point. The copy keeps the event numbers, and nothing that was paid for."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import cast
+
+from orchestration.engine import events, keys
+from orchestration.engine.input_requests import UserMessage
+from orchestration.engine.steps import replay
+from orchestration.models import Conversation, Event, Run, Step
+from orchestration.runtime import lifecycle
+from orchestration.runtime.recording import Recorder
+
+from .branches import family_of
+
+_OF_AN_ENDED_RUN = (
+    *("stored_spec", "message", "later_messages", "memory"),
+    *("status", "stop_reason", "output", "error", "shortfalls", "files"),
+)
+_TIMES = ("created_at", "started_at", "ended_at")
+_BATCH = 500
+
+
+@dataclass(frozen=True)
+class Changes:
+    text: str | None
+    speaker_id: str | None
+    task_ledger: Mapping[str, str]
+
+
+def branch_from(run: Run, point: Event, changes: Changes) -> Run:
+    """Inside `writing()`: a queued run in a new conversation."""
+    source = run.conversation
+    Recorder(source.pk)
+    rows, steps = _kept(run, point)
+    branch = Conversation.objects.create(
+        owner_id=source.owner_id,
+        team_id=source.team_id,
+        workflow_id=source.workflow_id,
+        title=source.title,
+        prelude=source.prelude,
+        branched_from=source,
+        branched_at_seq=point.seq,
+        original_id=source.original_id or source.pk,
+        branch_number=_next_number(source),
+        keeps_lineup=source.keeps_lineup,
+        last_seq=max([point.seq, *(row.seq for row in rows)]),
+    )
+    _copy_earlier_runs(run, branch)
+
+    results = _by_key(steps)
+    edited = replay.forked(
+        results, point.value, text=changes.text, speaker_id=changes.speaker_id, task_ledger=changes.task_ledger
+    )
+    for row in rows:
+        if row.seq == point.seq:
+            row.data, row.value = edited.model_dump(mode="json"), edited
+    sent = [row.value for row in rows if isinstance(row.value, events.UserMessageSent)]
+    messages = [UserMessage(text=each.text, attachments=each.attachments).model_dump(mode="json") for each in sent]
+
+    new_run = Run(conversation=branch, owner_id=run.owner_id, parent=run, stored_spec=run.stored_spec)
+    new_run.message, *new_run.later_messages = messages
+    new_run.files = [file for row in rows if row.type == "tool_completed" for file in row.data.get("files", ())]
+    new_run.save()
+    branch.files.add(*(file["id"] for file in new_run.files))
+    seqs = {step.key: step.seq for step in steps}
+    copies = (
+        Step(run=new_run, key=key, kind=kind, result=result, seq=seqs.get(key, point.seq))
+        for key, (kind, result) in results.items()
+    )
+    Step.objects.bulk_create(copies, _BATCH)
+    _copy_events(rows, branch, {run.pk: new_run.pk})
+    lifecycle.requeue(Recorder(branch.pk), new_run)
+    return new_run
+
+
+def _next_number(source: Conversation) -> int:
+    numbers = family_of(source).values_list("branch_number", flat=True)
+    # Forks in one family take turns at its oldest member, or two would get the same number.
+    numbers.select_for_update(no_key=True).first()
+    return max(numbers) + 1
+
+
+def _kept(run: Run, point: Event) -> tuple[list[Event], list[Step]]:
+    """The run's events and steps up to the point, with the turns then under way kept whole."""
+    rows = list(run.events.exclude(type__in=("model_called", "status_changed", "output")).order_by("seq"))
+    cut = point.seq - isinstance(point.value, events.TurnStarted)
+    begun = {row.value.key for row in rows if row.seq <= cut and row.type == "turn_started"}
+    if isinstance(point.value, events.TurnStarted | events.TurnCompleted | events.InputRequested):
+        begun = {key for key in begun if not keys.Key(key).holds(point.value.key)}
+
+    def kept(seq: int, key: str) -> bool:
+        return seq <= cut or not begun.isdisjoint(keys.Key(key).lineage())
+
+    rows = [row for row in rows if kept(row.seq, row.value.key)]
+    steps = [step for step in run.steps.all() if kept(step.seq, step.key) and replay.inherited_by_fork(step.key)]
+    asked, answered = (
+        {row.value.key for row in rows if row.type == kind} for kind in ("input_requested", "input_answered")
+    )
+    forgotten = replay.forgotten_on_retry(_by_key(steps), asked)
+    return (
+        [row for row in rows if row.type != "input_requested" or row.value.key in answered],
+        [step for step in steps if step.key not in forgotten],
+    )
+
+
+def _by_key(steps: Iterable[Step]) -> dict[str, keys.Step]:
+    return {step.key: keys.Step(cast(keys.StepKind, step.kind), step.result) for step in steps}
+
+
+def _copy_earlier_runs(run: Run, branch: Conversation) -> None:
+    earlier = Run.objects.filter(conversation_id=run.conversation_id, pk__lt=run.pk).order_by("pk")
+    originals = list(earlier.values("pk", *_OF_AN_ENDED_RUN, *_TIMES))
+    copies = [Run(conversation=branch, owner_id=run.owner_id, parent_id=row.pop("pk"), **row) for row in originals]
+    copy_of = {copy.parent_id or 0: copy.pk for copy in Run.objects.bulk_create(copies, _BATCH)}
+    steps = Step.objects.filter(run__in=earlier).values("run_id", "key", "kind", "result", "seq")
+    Step.objects.bulk_create((Step(**step | {"run_id": copy_of[step["run_id"]]}) for step in steps), _BATCH)
+    _copy_events(Event.objects.filter(run__in=earlier).exclude(type="model_called").order_by("seq"), branch, copy_of)
+
+
+def _copy_events(rows: Iterable[Event], branch: Conversation, copy_of: Mapping[int, int]) -> None:
+    copies = (
+        Event(
+            conversation=branch,
+            run_id=copy_of[row.run_id],
+            seq=row.seq,
+            type=row.type,
+            data=row.data,
+            created_at=row.created_at,
+        )
+        for row in rows
+    )
+    Event.objects.bulk_create(copies, _BATCH)

@@ -1,0 +1,49 @@
+from dataclasses import dataclass
+
+from django.db.models import F, Max, QuerySet
+
+from orchestration import access
+from orchestration.models import Conversation, InputRequest, Run, Team, User, Workflow
+
+PAGE_SIZE = 30
+MOST_AT_ONCE = 300
+
+
+@dataclass
+class Recent:
+    items: list[tuple[Conversation, str | None]]
+    """Each with the verdict on its last run."""
+    next_offset: int | None
+
+
+def _listed(user: User) -> QuerySet[Conversation]:
+    return access.conversations(user).filter(listed=True).order_by("-updated_at")
+
+
+def recent_conversations(user: User, offset: int = 0, count: int = PAGE_SIZE) -> Recent:
+    count = min(max(count, PAGE_SIZE), MOST_AT_ONCE)
+    items = list(_listed(user).only("title", "branch_number")[offset : offset + count + 1])
+    # By the greatest key, which the index alone answers; a filter on the status would read every run.
+    last = Run.objects.filter(conversation__in=items).values("conversation").annotate(last=Max("pk")).values("last")
+    runs = Run.objects.filter(pk__in=last).only("conversation", "status", "shortfalls")
+    verdicts = {run.conversation_id: run.verdict for run in runs}
+    shown = [(item, verdicts.get(item.pk)) for item in items[:count]]
+    return Recent(shown, offset + count if len(items) > count else None)
+
+
+def likely_subject(user: User) -> Team | Workflow | None:
+    """What the user last talked to, unless they have worked on a team since."""
+    teams, workflows = access.teams(user).order_by("-updated_at"), access.workflows(user).order_by("-updated_at")
+    last = _listed(user).only("team_id", "workflow_id", "updated_at").first()
+    edited = teams.filter(owner=user).first()
+    if last and not (edited and edited.updated_at > last.updated_at):
+        used = teams.filter(pk=last.team_id).first() if last.team_id else None
+        if found := used or (workflows.filter(pk=last.workflow_id).first() if last.workflow_id else None):
+            return found
+    return edited or teams.first() or workflows.first()
+
+
+def inbox(user: User) -> QuerySet[InputRequest]:
+    """Each request has its `conversation_id`, that conversation's `title` and, in a comparison, its `entry`."""
+    about = {"conversation_id": F("run__conversation_id"), "title": F("run__conversation__title")}
+    return access.open_requests(user).annotate(**about, entry=F("run__trial__entry__label"))

@@ -1,0 +1,1 @@
+"""What every change shares: checking input, locking, and doing it once."""

@@ -1,0 +1,1 @@
+"""Getting one reply from a model."""

@@ -1,0 +1,117 @@
+"""Tool calls that a model wrote out as text. They are calls, to pass the same gate, and never an answer."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Container, Iterator
+from itertools import islice, takewhile
+from typing import Any
+
+from ..entries import call_label
+from ..messages import Reply, ToolCall
+from ..reply_parsing import whole_value, whole_value_and_end
+
+_TAGGED = re.compile(r'<tool_call>(?=\s*(?:[{<]|\Z))|<tools>(?=\s*\{\s*"name")')
+_START = re.compile(r'\{\s*"(?:name|arguments|parameters|type|function|tool)"\s*:')
+_WRAPPING = r'```\w*|"""|</?\w+>|\[TOOL_CALLS\]'
+_BETWEEN = re.compile(rf"(?:[\s,\[\]]|{_WRAPPING})*")
+_LEAD_IN = re.compile(rf"(?:{_WRAPPING}|[\s\[]){{0,20}}\Z")
+_OPENING = re.compile(r'^\{\s*"name"\s*:\s*"([^"]*)"\s*,\s*"(?:arguments|parameters)"\s*:', re.MULTILINE)
+_NAME = re.compile(r'"name"\s*:\s*"([^"]*)"')
+_RESULT = re.compile(r"^\w+ call ([\w-]+) (\{.{0,250}\}) returned:", re.MULTILINE)
+_MOST_STARTS_TRIED = 20
+# A model that means a call may add that it will wait for the result. One that explains a call says more.
+_LONGEST_AFTERWORD = 300
+
+
+def with_written_calls(reply: Reply, key: str, is_tool: Callable[[str], bool], made: Container[str] = ()) -> Reply:
+    """The reply with such calls made real. JSON in mid-sentence, or for no known tool, is just text.
+
+    `made` has the calls whose results the model has seen, and may therefore quote.
+    """
+    text = reply.text
+    if reply.tool_calls or not (
+        found := _json_calls(text, is_tool)
+        or _tagged_call(text)
+        or _broken_call(text, is_tool)
+        or _imagined_call(text, is_tool, made)
+    ):
+        return reply
+    start, written = found
+    calls = tuple(
+        ToolCall(id=hashlib.sha256(f"{key}/{number}".encode()).hexdigest()[:9], name=name, arguments=arguments)
+        for number, (name, arguments) in enumerate(written)
+    )
+    return reply.model_copy(update={"text": reply.text[:start], "tool_calls": calls})
+
+
+def _json_calls(text: str, is_tool: Callable[[str], bool]) -> tuple[int, list[tuple[str, str]]] | None:
+    for match in islice(_START.finditer(text), _MOST_STARTS_TRIED):
+        calls = list(takewhile(lambda call: is_tool(call[0]), _calls_from(text, match.start())))
+        if not calls:
+            continue
+        lead_in = _LEAD_IN.search(text, max(match.start() - 200, 0), match.start())
+        start, afterword = lead_in.start() if lead_in else match.start(), len(text) - calls[-1][2]
+        on_its_own_line = not start or "\n" in text[start : match.start()]
+        if not afterword or (on_its_own_line and afterword <= _LONGEST_AFTERWORD):
+            return start, [(name, arguments) for name, arguments, _ in calls]
+    return None
+
+
+def _calls_from(text: str, position: int) -> Iterator[tuple[str, str, int]]:
+    """The name and arguments of each call in an unbroken series, and where the next would begin."""
+    while text.startswith("{", position):
+        value, position = whole_value_and_end(text, position)
+        if not (call := _as_call(value)):
+            return
+        between = _BETWEEN.match(text, position)
+        position = between.end() if between else position
+        yield *call, position
+
+
+def _as_call(value: Any) -> tuple[str, str] | None:
+    if not isinstance(value, dict):
+        return None
+    if isinstance(value.get("function"), dict):
+        return _as_call(value["function"])
+    name, arguments = value.get("name") or value.get("tool"), value.get("arguments", value.get("parameters", {}))
+    if not isinstance(name, str) or value.keys() - {
+        "name",
+        "tool",
+        "arguments",
+        "parameters",
+        "type",
+        "id",
+        "description",
+    }:
+        return None
+    return name, arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+
+
+def _tagged_call(text: str) -> tuple[int, list[tuple[str, str]]] | None:
+    """Even one that cannot be read, or that names no tool: it gets an error as its result, and is written again."""
+    tags = islice(_TAGGED.finditer(text), _MOST_STARTS_TRIED)
+    tag = next((tag for tag in tags if not text.count("`", 0, tag.start()) % 2), None)
+    if tag is None:
+        return None
+    written = text[tag.end() :].partition("</tool_call>")[0].strip()
+    name = _NAME.search(written)
+    call = _as_call(whole_value(written, 0)) or (name[1] if name else "unnamed", f"{written}…")
+    return tag.start(), [call]
+
+
+def _broken_call(text: str, is_tool: Callable[[str], bool]) -> tuple[int, list[tuple[str, str]]] | None:
+    for opening in islice(_OPENING.finditer(text), _MOST_STARTS_TRIED):
+        if is_tool(opening[1]) and whole_value(text, opening.start()) is None:
+            return opening.start(), [(opening[1], f"{text[opening.end() :]}…")]
+    return None
+
+
+def _imagined_call(
+    text: str, is_tool: Callable[[str], bool], made: Container[str]
+) -> tuple[int, list[tuple[str, str]]] | None:
+    """Having seen how a result is shown, a model may write one itself. All that it concluded from that goes too."""
+    for shown in islice(_RESULT.finditer(text), _MOST_STARTS_TRIED):
+        if is_tool(shown[1]) and call_label(shown[1], shown[2]) not in made:
+            return 0, [(shown[1], shown[2])]
+    return None

@@ -1,1 +1,0 @@
-"""The Magentic lead: its planning, its prompts and how its replies are read. The loop is in `patterns`."""

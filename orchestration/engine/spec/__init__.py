@@ -1,0 +1,96 @@
+"""A team as it stood when a run began."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from ..limits import MAX_MEMBERS
+from ..values import Value
+from .fields import name_key
+from .settings import TeamSettings
+
+USER = "user"
+ASK_USER = "ask_user"
+
+
+class Member(Value):
+    name: str = Field(min_length=1)
+    id: str = ""
+    """What routes and rules call this member: the name, unless given."""
+    role: str = ""
+    system_message: str = ""
+    model: str = ""
+    """Opaque to the engine; `Resources.model` turns it into a `Model` at each call."""
+    kind: Literal["model", "github_copilot"] = "model"
+    simulated: bool = False
+    tools: tuple[str, ...] = ()
+    asks_first: dict[str, bool] = {}
+    """Tool name to whether it needs approval, where that differs from the tool's default."""
+    routes_to: str | None = None
+    file_holders: tuple[str, ...] = ()
+    """Opaque to the engine: whose reference files this member may search."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_is_the_default_id(cls, data: Any) -> Any:
+        return {**data, "id": data.get("id") or data.get("name")} if isinstance(data, dict) else data
+
+
+class Team(TeamSettings):
+    kind: Literal["team"] = "team"
+    name: str = "Team"
+    team_type: str
+    """The name of one of the patterns."""
+    members: tuple[Member, ...] = Field(min_length=1, max_length=MAX_MEMBERS)
+    kept_rotation: tuple[str, ...] = ()
+    """The rotation's ids, once a retry has taken up tool lists that might change it."""
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        if len({name_key(member.name) for member in self.members}) < len(self.members):
+            raise ValueError("Two members have the same name. Rename one of them.")
+        return self
+
+    @property
+    def simulated(self) -> bool:
+        return any(member.simulated for member in self.members)
+
+    def member(self, member_id: str | None) -> Member | None:
+        return next((member for member in self.members if member.id == member_id), None)
+
+    @property
+    def auto_responds(self) -> bool:
+        if self.on_input_needed:
+            return self.on_input_needed == "auto_respond"
+        return self.interaction_mode == "autonomous"
+
+    @property
+    def pauses(self) -> bool:
+        if self.pause_between_turns is not None:
+            return self.pause_between_turns
+        return self.interaction_mode == "collaborative"
+
+    @property
+    def rotation(self) -> tuple[Member, ...]:
+        """Who speaks in a Group Chat."""
+        if self.kept_rotation:
+            return tuple(member for member in self.members if member.id in self.kept_rotation)
+        if not self.tool_agent_extra_turns:
+            return self.members
+        return self.members[:2] + tuple(member for member in self.members[2:] if set(member.tools) - {ASK_USER})
+
+    @property
+    def starting_member(self) -> Member:
+        return self.member(self.coordinator_agent_id) or self.members[0]
+
+    def reachable_from(self, sender: Member) -> tuple[Member, ...]:
+        allowed = self.handoff_rules.get(sender.id)
+        others = (member for member in self.members if member.id != sender.id)
+        return tuple(member for member in others if allowed is None or member.id in allowed)
+
+    def addressee(self, sender: Member) -> Member | None:
+        """Whom a Sequential member writes for. None is the user."""
+        if sender.routes_to == USER:
+            return None
+        following = self.members[self.members.index(sender) + 1 :]
+        return self.member(sender.routes_to) or next(iter(following), None)

@@ -1,0 +1,111 @@
+"""What a member is told: its own system message, its place in the team, and whose turn it is."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from ..context.shortening import shortened
+from ..entries import Entry
+from ..spec import Member, Team
+
+_LONGEST_ROLE = 300
+_MOST_TOOLS_NAMED = 8
+_LONGEST_RESTATED = 500
+_LONGEST_REMINDER = 300
+"""In tokens."""
+_STATE_FACTS = "If any fact in that bears on the user's request, even on a part of it, state it word for word."
+
+
+def short_role(member: Member) -> str:
+    return " ".join(member.role[:_LONGEST_ROLE].split())
+
+
+def roster(members: Iterable[Member], *, with_tools: bool = False) -> str:
+    """Tools are named only to those who share out the work: a member that reads of a teammate's tool calls it."""
+    return "\n".join(
+        f"- {member.name}: {short_role(member)}".removesuffix(": ") + (_tools(member) if with_tools else "")
+        for member in members
+    )
+
+
+def _tools(member: Member) -> str:
+    more = ", …" if len(member.tools) > _MOST_TOOLS_NAMED else ""
+    return f" (tools: {', '.join(member.tools[:_MOST_TOOLS_NAMED])}{more})" if member.tools else ""
+
+
+def named(members: Sequence[Member]) -> str:
+    """For the end of a prompt: with their roles again, unless that is long."""
+    with_roles = "; ".join(f"{each.name} ({short_role(each)})".removesuffix(" ()") for each in members)
+    return with_roles if len(with_roles) <= _LONGEST_RESTATED else ", ".join(each.name for each in members)
+
+
+def restated(user_entries: Sequence[Entry]) -> str:
+    """The request again, for the end of a prompt, which is where a model looks for what to do."""
+    text = "\n".join(entry.text for entry in user_entries if entry.text)
+    return f"The user's request: {text}" if 0 < len(text) <= _LONGEST_RESTATED else "The user's request is above."
+
+
+def reminder(member: Member, task: str) -> str:
+    """Its own text again, for the end of a request: a small model otherwise repeats a teammate, or guesses."""
+    own = shortened(member.system_message.strip(), _LONGEST_REMINDER, task)
+    return own and f"What you know: {own}\n\n"
+
+
+def with_reminder(asked: str, member: Member, task: str, then: str = "Then say what you do not know.") -> str:
+    known = (own := reminder(member, task)) and f"{own}{_STATE_FACTS} "
+    tools = "Use a tool if the request needs one. " if member.tools else ""
+    return f"{asked}\n\n{known}{tools}{then} Make nothing up."
+
+
+def system_message(member: Member, *place: str) -> str:
+    return "\n\n".join(filter(None, [member.system_message.strip(), "\n".join(filter(None, place))]))
+
+
+@dataclass(frozen=True)
+class Moment:
+    """Where a turn falls in its run."""
+
+    user_entries: Sequence[Entry]
+    last: bool
+    """No turn on this message can follow it."""
+    after_others: bool
+
+
+class Briefing:
+    """The part of a pattern that a turn consults."""
+
+    always_cues: ClassVar[bool] = False
+    """Even straight after the user's message, which otherwise says well enough what to do."""
+    retries_failures: ClassVar[bool] = True
+    """Whether a failed turn can be taken again. It cannot where the team has acted on the failure."""
+
+    def brief(self, team: Team, member: Member) -> str:
+        identity = f"You are {member.name}." + (f" Your role: {member.role.strip()}" if member.role.strip() else "")
+        return system_message(member, identity, self.teammates(team, member))
+
+    def teammates(self, team: Team, member: Member) -> str:
+        others = roster(other for other in team.members if other is not member)
+        return others and f"Your teammates:\n{others}\n{self.how_to_work(team, member)}".strip()
+
+    def how_to_work(self, team: Team, member: Member) -> str:
+        return "Speak only as yourself."
+
+    def cue(self, team: Team, member: Member, moment: Moment) -> str:
+        """The plain words that end a request, after teammates' replies."""
+        chosen = self.result_member(team)
+        reach = "This is the last turn on this request. " if moment.last else ""
+        if chosen is member or (moment.last and not chosen):
+            reach += "Your reply is what the user gets, so give it in full."
+        return f"{restated(moment.user_entries)}\nYour step: do your own part of that. {reach}".strip()
+
+    def result_member(self, team: Team) -> Member | None:
+        """Result From, in the types that it applies to."""
+        return None
+
+    def addressee(self, team: Team, member: Member) -> str | None:
+        """Whom the transcript shows the reply as written for."""
+        return None
+
+    def hand_offs(self, team: Team, sender: Member) -> dict[str, Member]:
+        """Whom it can hand off to, by the name of the tool that does so."""
+        return {}

@@ -1,0 +1,209 @@
+"""The tools on offer in one turn, and a result for every call made to them."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count, takewhile
+from typing import Any, Self
+
+from ..calls.schemas import strict_object
+from ..events import InputRequested, ToolCompleted, ToolRequested
+from ..keys import Key
+from ..limits import MAX_TOOL_RESULT_CHARACTERS
+from ..messages import Message, Reply, ToolCall, ToolSpec
+from ..ports import Tool
+from ..reply_parsing import is_storable, read_text, storable
+from ..spec import ASK_USER, Member
+from ..steps.scope import Scope, together
+from .approvals import Gate, Result
+from .briefing import short_role
+from .state import TeamState
+
+HAND_OFF = "handoff_to_"
+
+_ASK_USER = ToolSpec(
+    ASK_USER,
+    "Ask the user one question and wait for the answer. Use it only for what you cannot work out or assume.",
+    strict_object(question={"type": "string"}),
+)
+_NOTE = {"type": "object", "properties": {"note": {"type": "string", "description": "What they need to know."}}}
+_LAST_ROUND = "\n\nThat was your last tool call in this turn. Reply now with what you have."
+
+
+@dataclass(frozen=True)
+class ToolRun:
+    call: ToolCall
+    result: str
+    outcome: str | None
+    """As in `ToolCompleted`, or "not_offered"."""
+
+
+def tool_runs(scope: Scope, turn: Key) -> Iterator[ToolRun]:
+    """The calls that have a result in a turn, whether or not it ended. Questions and hand-offs are told elsewhere."""
+    for key in takewhile(scope.steps.__contains__, (reply_key(turn, number) for number in count(1))):
+        for number, call in enumerate(Reply.model_validate(scope.recall(key, "reply")).tool_calls, 1):
+            result = scope.recall(key / "tool" / number, "tool_result")
+            if result and call.name != ASK_USER and not call.name.startswith(HAND_OFF):
+                yield ToolRun(call, result["text"], result.get("outcome"))
+
+
+def names_a_tool(run: TeamState, name: str) -> bool:
+    file_tools = run.scope.session.resources.file_tools(run.team.members[0])
+    return name.startswith(HAND_OFF) or name in file_tools or any(name in each.tools for each in run.team.members)
+
+
+def reply_key(turn: Key, number: int) -> Key:
+    return turn / "reply" / number
+
+
+@dataclass
+class ToolUse:
+    run: TeamState
+    member: Member
+    turn: Key
+    tools: Mapping[str, Tool]
+    file_tools: Mapping[str, Tool]
+    hand_offs: Mapping[str, Member]
+    missing: Sequence[str]
+    heard: list[str] = field(default_factory=list)
+
+    @classmethod
+    async def prepare(cls, run: TeamState, member: Member, turn: Key) -> Self:
+        resources = run.scope.session.resources
+        tools = await resources.tools(member)
+        missing = [name for name in member.tools if name != ASK_USER and name not in tools]
+        spare = resources.file_tools(member) if any(entry.files for entry in run.context()) else {}
+        file_tools = {name: tool for name, tool in spare.items() if name not in tools}
+        use = cls(run, member, turn, tools, file_tools, run.briefing.hand_offs(run.team, member), missing)
+        if missing:
+            run.scope.notify(*use._about_missing)
+        return use
+
+    def report_missing(self) -> None:
+        """Once the turn has a reply: until then a retry may find the tools back."""
+        if self.missing:
+            key, text = self._about_missing
+            self.run.scope.fall_short(key, "tool", text)
+
+    @property
+    def _about_missing(self) -> tuple[Key, str]:
+        missing = ", ".join(self.missing)
+        text = f"{self.member.name} works without {missing}: not available. An admin can check under Tools."
+        return self.run.key("missing-tools", self.member.id), text
+
+    def could_be_meant(self, name: str) -> bool:
+        """Whether JSON that names this is an attempt at a call, even to a tool that the member lacks."""
+        return name in self._runnable or names_a_tool(self.run, name)
+
+    @property
+    def specs(self) -> tuple[ToolSpec, ...]:
+        hand_offs = (
+            ToolSpec(name, f"Pass the request to {member.name}. {short_role(member)}".strip(), _NOTE)
+            for name, member in self.hand_offs.items()
+        )
+        asking = [_ASK_USER] if ASK_USER in self.member.tools else []
+        return (*(tool.spec for tool in self.tools.values()), *asking, *hand_offs)
+
+    @property
+    def _runnable(self) -> dict[str, tuple[str, Tool]]:
+        """By the name that the model calls, each tool's own name and the tool."""
+        return {tool.spec.name: (name, tool) for name, tool in {**self.tools, **self.file_tools}.items()}
+
+    def hand_off_in(self, reply: Reply) -> tuple[Member, str] | None:
+        """The receiver and the note of the first valid hand-off."""
+        for call in reply.tool_calls:
+            if call.name in self.hand_offs and (arguments := _arguments(call)) is not None:
+                return self.hand_offs[call.name], read_text(arguments.get("note"))
+        return None
+
+    async def answer(self, key: Key, reply: Reply, *, last: bool) -> list[Message]:
+        """The reply and its results, as the next request must carry them."""
+        # Beside a hand-off, the member's words are its turn's text rather than a preface.
+        preface = "" if self.hand_off_in(reply) else reply.text
+        calls = {key / "tool" / number: call for number, call in enumerate(reply.tool_calls, 1)}
+        results = await together(
+            *(self._result(key, call, "" if index else preface) for index, (key, call) in enumerate(calls.items()))
+        )
+        self.heard += filter(None, (self.run.scope.recall(key, "tool_result")["heard"] for key in calls))
+        results[-1] += _LAST_ROUND if last else ""
+        parts = (reply.text,) if reply.text else ()
+        # Some providers refuse a request whose history holds arguments that are not JSON.
+        valid = tuple(
+            call if _is_valid(call) else call.model_copy(update={"arguments": "{}"}) for call in calls.values()
+        )
+        return [
+            Message("assistant", parts, tool_calls=valid, extras=reply.extras),
+            *(Message("tool", (text,), tool_call_id=call.id) for call, text in zip(valid, results, strict=True)),
+        ]
+
+    async def _result(self, key: Key, call: ToolCall, preface: str) -> str:
+        scope, arguments = self.run.scope, _arguments(call)
+        if call.name in self.hand_offs and arguments is not None:
+            scope.record(key, "tool_result", {"text": "Handed off.", "heard": ""})
+        if key not in scope.steps:
+            about: dict[str, Any] = {
+                "key": key,
+                "turn": self.turn,
+                "member": self.member.name,
+                "member_id": self.member.id,
+                "tool": call.name,
+            }
+            scope.mark(key / "requested", ToolRequested(**about, arguments=call.arguments, preface=preface))
+            result = await self._run(key, call, arguments)
+            text = _within_limit(storable(result.text))
+            as_run = call.arguments if result.edited is None else json.dumps(result.edited, ensure_ascii=False)
+            completed = ToolCompleted(
+                **about, arguments=as_run, result=text, outcome=result.outcome, files=result.files
+            )
+            if result.edited is not None:
+                text = f"The user changed the arguments to {as_run}\n\n{text}"
+            if len(result.text) > MAX_TOOL_RESULT_CHARACTERS:
+                seen = f"the first {MAX_TOOL_RESULT_CHARACTERS:,} characters"
+                scope.fall_short(key, "tool", f"{self.member.name} saw only {seen} of a result of {call.name}.")
+            outcome = result.outcome if call.name in self._runnable else "not_offered"
+            scope.record(key, "tool_result", {"text": text, "heard": result.heard, "outcome": outcome}, completed)
+        return str(scope.recall(key, "tool_result")["text"])
+
+    async def _run(self, key: Key, call: ToolCall, arguments: dict[str, Any] | None) -> Result:
+        offered = [spec.name for spec in self.specs]
+        options = f"You can call: {', '.join(offered)}." if offered else "You have no tools; reply in text."
+        if call.name not in offered and call.name not in self.file_tools:
+            return Result("error", f"Error: there is no tool named {call.name!r}. {options}")
+        if arguments is None:
+            return Result("error", f"Error: the arguments were not a JSON object, so nothing ran. {options}")
+        if call.name == ASK_USER:
+            return self._ask_user(key / "question", read_text(arguments.get("question") or list(arguments.values())))
+        name, tool = self._runnable[call.name]
+        return await Gate(self.run.scope, self.member, name, tool, key).pass_through(arguments)
+
+    def _ask_user(self, key: Key, question: str) -> Result:
+        if not question:
+            return Result("error", "Error: give the question to ask, as `question`.")
+        if automatic := self.run.automatic_answer(key):
+            return Result("ok", automatic.text)
+        answer = self.run.scope.ask(InputRequested(key=key, kind="question", prompt=question, member=self.member.name))
+        return Result(
+            "ok",
+            answer.text,
+            heard=f"{self.member.name} asked the user: {' '.join(question.split())}\nThe answer: {answer.text}",
+        )
+
+
+def _arguments(call: ToolCall) -> dict[str, Any] | None:
+    try:
+        arguments = json.loads(call.arguments.strip() or "{}")
+    except ValueError, RecursionError:
+        return None
+    # What cannot be stored and shown exactly cannot be approved either.
+    return arguments if isinstance(arguments, dict) and is_storable(arguments) else None
+
+
+def _is_valid(call: ToolCall) -> bool:
+    return bool(call.arguments.strip()) and _arguments(call) is not None
+
+
+def _within_limit(text: str) -> str:
+    if len(text) <= MAX_TOOL_RESULT_CHARACTERS:
+        return text or "(The tool returned nothing.)"
+    cut = f"[Cut at {MAX_TOOL_RESULT_CHARACTERS:,} of {len(text):,} characters.]"
+    return f"{text[:MAX_TOOL_RESULT_CHARACTERS]}\n\n{cut}"

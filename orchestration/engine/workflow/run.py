@@ -1,0 +1,187 @@
+"""A workflow's nodes, each starting as soon as those it needs have ended."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+from ..entries import Entry, file_block, stored_entries
+from ..errors import WrapUp
+from ..events import InputRequested, NodeCompleted, NodeStarted
+from ..result import Ending, Shortfall, StopReason, with_stop_reason
+from ..spec.workflow import INPUT, PLACEHOLDER, ApprovalNode, BranchNode, Node, TeamNode, Workflow, revision_name
+from ..steps.runnable import Job, Runnable
+from ..steps.scope import Scope, together
+from ..steps.user_messages import messages_read
+from .branching import choose_option
+from .inputs import Results
+
+# Recorded, since a node that has ended is not played again.
+_TOOL_RESULTS = "tool-results"
+_REVISE = "Change the last result as that asks, and give the whole new version alone."
+
+
+class WorkflowRun:
+    def __init__(self, workflow: Workflow, job: Job) -> None:
+        self.workflow, self.job, self.task = workflow, job, job.task
+        self._results = Results(workflow, job.task.with_files)
+        self._ended = self._results.ended
+        self._at_work: dict[str, Runnable] = {}
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+
+    async def work(self) -> Ending:
+        await self.job.budgets[-1].require_prices(self.workflow.members)
+        self._tasks = {node.key: asyncio.create_task(self._visit(node)) for node in self.workflow.nodes}
+        try:
+            await together(*self._tasks.values())
+        except WrapUp:
+            return Ending(self.result_so_far(), "budget")
+        reasons = (self._ended[node.key].stop_reason for node in self.workflow.nodes)
+        stop_reason: StopReason = next((reason for reason in reasons if reason != "finished"), "finished")
+        return Ending(self.result_so_far(), stop_reason, tuple(self._dead_ends()))
+
+    async def memory(self, output: str) -> list[Entry]:
+        """The user's messages, what the nodes' tools returned, the results that other nodes used, and its own."""
+        scope, result = self.job.scope, self.result_so_far()
+        later = (await scope.session.journal.messages())[:read] if (read := messages_read(scope.steps)) else ()
+        entries = [self.task, *(Entry(kind="user", text=message.text) for message in later if message.text.strip())]
+        for node in (node for node in self.workflow.nodes if isinstance(node, TeamNode)):
+            own = scope.child(node.key)
+            if unfinished := self._at_work.get(own.root):
+                entries += await _tool_results(unfinished)
+            else:
+                entries += map(Entry.model_validate, own.recall(own.key(_TOOL_RESULTS), "findings") or ())
+            if node.key in self._ended and (text := self._results.as_approved(node.key)) not in result:
+                entries.append(_reply_of(node, text))
+        return [*entries, *([Entry(kind="turn", text=output, speaker=self.workflow.name)] if output else [])]
+
+    def _dead_ends(self) -> Iterator[Shortfall]:
+        """A Branch that leads nowhere would pass its input off as the result."""
+        for node in self.workflow.nodes:
+            ended = self._ended[node.key]
+            if not isinstance(node, BranchNode) or ended.state != "done":
+                continue
+            followers = (each for each in self.workflow.nodes if node.key in each.needs)
+            if any(self._ended[each.key].state != "skipped" for each in followers):
+                continue
+            if ended.choice is None:
+                text = f"“{node.name}” matched none of its options, so nothing after it ran. Add an Otherwise option."
+                yield Shortfall(kind="no_match", text=text)
+            elif ended.text.strip() == self.task.with_files.strip():
+                text = (
+                    f"“{node.name}” chose “{ended.choice}”, which leads to no node, so no team worked on the message."
+                )
+                yield Shortfall(kind="no_match", text=text)
+
+    def result_so_far(self) -> str:
+        """The results that no other node went on to use."""
+        ran = [node for node in self.workflow.nodes if node.key in self._ended and self._ended[node.key].text]
+        used = {key for node in ran for key in node.needs}
+        last = [node for node in ran if node.key not in used]
+        if len(last) == 1:
+            return self._ended[last[0].key].text
+        return "\n\n".join(f"## {node.name}\n\n{self._ended[node.key].text}" for node in last)
+
+    async def _visit(self, node: Node) -> None:
+        for need in node.needs:
+            # Shielded: awaiting a task passes a cancellation on to it, and it gets its own already.
+            await asyncio.shield(self._tasks[need])
+        job = self.job.child(node.key, self.task)
+        self._results.add(node, await _once(job.scope, lambda: self._perform(job, node)))
+
+    async def _perform(self, job: Job, node: Node) -> dict[str, Any]:
+        if self._results.is_blocked(node):
+            return {"state": "blocked"}
+        if not self._results.is_reached(node):
+            return {"state": "skipped"}
+        text = self._results.input_of(node)
+        if isinstance(node, TeamNode):
+            return await self._teamwork(replace(job, task=self._task(node, text)), node, text)
+        _begin(job.scope, text)
+        if isinstance(node, ApprovalNode):
+            return await self._approval(job, node, text)
+        choice, reason = await choose_option(job, node, text)
+        return {"state": "done", "text": text, "choice": choice, "reason": reason}
+
+    def _task(self, node: TeamNode, text: str) -> Entry:
+        """Every team gets the attached files, and gets them as files, so that they can give way in a small context."""
+        for file in self.task.files:
+            text = text.replace(file_block(file), "").strip()
+        text = text if text.strip() or self.task.files else "(The input is empty.)"
+        quoted = ", ".join(key for key in PLACEHOLDER.findall(node.input) if key != INPUT)
+        return Entry(kind="user", text=text, files=self.task.files, images=self.task.images, source=quoted)
+
+    async def _teamwork(self, job: Job, node: TeamNode, shown: str) -> dict[str, Any]:
+        scope = job.scope
+        if scope.key("begun") not in scope.steps:
+            for budget in job.budgets:
+                budget.check()
+        _begin(scope, shown)
+        team = self._at_work[scope.root] = job.start(node.team)
+        ending = await team.work()
+        for number, shortfall in enumerate(with_stop_reason(ending.shortfalls, ending.stop_reason), 1):
+            scope.fall_short(scope.key("result", number), shortfall.kind, f"In “{node.name}”: {shortfall.text}")
+        if results := await _tool_results(team):
+            scope.record(scope.key(_TOOL_RESULTS), "findings", stored_entries(results))
+        return {
+            "state": "done",
+            "text": ending.output,
+            "stop_reason": ending.stop_reason,
+            "fell_short": scope.fell_short,
+        }
+
+    async def _approval(self, job: Job, node: ApprovalNode, text: str) -> dict[str, Any]:
+        scope, prompt = job.scope, node.question or f"“{node.name}” needs your approval."
+        revised: dict[str, str] = {}
+        exchanges = {author.key: self._first_exchange(author, node) for author in self._results.authors(node)}
+        for number in count(1):
+            key = scope.key("approval" if number == 1 else f"approval-{number}")
+            answer = scope.ask(InputRequested(key=key, kind="approval", prompt=prompt, text=text))
+            if answer.action != "revise":
+                break
+            if not exchanges:
+                scope.notify(key / "unrevised", "No team wrote this text, so none can change it. Use Edit on the card.")
+            revisions = (
+                self._revise(job, number, author, exchanges[author.key], answer.text)
+                for author in self._results.authors(node)
+            )
+            await together(*revisions)
+            revised = {key: entries[-1].text for key, entries in exchanges.items()}
+            text = self._results.input_of(node, revised)
+        if answer.action == "deny":
+            rejection = f"“{node.name}” was rejected. {answer.text}".strip()
+            return {"state": "rejected", "text": rejection, "reason": answer.text, "stop_reason": "user"}
+        approved = answer.text if answer.text.strip() else text
+        return {"state": "done", "text": approved, "changed": self._results.changed_by(node, revised, approved)}
+
+    def _first_exchange(self, author: TeamNode, approval: ApprovalNode) -> list[Entry]:
+        task = self._task(author, self._results.input_of(author))
+        return [task, _reply_of(author, self._results.as_approved(author.key, approval, always=True))]
+
+    async def _revise(self, approval: Job, number: int, author: TeamNode, exchange: list[Entry], changes: str) -> None:
+        """To the team it is a follow-up message."""
+        task = Entry(kind="user", text=f"{changes}\n\n{_REVISE}")
+        job = approval.child(revision_name(author, number), task, exchange)
+        ended = await _once(job.scope, lambda: self._teamwork(job, author, changes))
+        exchange += [task, _reply_of(author, ended.text)]
+
+
+def _begin(scope: Scope, text: str) -> None:
+    scope.mark(scope.key("begun"), NodeStarted(key=scope.root, input=text))
+
+
+async def _once(scope: Scope, perform: Callable[[], Awaitable[dict[str, Any]]]) -> NodeCompleted:
+    key = scope.key("result")
+    if key not in scope.steps:
+        result = await perform()
+        scope.record(key, "node", result, NodeCompleted(key=scope.root, **result))
+    return NodeCompleted(**scope.recall(key, "node"))
+
+
+def _reply_of(node: TeamNode, text: str) -> Entry:
+    return Entry(kind="turn", text=text, speaker=node.name)
+
+
+async def _tool_results(team: Runnable) -> list[Entry]:
+    return [entry for entry in await team.memory("") if entry.kind == "tool"]

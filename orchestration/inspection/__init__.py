@@ -1,0 +1,1 @@
+"""A run's calls in time, and what was spent."""

@@ -1,0 +1,1 @@
+"""Pushing a run's events and streamed text to whoever follows it."""

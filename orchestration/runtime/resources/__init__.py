@@ -1,0 +1,1 @@
+"""The models, tools and files that a run is given."""

@@ -1,0 +1,92 @@
+"""From a stored LLM configuration to a model that the engine can call."""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import fields
+
+from django.conf import settings
+from django.db import connection
+
+from orchestration.adapters.providers.copilot.extra import INSTALL_HINT, copilot_installed
+from orchestration.adapters.providers.endpoint import Endpoint
+from orchestration.adapters.providers.rehearsal import Rehearsal
+from orchestration.engine.errors import RunError
+from orchestration.engine.spec import Member
+from orchestration.engine.usage import Tokens
+from orchestration.models import LLMConfiguration
+from orchestration.models.fields import WrongSecretKey
+lazy from orchestration.adapters.providers import remote
+lazy from orchestration.adapters.providers.copilot.model import CopilotModel
+lazy from orchestration.adapters.providers.endpoint_model import EndpointModel
+lazy from orchestration.adapters.providers.remote import RemoteModel
+
+from .. import rows
+from ..spending import price_of
+from .context_sizes import StoredSizes, size_in_force
+
+
+def model_for(member: Member) -> EndpointModel | Rehearsal:
+    if member.kind == "github_copilot" and not member.model:
+        return _copilot(member)(_github(member))
+    configuration = _configuration_of(member)
+    if configuration.simulated:
+        return Rehearsal(configuration.name)
+    try:
+        return _model(member, configuration)
+    except WrongSecretKey as error:
+        raise RunError(f"{member.name} cannot use “{configuration}”. {error}") from None
+
+
+def _configuration_of(member: Member) -> LLMConfiguration:
+    if not member.model:
+        raise RunError(f"{member.name} has no LLM configuration. Choose one for the agent, then Retry.")
+    try:
+        return rows.fetch(LLMConfiguration, int(member.model))
+    except LLMConfiguration.DoesNotExist:
+        remedy = "Choose another for the agent, then Retry."
+        raise RunError(f"The LLM configuration that {member.name} used has been deleted. {remedy}") from None
+
+
+def _model(member: Member, configuration: LLMConfiguration) -> EndpointModel:
+    kind = _copilot(member) if member.kind == "github_copilot" else RemoteModel
+    fallback = _model(member, configuration.fallback) if configuration.fallback else None
+    sizes = StoredSizes(configuration)
+    return kind(endpoint_of(configuration), price_of(configuration), fallback, settings.MEDIA_ROOT, sizes)
+
+
+def _copilot(member: Member) -> Callable[..., EndpointModel]:
+    if not copilot_installed():
+        raise RunError(f"{member.name} cannot take a turn. {INSTALL_HINT}")
+    return CopilotModel
+
+
+def _github(member: Member) -> Endpoint:
+    if token := os.environ.get("COPILOT_GITHUB_TOKEN"):
+        return Endpoint(name="GitHub Copilot", base_url="", model="", api_key=token)
+    remedy = "Set COPILOT_GITHUB_TOKEN on the server, or choose an LLM configuration for the agent."
+    raise RunError(f"{member.name} is not signed in to GitHub Copilot. {remedy}")
+
+
+def endpoint_of(configuration: LLMConfiguration) -> Endpoint:
+    values = {field.name: getattr(configuration, field.name) for field in fields(Endpoint)}
+    values["id"] = str(configuration.pk)
+    return Endpoint(**values)
+
+
+def warm_up() -> None:
+    """Load what the first call would otherwise wait for. It blocks, so give it a thread."""
+    with closing(connection):
+        configurations = list(LLMConfiguration.objects.all())
+    remote.transport.warm_up()
+    for price in filter(None, map(price_of, configurations)):
+        price.of(Tokens())
+    for configuration in configurations:
+        size_in_force(configuration)
+
+
+async def close_clients() -> None:
+    """Close the running event loop's connections."""
+    if transport := sys.modules.get("orchestration.adapters.providers.transport"):
+        await transport.close_client()

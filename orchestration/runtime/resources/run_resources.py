@@ -1,0 +1,44 @@
+"""The models, tools and attachments that the engine gets for a stored run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from orchestration import access
+from orchestration.engine.input_requests import AttachmentRef
+from orchestration.engine.ports import Attached, Model, Tool
+from orchestration.engine.spec import Member
+from orchestration.models import Run, User
+
+from .. import rows
+from ..database import in_database_patiently
+from ..spending import check_monthly_cap
+from .attachments import read_attachment
+from .endpoints import model_for
+from .toolbox import file_tools, tools_for
+
+
+@dataclass(frozen=True)
+class RunResources:
+    run: Run
+
+    async def model(self, member: Member) -> Model:
+        return await in_database_patiently(self._model, member)
+
+    async def tools(self, member: Member) -> Mapping[str, Tool]:
+        return await tools_for(self.run, member)
+
+    async def asks_first(self, member: Member, name: str, tool: Tool) -> bool:
+        return await in_database_patiently(access.must_approve, self.run, member, name, tool.has_effects)
+
+    def file_tools(self, member: Member) -> Mapping[str, Tool]:
+        return file_tools(self.run, member)
+
+    async def read(self, attachment: AttachmentRef) -> Attached:
+        return await read_attachment(self.run, attachment)
+
+    def _model(self, member: Member) -> Model:
+        # An admin may have set or changed the cap since the run began.
+        owner = self.run.owner
+        owner.monthly_cost_cap = rows.fetch(User, owner.pk, "monthly_cost_cap").monthly_cost_cap
+        check_monthly_cap(owner, [member])
+        return model_for(member)

@@ -1,0 +1,104 @@
+"""Turns the tool names of a member into tools that the engine can call."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from django.conf import settings
+
+from orchestration.adapters import mcp_client
+from orchestration.adapters.tools import calculator, clock, fetch, files, search
+from orchestration.engine.errors import ToolError
+from orchestration.engine.messages import ToolSpec
+from orchestration.engine.ports import Tool
+from orchestration.engine.spec import Member
+from orchestration.models import McpServer, Run, SearchService
+
+from ..database import in_database
+from . import attachments
+from .tool_catalogue import SEARCH_NOT_SET_UP, endpoint_of, service_of
+
+MAX_WIRE_NAME = 64
+
+
+async def tools_for(run: Run, member: Member) -> Mapping[str, Tool]:
+    """A member with no tools and no files costs no query."""
+    tools = {name: tool for name in member.tools if (tool := _builtin(name, run, member))}
+    if slugs := {name.partition(McpServer.SEPARATOR)[0] for name in member.tools if McpServer.SEPARATOR in name}:
+        servers = await in_database(list, McpServer.objects.filter(slug__in=slugs))
+        tools |= {name: tool for server in servers for name, tool in _mcp_tools(server, member).items()}
+    references = await in_database(attachments.reference_names, run, member) if member.file_holders else []
+    if references or run.conversation.has_long_attachments:
+        note = f"Search these reference files whenever they may help: {', '.join(references)}." if references else ""
+        tools |= file_tools(run, member, note)
+    return tools
+
+
+def file_tools(run: Run, member: Member, note: str = "") -> dict[str, Tool]:
+    return {
+        files.SEARCH_ATTACHMENTS.name: files.SEARCH_ATTACHMENTS.tool(partial(_search_files, run, member), note),
+        files.READ_ATTACHMENT.name: files.READ_ATTACHMENT.tool(partial(_read_part, run, member)),
+    }
+
+
+async def close_tools() -> None:
+    await mcp_client.close_connections()
+
+
+def _builtin(name: str, run: Run, member: Member) -> Tool | None:
+    match name:
+        case calculator.CALCULATOR.name:
+            return calculator.CALCULATOR.tool(calculator.calculate)
+        case clock.CURRENT_TIME.name:
+            return clock.CURRENT_TIME.tool(partial(clock.tell_time, run.owner.zone.key))
+        case fetch.FETCH_PAGE.name:
+            return fetch.FETCH_PAGE.tool(partial(fetch.fetch_page, run.owner_id, settings.ALLOWED_NETWORKS))
+        case search.WEB_SEARCH.name:
+            return search.WEB_SEARCH.tool(_search_web)
+        case files.READ_ATTACHMENT.name | files.SEARCH_ATTACHMENTS.name:
+            return file_tools(run, member)[name]
+        case files.WRITE_FILE.name:
+            return files.WRITE_FILE.tool(partial(attachments.write_file, run, member))
+    return None
+
+
+async def _search_web(arguments: search.Query) -> str:
+    configured = await in_database(SearchService.objects.first)
+    if configured is None:
+        raise ToolError(SEARCH_NOT_SET_UP)
+    return await service_of(configured).search(arguments)
+
+
+async def _read_part(run: Run, member: Member, arguments: files.Part) -> str:
+    return await files.read_part(await in_database(attachments.files_for, run, member), arguments)
+
+
+async def _search_files(run: Run, member: Member, arguments: files.Keywords) -> str:
+    return await files.search_files(await in_database(attachments.files_for, run, member), arguments)
+
+
+def _wire_name(name: str) -> str:
+    if re.fullmatch(r"[\w-]+", name, re.ASCII) and len(name) <= MAX_WIRE_NAME:
+        return name
+    digest = hashlib.sha256(name.encode()).hexdigest()[:8]
+    return f"{re.sub(r'[^A-Za-z0-9_-]', '_', name)[: MAX_WIRE_NAME - 9]}_{digest}"
+
+
+def _mcp_tools(server: McpServer, member: Member) -> dict[str, Tool]:
+    """All count as having effects: a server's own word that a tool only reads is no ground for skipping approval."""
+
+    async def call(name: str, arguments: dict[str, Any]) -> str:
+        return await mcp_client.call_tool(endpoint_of(server), name, arguments)
+
+    return {
+        name: Tool(
+            ToolSpec(_wire_name(name), listed["description"] or listed["title"], listed["parameters"]),
+            partial(call, listed["name"]),
+            has_effects=True,
+            timeout=mcp_client.Endpoint.connect_seconds + mcp_client.Endpoint.call_seconds,
+        )
+        for name, listed in server.tools_by_name.items()
+        if name in member.tools
+    }

@@ -1,0 +1,1 @@
+"""Claiming runs fairly, executing them, and recovering them after a crash."""

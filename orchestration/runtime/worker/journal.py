@@ -1,0 +1,198 @@
+"""The engine's journal, in the database."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from orchestration.engine.calls.model_call import log_call
+from orchestration.engine.events import Event
+from orchestration.engine.input_requests import UserMessage
+from orchestration.engine.keys import Step
+from orchestration.engine.messages import Request
+from orchestration.engine.ports import CallRecord, DraftField
+from orchestration.engine.usage import Usage
+from orchestration.models import ModelCall, Run
+
+from .. import rows
+from ..database import in_database_patiently, writing
+from ..exchanges import Packer
+from ..live.deltas import BOUNDARIES, Drafts
+from ..recording import Recorder, Written
+from ..spending import has_room
+from ..telemetry import trace_call
+from . import leases
+
+# A flush usually comes sooner, so that one turn's end and the next one's start share a commit.
+_GATHER_SECONDS = 0.02
+
+Closing = Callable[[Recorder, Run], None]
+
+
+@dataclass
+class _Batch:
+    entries: list[Written] = field(default_factory=list)
+    calls: list[CallRecord] = field(default_factory=list)
+    begun: dict[str, dict[str, Any]] = field(default_factory=dict)
+    closing: Closing | None = None
+
+
+class DatabaseJournal:
+    """Gathers writes, and commits them a batch at a time, each only if this worker still holds the run."""
+
+    def __init__(self, claim: leases.Claim, on_stop: Callable[[], None], on_fault: Callable[[], object]) -> None:
+        self.steps = claim.steps
+        self.earlier_calls = claim.calls
+        self.drafts = Drafts(claim.run.conversation_id, claim.run.pk)
+        self.drafts.seq = claim.seq
+        self.fault: Exception | None = None
+        """Why nothing more can be written."""
+        self._run = claim.run
+        self._on_stop = on_stop
+        self._on_fault = on_fault
+        self._commits = claim.run.commits
+        self._later_messages = claim.run.later_messages
+        self._messages_are_fresh = True
+        self._stored_texts: set[str] = set()
+        self._batch: _Batch | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._writer: asyncio.Task[None] | None = None
+        self._under_way = claim.run.calls_under_way
+        for stored in self._under_way.values():
+            cut_off = CallRecord(**stored["call"], request=Request("", ()), reply=None, usage=Usage(**stored["usage"]))
+            self.earlier_calls.append((cut_off.key, cut_off.cost))
+            log_call(self, cut_off)
+
+    def record(self, key: str, step: Step, events: Sequence[Event] = ()) -> None:
+        self.steps[key] = step
+        self._add(Written(events, key, step))
+
+    def note(self, *events: Event) -> None:
+        self._add(Written(events))
+
+    async def begin_call(self, if_cut_off: CallRecord, most_cost: float) -> bool:
+        call = {name: value for name, value in vars(if_cut_off).items() if name not in ("request", "reply", "usage")}
+        self._open_batch().begun[if_cut_off.id] = {"call": call, "usage": dict(if_cut_off.usage), "reserved": most_cost}
+        await self.flush()
+        return if_cut_off.id in self._under_way
+
+    def log_call(self, call: CallRecord) -> None:
+        self._open_batch().calls.append(call)
+        trace_call(self._run.pk, call)
+
+    def draft(self, key: str, field: DraftField, offset: int, text: str) -> None:
+        self.drafts.write(key, field, offset, text)
+
+    async def flush(self) -> None:
+        self._messages_are_fresh = False
+        await self._drain()
+        if self.fault:
+            # The run is being cancelled, and must do nothing more meanwhile.
+            raise asyncio.CancelledError
+
+    async def messages(self) -> Sequence[UserMessage]:
+        if not self._messages_are_fresh:
+            try:
+                run = await in_database_patiently(rows.fetch, Run, self._run.pk, "later_messages")
+            except Run.DoesNotExist:
+                raise leases.Superseded from None
+            self._later_messages = run.later_messages
+        self._messages_are_fresh = False
+        return [UserMessage.model_validate(message) for message in self._later_messages]
+
+    async def close(self, closing: Closing) -> None:
+        """Commit what is left together with the run's change of status."""
+        self._open_batch().closing = closing
+        await self._drain()
+
+    def _add(self, entry: Written) -> None:
+        for event in entry.events:
+            if isinstance(event, BOUNDARIES):
+                self.drafts.close(event.key)
+        self._open_batch().entries.append(entry)
+
+    def _open_batch(self) -> _Batch:
+        self._batch = self._batch or _Batch()
+        self._timer = self._timer or asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._start_writing)
+        return self._batch
+
+    def _start_writing(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        if self._batch and self._writer is None:
+            self._writer = asyncio.create_task(self._write_batches())
+
+    async def _drain(self) -> None:
+        self._start_writing()
+        if self._writer:
+            await asyncio.shield(self._writer)
+
+    async def _write_batches(self) -> None:
+        try:
+            while self._batch and not self.fault:
+                batch, self._batch = self._batch, None
+                self._commits += 1
+                self.drafts.seq, run = await in_database_patiently(self._commit, batch, self._commits)
+                self._under_way = run.calls_under_way
+                if run.stop_requested:
+                    self._on_stop()
+        except Exception as error:
+            self.fault = error
+            self._on_fault()
+        finally:
+            self._writer = None
+
+    def _commit(self, batch: _Batch, number: int) -> tuple[int, Run]:
+        packer = Packer()
+        calls = [self._call_row(call, packer.pack(call)) for call in batch.calls]
+        with writing():
+            recorder, run = leases.hold(self._run)
+            if run.commits < number and (batch.entries or calls or batch.begun):
+                recorder.write(run, batch.entries)
+                changes: dict[str, Any] = {"commits": number}
+                if calls:
+                    packer.store(run.conversation_id, self._stored_texts)
+                    rows.insert(ModelCall, calls)
+                    changes |= dict(sum((call.usage for call in batch.calls), run.usage))
+                if calls or batch.begun:
+                    changes["calls_under_way"] = self._still_under_way(run, batch)
+                if any(not call.error for call in batch.calls):
+                    # It has made progress, so earlier crashes were not its doing.
+                    changes["recoveries"] = 0
+                for name, value in changes.items():
+                    setattr(run, name, value)
+                rows.update(Run, run.pk, **changes)
+            if batch.closing:
+                batch.closing(recorder, run)
+        self._stored_texts.update(packer.texts)
+        return recorder.seq, run
+
+    def _still_under_way(self, run: Run, batch: _Batch) -> dict[str, Any]:
+        ended = {call.id for call in batch.calls}
+        under_way = {id: call for id, call in run.calls_under_way.items() if id not in ended}
+        for id, call in batch.begun.items():
+            if has_room(self._run, under_way, call["reserved"]):
+                under_way[id] = call
+        return under_way
+
+    def _call_row(self, call: CallRecord, exchange: str) -> dict[str, Any]:
+        return dict(
+            run_id=self._run.pk,
+            owner_id=self._run.owner_id,
+            subject=self._run.stored_spec["name"],
+            key=call.key,
+            caller=call.caller,
+            acting_as=call.acting_as,
+            purpose=call.purpose,
+            configuration=call.configuration,
+            model_name=call.model_name,
+            attempt=call.attempt,
+            failed=bool(call.error),
+            started_at=datetime.fromtimestamp(call.started_at, UTC),
+            first_token_after=call.first_token_after,
+            duration=call.duration,
+            exchange=exchange,
+            **dict(call.usage),
+        )

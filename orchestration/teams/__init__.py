@@ -1,0 +1,1 @@
+"""Agents and teams: saving, versions, the team check, and team files."""

@@ -1,0 +1,1 @@
+"""MCP servers, the search service, and the tools that a person always allows."""

@@ -1,0 +1,179 @@
+import asyncio
+import json
+import re
+import shlex
+from collections.abc import Mapping
+from copy import copy
+from itertools import chain, count
+from typing import Annotated, Any, Literal
+
+from django.core.exceptions import ValidationError
+from django.utils.text import slugify
+from pydantic import Field
+
+from orchestration import access
+from orchestration.adapters import mcp_client
+from orchestration.adapters.mcp_endpoint import Unreachable
+from orchestration.adapters.public_http import address_fault
+from orchestration.adapters.tools.search import BRAVE_URL
+from orchestration.editing.inputs import assign, given, parse, refuse
+from orchestration.editing.locking import require_unchanged
+from orchestration.engine.errors import ToolError
+from orchestration.engine.spec.fields import NEVER_SHOWN, WRITE_ONLY, ApiKey, HeaderValue, NullsLeftOut, Text, one_line
+from orchestration.models import McpServer, Membership, SearchService, Team, User
+from orchestration.runtime.database import writing
+from orchestration.runtime.resources.tool_catalogue import agents_using, endpoint_of, service_of
+from orchestration.teams.versions import record_versions
+
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
+
+
+class ServerInput(NullsLeftOut):
+    """`command` and `env` are for stdio, `url` and `headers` for http. A server that moves needs its secrets again."""
+
+    name: Annotated[Text, one_line(100)] = Field(
+        "", description="People see it above its tools when they edit an agent."
+    )
+    transport: Literal["stdio", "http"] = Field("stdio", title="Connection")
+    command: Annotated[Text, one_line(2000)] = Field(
+        "", description="Run without a shell, with Teamsite's own access to this machine."
+    )
+    url: Annotated[Text, one_line(2000)] = Field(
+        "", title="Address", description="The server's streamable HTTP endpoint."
+    )
+    env: Annotated[dict[str, Text], WRITE_ONLY] = Field({}, title="Environment", description=NEVER_SHOWN)
+    headers: Annotated[dict[str, HeaderValue], WRITE_ONLY] = Field({}, description=NEVER_SHOWN)
+
+
+class SearchInput(NullsLeftOut):
+    """Brave Search needs no `base_url`. Left out, `api_key` is kept, unless the address changes."""
+
+    provider: Literal["searxng", "brave"] = Field(title="Service")
+    base_url: Annotated[Text, one_line(500)] = Field(
+        "", title="Address", description="SearXNG's settings.yml must list json under search.formats."
+    )
+    api_key: ApiKey = Field("", title="API key", description=NEVER_SHOWN)
+
+
+def save_server(user: User, data: Mapping[str, Any], server: McpServer | None = None) -> McpServer:
+    """`env` and `headers` are kept when left out. A server is saved only once it has listed its tools."""
+    access.require_admin(user)
+    values, before = parse(ServerInput, data), server or McpServer()
+    server = copy(before)
+    assign(server, given(values, "env", "headers"))
+    refuse({} if server.name else {"name": "Enter a name."})
+    _check_target(server)
+    moved = (server.transport, server.target) != (before.transport, before.target)
+    if _set_secrets(server, given(values), moved) or moved:
+        server.tools = _listed_tools(server)
+    with writing():
+        require_unchanged(before)
+        server.slug = server.slug or _free_slug(server.name)
+        server.save()
+    return server
+
+
+def refresh_server(user: User, server: McpServer) -> McpServer:
+    access.require_admin(user)
+    server.tools = _listed_tools(server)
+    with writing():
+        server.save(update_fields=["tools", "updated_at"])
+    return server
+
+
+def delete_server(user: User, server: McpServer) -> None:
+    """Agents lose its tools, so that a later server of the same name inherits no permission."""
+    access.require_admin(user)
+    with writing():
+        agents = agents_using(server)
+        # Teams are locked before agents, as in saving either.
+        teams = Team.objects.filter(pk__in=Membership.objects.filter(agent__in=agents).values("team"))
+        team_ids = list(teams.select_for_update().order_by("pk").values_list("pk", flat=True))
+        for agent in agents.select_for_update().order_by("pk"):
+            agent.tools = [name for name in agent.tools if not name.startswith(server.prefix)]
+            agent.asks_first = {name: asks for name, asks in agent.asks_first.items() if name in agent.tools}
+            agent.revision += 1
+            agent.save()
+        record_versions(team_ids, f"The MCP server “{server}” was deleted, and its tools with it")
+        server.delete()
+
+
+def _check_address(field: str, url: str) -> None:
+    if fault := address_fault(url):
+        raise ValidationError({field: fault})
+
+
+def _check_target(server: McpServer) -> None:
+    if server.transport == "http":
+        server.command = ""
+        _check_address("url", server.url)
+        return
+    server.url = ""
+    try:
+        words = shlex.split(server.command)
+    except ValueError:
+        raise ValidationError({"command": "A quotation mark is not closed."}) from None
+    if not words:
+        raise ValidationError({"command": "Give the command that starts the server, such as: uvx mcp-server-time"})
+
+
+def _set_secrets(server: McpServer, changes: Mapping[str, Any], moved: bool) -> bool:
+    field, other = ("env", "headers") if server.transport == "stdio" else ("headers", "env")
+    if changes.get(other):
+        raise ValidationError({other: f"This kind of connection takes {field} instead."})
+    if (secrets := changes.get(field)) is None:
+        if moved and server.secret_names:
+            stored = ", ".join(server.secret_names)
+            raise ValidationError({field: f"Stored values do not follow a server that moves. Enter {stored} again."})
+        return False
+    if not all(map(_NAME.fullmatch, secrets)):
+        raise ValidationError({field: "A name may hold only letters, digits, hyphens and underscores."})
+    server.secrets = json.dumps(secrets) if secrets else ""
+    server.secret_names = list(secrets)
+    return True
+
+
+def _listed_tools(server: McpServer) -> list[dict[str, Any]]:
+    try:
+        return asyncio.run(mcp_client.list_tools(endpoint_of(server)))
+    except Unreachable as failure:
+        raise ValidationError({"command" if server.transport == "stdio" else "url": failure.for_admins}) from None
+
+
+def _free_slug(name: str) -> str:
+    stem = re.sub("[-_]+", "_", slugify(name))[:20].strip("_")
+    # Some providers want a tool's name to start with a letter, and hand-off tools have a prefix of their own.
+    if not stem[:1].isalpha() or stem.startswith("handoff"):
+        stem = f"mcp_{stem}".rstrip("_")
+    taken = set(McpServer.objects.values_list("slug", flat=True))
+    return next(slug for slug in chain([stem], (f"{stem}_{number}" for number in count(2))) if slug not in taken)
+
+
+def save_search(user: User, data: Mapping[str, Any]) -> SearchService:
+    """`api_key` is kept when left out. The service is saved only once it has answered a search."""
+    access.require_admin(user)
+    search = SearchService.objects.first() or SearchService(pk=1)
+    before = (search.provider, search.base_url)
+    changes = {"base_url": ""} | given(parse(SearchInput, data))
+    assign(search, changes)
+    if search.provider == "brave":
+        search.base_url = search.base_url or BRAVE_URL
+    _check_address("base_url", search.base_url)
+    if search.has_api_key and "api_key" not in changes and before != (search.provider, search.base_url):
+        raise ValidationError({"api_key": "The stored key is not sent to a new address. Enter the key again."})
+    if search.provider == "brave" and not search.has_api_key:
+        raise ValidationError({"api_key": "Brave Search needs an API key."})
+    try:
+        asyncio.run(service_of(search).results("weather"))
+    except ToolError as failure:
+        raise ValidationError({"provider": str(failure)}) from None
+    with writing():
+        require_unchanged(search)
+        search.save()
+    return search
+
+
+def delete_search(user: User) -> None:
+    access.require_admin(user)
+    with writing():
+        SearchService.objects.all().delete()

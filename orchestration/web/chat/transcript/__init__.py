@@ -1,0 +1,1 @@
+"""Events as HTML, by the same code for a page load and for a push."""

@@ -1,0 +1,1 @@
+"""Saving workflows, and workflow files."""
