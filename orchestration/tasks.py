@@ -1,10 +1,10 @@
-"""Background work. A task may call actions; lower layers send it by its name in `runtime.queue`."""
+"""Background work. A task may call any feature; lower layers send it by its name in `runtime.celery_app`."""
 
 from orchestration.notifications import outbox
 from orchestration.runtime import loop
 from orchestration.runtime.worker.supervisor import supervisor
 
-from .runtime.queue import SEND_NOTIFICATIONS, START_RUNS, app
+from .runtime.celery_app import SEND_NOTIFICATIONS, START_RUNS, app
 
 
 @app.task(name=START_RUNS)

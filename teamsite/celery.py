@@ -8,7 +8,7 @@ from celery import signals
 
 from orchestration import tasks as tasks
 from orchestration.runtime import loop
-from orchestration.runtime.queue import app
+from orchestration.runtime.celery_app import app
 from orchestration.runtime.worker.supervisor import supervisor
 
 _ALONE = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}

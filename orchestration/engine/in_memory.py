@@ -13,6 +13,7 @@ from .patterns.magentic.manager import Manager
 from .ports import Attached, CallRecord, DraftField, Model, Tool
 from .spec import Member, Team
 from .spec.workflow import Workflow
+from .usage import Reservation
 
 
 @dataclass
@@ -48,7 +49,7 @@ class MemoryJournal:
             self.events.append(event)
             self.on_event(event)
 
-    async def begin_call(self, if_cut_off: CallRecord, most_cost: float) -> bool:
+    async def begin_call(self, if_cut_off: CallRecord, reservation: Reservation) -> bool:
         return True
 
     def log_call(self, call: CallRecord) -> None:

@@ -9,7 +9,7 @@ from .input_requests import AttachmentRef, UserMessage
 from .keys import Step, Steps
 from .messages import Image, Purpose, Reply, Request, ToolSpec
 from .spec import Member
-from .usage import Tokens, Usage
+from .usage import Reservation, Tokens, Usage
 from .values import Value
 
 DraftField = Literal["text", "reasoning", "facts", "plan"]
@@ -151,14 +151,14 @@ class Journal(Protocol):
 
     @property
     def earlier_calls(self) -> Sequence[tuple[str, float]]:
-        """The key and cost of each call that was billed before this stretch of the run."""
+        """The key and cost of each call that was billed before this session of the run."""
 
     def record(self, key: str, step: Step, events: Sequence[Event] = ()) -> None: ...
 
     def note(self, *events: Event) -> None:
         """Add events that belong to no step, such as the notice of a retry."""
 
-    async def begin_call(self, if_cut_off: CallRecord, most_cost: float) -> bool:
+    async def begin_call(self, if_cut_off: CallRecord, reservation: Reservation) -> bool:
         """Flush, and note a call as under way. False if its owner's other calls leave no room for its cost yet."""
 
     def log_call(self, call: CallRecord) -> None: ...

@@ -1,4 +1,5 @@
-from typing import Self
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 from .values import Value
 
@@ -36,3 +37,18 @@ class Usage(Value):
     @property
     def cost_known(self) -> bool:
         return not self.unpriced_calls
+
+
+class Reservation(NamedTuple):
+    """The most that a call under way may cost."""
+
+    model: str
+    cost: float
+    is_first: bool
+    """The model has not been seen to answer, and may bill more than it should."""
+
+    def fits(self, left: float, under_way: Sequence[Reservation]) -> bool:
+        """A call that is alone always fits, so a cap is passed by one call at most."""
+        if self.is_first and any(other.is_first and other.model == self.model for other in under_way):
+            return False
+        return not under_way or self.cost + sum(other.cost for other in under_way) <= left

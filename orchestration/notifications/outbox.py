@@ -17,9 +17,9 @@ from orchestration.adapters import webhooks
 from orchestration.adapters.webhooks import NotDelivered
 from orchestration.models import Delivery, Run
 from orchestration.models.fields import WrongSecretKey
+from orchestration.runtime.celery_app import SEND_NOTIFICATIONS, send_on_commit
 from orchestration.runtime.database import UNREACHABLE, in_database, in_database_patiently, writing
 from orchestration.runtime.lifecycle import run_settled
-from orchestration.runtime.queue import SEND_NOTIFICATIONS, send_on_commit
 
 from .deliveries import queue_notifications
 

@@ -19,8 +19,9 @@ from orchestration.engine.result import Shortfall, recorded_shortfalls
 from orchestration.engine.steps.user_messages import messages_read
 from orchestration.models import Run
 
+from .call_log import count_cut_off_calls
+from .celery_app import wake_a_worker
 from .database import UNREACHABLE
-from .queue import wake_a_worker
 from .recording import Recorder, inbox_changed
 
 logger = logging.getLogger(__name__)
@@ -122,6 +123,7 @@ def _park(recorder: Recorder, run: Run, outcome: Outcome, answers_seen: set[str]
 
 
 def _end(recorder: Recorder, run: Run, outcome: Outcome, *, carried_over: int = 0) -> None:
+    count_cut_off_calls(recorder, run)
     if run.requests.filter(state="open").update(state="withdrawn"):
         inbox_changed(run.owner_id)
     result = events.Output(

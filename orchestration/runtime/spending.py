@@ -9,6 +9,7 @@ from django.utils import timezone
 from orchestration.adapters.providers.prices import OwnPrice, Price, list_price
 from orchestration.engine.errors import RunError
 from orchestration.engine.spec import Member
+from orchestration.engine.usage import Reservation
 from orchestration.models import LLMConfiguration, ModelCall, Run, User
 
 # A call whose usage went unreported counts at its estimate, so that it is no way around the cap.
@@ -39,7 +40,7 @@ def check_monthly_cap(user: User, members: Iterable[Member] = ()) -> None:
         _require_price(configuration)
 
 
-def has_room(run: Run, under_way: Mapping[str, Any], cost: float) -> bool:
+def may_begin(run: Run, under_way: Mapping[str, Any], wanted: Reservation) -> bool:
     """Inside `writing()`: whether one more call fits beside all that the run's owner has under way, in any process."""
     owner = run.owner
     if (cap := owner.monthly_cost_cap) is None:
@@ -47,9 +48,9 @@ def has_room(run: Run, under_way: Mapping[str, Any], cost: float) -> bool:
     User.objects.select_for_update(no_key=True).values_list("pk").get(pk=owner.pk)
     others = Run.objects.filter(owner=owner, status="running").exclude(pk=run.pk)
     everything = [under_way, *others.values_list("calls_under_way", flat=True)]
-    reserved = [call["reserved"] for calls in everything for call in calls.values()]
+    reserved = [Reservation(*call["reserved"]) for calls in everything for call in calls.values()]
     spent = spent_this_month([owner])[owner.pk]
-    return spent + sum(reserved) + cost <= cap if reserved else spent < cap
+    return spent < cap and wanted.fits(cap - spent, reserved)
 
 
 def _require_price(configuration: LLMConfiguration) -> None:

@@ -3,6 +3,8 @@
 import asyncio
 import time
 from collections.abc import Mapping
+from contextlib import nullcontext
+from threading import Lock
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -36,6 +38,8 @@ DEADLINE_SECONDS = 180
 SHOWN_CHARACTERS, FEWEST_SHOWN_CHARACTERS = 6000, 200
 DRAFT_TOKENS = 500
 
+_drafting: dict[int, Lock] = {}
+
 
 def drafting_models(user: User) -> QuerySet[LLMConfiguration]:
     return access.configurations(user).exclude(provider=REHEARSAL).order_by("name")
@@ -51,7 +55,9 @@ def draft_team(user: User, description: str, configuration: LLMConfiguration) ->
     drafter = Member(name=CALLER, model=str(configuration.pk))
     try:
         check_monthly_cap(user, [drafter])
-        draft = _draft(user, model_for(drafter), description, tools)
+        # Drafts reserve nothing, so several at once could pass a cap together.
+        with nullcontext() if user.monthly_cost_cap is None else _drafting.setdefault(user.pk, Lock()):
+            draft = _draft(user, model_for(drafter), description, tools)
     except RunError as error:
         raise ValidationError(str(error)) from None
     return draft | {"members": [member | {"llm_configuration_id": configuration.pk} for member in draft["members"]]}

@@ -30,7 +30,7 @@ const isEdited = (row) =>
   !field(row, "model").selectedOptions[0]?.defaultSelected ||
   row.querySelector("details").open;
 
-export function showRows(teamType) {
+export function showRows(hasLead) {
   showUndo();
   const all = rows();
   const filled = members().map(({ row }) => row);
@@ -39,7 +39,7 @@ export function showRows(teamType) {
     row.className = row.className.replace(/member-\d/, `member-${(filled.includes(row) ? filled.indexOf(row) : position) % COLOURS}`);
     row.querySelector(".avatar").textContent = position + 1;
     row.querySelector("[data-gist]").textContent = gist(row);
-    row.querySelector("[data-lead]").hidden = teamType !== "magentic" || row !== (filled[0] ?? all[0]);
+    row.querySelector("[data-lead]").hidden = !hasLead || row !== (filled[0] ?? all[0]);
     row.querySelector("[data-remove]").ariaLabel = `Remove ${name}`;
     row.classList.toggle("edited", isEdited(row));
     showTools(row);

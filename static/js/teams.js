@@ -9,6 +9,7 @@ const PREVIEW_DELAY = 150;
 const NOT_PREVIEWED = /^files$|^(description|sample_tasks|auto_response|seen)$/;
 const appliesTo = JSON.parse(document.getElementById("applies-to").textContent);
 const teamType = () => editor().elements.team_type.value;
+const hasLead = () => Boolean(editor().querySelector("[data-has-lead]:checked"));
 
 function showSettings() {
   const form = editor();
@@ -56,7 +57,7 @@ async function showPreview() {
 
 function show(afresh) {
   showSettings();
-  showRows(teamType());
+  showRows(hasLead());
   showRules(teamType(), afresh);
 }
 
@@ -71,7 +72,7 @@ on("redrawn", "#editor", () => {
   start();
   showPreview();
 });
-on("htmx:afterSwap", "#agent-choices", () => showRows(teamType()));
+on("htmx:afterSwap", "#agent-choices", () => showRows(hasLead()));
 on("input", "#editor", () => {
   show(false);
   clearTimeout(timer);

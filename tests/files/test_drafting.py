@@ -1,7 +1,13 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+
 import pytest
+from django.core.exceptions import ValidationError
+from django.db import connection
 from django.urls import reverse
 
 from orchestration.models import Agent, LLMConfiguration, ModelCall, Team
+from orchestration.teams.describe import draft_team
 from tests.support.provider import fails, says, says_json
 
 WISH = "Check grant applications <carefully>"
@@ -95,3 +101,17 @@ def test_no_call_is_made_past_the_monthly_cap_or_without_a_description(describe,
     user.save()
     assert "monthly spending cap" in describe().text
     assert provider.requests == []
+
+
+def test_drafts_sent_together_pass_the_monthly_cap_by_one_call(transactional_db, api, provider):
+    model = api.make_configuration(provider, input_price=1e6, output_price=0)
+    api.user.monthly_cost_cap = 1
+    api.user.save()
+    provider.always(says_json(DRAFT))
+
+    def draft(_):
+        with closing(connection), suppress(ValidationError):
+            return draft_team(api.user, WISH, LLMConfiguration.objects.get(pk=model["id"]))
+
+    with ThreadPoolExecutor(5) as pool:
+        assert len(list(filter(None, pool.map(draft, range(5))))) == len(provider.requests) == 1

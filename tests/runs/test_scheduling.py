@@ -54,6 +54,17 @@ def test_backlogs_take_turns_even_when_each_run_ends_before_the_next_starts(user
     assert order == ["user", "other"] * 3
 
 
+def test_on_a_busy_worker_each_persons_backlog_still_moves(user, other_user, monkeypatch):
+    monkeypatch.setattr(scheduler, "_LONGEST_BACKLOG_WAIT_SECONDS", 3600)
+    queue(user, 9, lane="comparison:1", lane_width=4)
+    queue(other_user, 9, lane="comparison:2", lane_width=1)
+    worker = Worker()
+    worker.start_all()
+    for run in worker.at_work[:2]:
+        worker.end(run)
+    assert worker.start_all(idle=False) == ["other", "user"]
+
+
 def test_chats_go_before_lanes_and_a_full_lane_holds_up_no_other(user, other_user):
     queue(user, 3, "first lane", lane="comparison:1", lane_width=2)
     queue(user, 2, "second lane", lane="comparison:2", lane_width=1)

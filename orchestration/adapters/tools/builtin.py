@@ -11,6 +11,8 @@ from orchestration.engine.errors import ToolError
 from orchestration.engine.messages import ToolSpec
 from orchestration.engine.ports import Tool, ToolResult
 
+_KEYWORDS = ("type", "description", "enum", "items")
+
 
 class Arguments(BaseModel):
     # Small models often send 42 where "42" is wanted.
@@ -22,7 +24,9 @@ class Builtin[A: Arguments]:
     name: str
     label: str
     summary: str
+    """For people, in the agent form."""
     instructions: str
+    """For the model."""
     arguments: type[A]
     has_effects: bool = False
     timeout: float = 60
@@ -38,10 +42,9 @@ class Builtin[A: Arguments]:
     def _parameters(self) -> dict[str, Any]:
         """Only the schema keywords that every provider accepts."""
         schema = self.arguments.model_json_schema()
-        properties = {
-            name: {"type": field["type"], "description": field["description"]}
-            for name, field in schema["properties"].items()
-        }
+        # An optional argument is given as its first type.
+        fields = {name: field | field.get("anyOf", [{}])[0] for name, field in schema["properties"].items()}
+        properties = {name: {key: field[key] for key in _KEYWORDS if key in field} for name, field in fields.items()}
         return {"type": "object", "properties": properties, "required": schema.get("required", [])}
 
     def _checked(self, given: dict[str, Any]) -> A:

@@ -18,12 +18,12 @@ from ..errors import CallFailed, ModelError
 from ..events import ModelCalled, Notice
 from ..keys import Key
 from ..messages import Reply, Request, ToolCall
-from ..ports import CallRecord, Journal, Listener, Model
+from ..ports import CallRecord, Listener, Model
 from ..reply_parsing import storable
 from ..spec import Member
 from ..steps.budget import Budget
 from ..steps.scope import Scope
-from ..usage import Tokens, Usage
+from ..usage import Reservation, Tokens, Usage
 from .streaming import Silent
 
 MAX_ATTEMPTS = 5
@@ -37,9 +37,8 @@ CHARACTERS_PER_TOKEN = 3
 _NEVER_SUMMARISED = ("select", "summary")
 _MOST_OF_A_CONTEXT = 0.9
 _GUESSED_SHARE = 0.8
-_LONG_REPLY = 4096
-"""In tokens."""
-_ANY_COST = 1e9
+_LONGEST_REPLY = 128_000
+"""In tokens, from a model with no token limit set."""
 _LONGEST_WAIT_FOR_ROOM = 0.5
 _CUT_OFF = "The run was interrupted during this call, so its cost is an estimate."
 
@@ -126,8 +125,8 @@ class Call:
 
     async def _attempt_if_affordable(self, model: Model, request: Request, overflow: _Overflow | None) -> Reply | None:
         """None while the calls under way might use up what a cap on cost leaves."""
-        most = self._most_cost(model, request)
-        if not all(budget.has_room(most) for budget in self.budgets):
+        most = self._reservation(model, request)
+        if not all(budget.can_afford(most) for budget in self.budgets):
             return None
         for budget in self.budgets:
             budget.check()
@@ -141,14 +140,10 @@ class Call:
                 return await self._attempt(model, request, meter, overflow)
         return None
 
-    def _most_cost(self, model: Model, request: Request) -> float:
-        """Until a model has been seen to answer, its call might cost anything."""
+    def _reservation(self, model: Model, request: Request) -> Reservation:
         last = self.scope.session.last_costs.get(model.name)
-        tokens = Tokens(
-            input=characters(request) // CHARACTERS_PER_TOKEN, output=model.max_output_tokens or _LONG_REPLY
-        )
-        estimate = model.cost(tokens) or 0
-        return _ANY_COST if estimate and last is None else max(estimate, last or 0)
+        most = model.cost(Tokens(input=most_tokens(request), output=model.max_output_tokens or _LONGEST_REPLY)) or 0
+        return Reservation(model.name, max(most, last or 0), is_first=most > 0 and last is None)
 
     def _turned_down(self, model: Model, meter: _Meter, cause: str, notice: str) -> None:
         self._log(replace(self._record(model, meter, None, Tokens(), cause), id=""))
@@ -268,13 +263,13 @@ class Call:
             self.scope.session.last_costs[call.configuration] = call.cost
             for budget in self.budgets:
                 budget.charge(call.cost)
-        log_call(self.scope.session.journal, call)
+        self.scope.session.journal.note(event_of(call))
+        self.scope.session.journal.log_call(call)
 
 
-def log_call(journal: Journal, call: CallRecord) -> None:
+def event_of(call: CallRecord) -> ModelCalled:
     about = {"key": call.key, "node": Key(call.key).node, "member": call.caller, "usage": call.usage}
-    journal.note(ModelCalled.model_validate(about | {"acting_as": call.acting_as, "purpose": call.purpose}))
-    journal.log_call(call)
+    return ModelCalled.model_validate(about | {"acting_as": call.acting_as, "purpose": call.purpose})
 
 
 def metered(model: Model, tokens: Tokens | None, request: Request, reply_characters: int) -> Usage:

@@ -9,7 +9,7 @@ from ..entries import Entry
 from ..result import Ending
 from ..spec import Member, Team
 from ..turns.briefing import Briefing
-from ..turns.run import Run
+from ..turns.run_context import RunContext
 
 COORDINATOR = "coordinator"
 """In a diagram, the id of a coordinator, which is no member."""
@@ -93,9 +93,9 @@ class Pattern(Briefing, ABC):
     """The first member plans and delegates, and takes no turn but the last."""
 
     @abstractmethod
-    async def run(self, run: Run) -> Ending: ...
+    async def run(self, run: RunContext) -> Ending: ...
 
-    def result(self, run: Run) -> str:
+    def result(self, run: RunContext) -> str:
         """What there is so far."""
         return run.answer or run.last_reply
 
@@ -110,7 +110,7 @@ class Pattern(Briefing, ABC):
         """Whether this turn, counted from 1, is sure to be the result, so that it can be passed on as it streams."""
         return False
 
-    def memory(self, run: Run) -> list[Entry]:
+    def memory(self, run: RunContext) -> list[Entry]:
         return run.transcript
 
     def call_range(self, team: Team) -> CallRange:

@@ -1,7 +1,7 @@
 from ..errors import RunError
 from ..result import Ending
 from ..spec import Member, Team
-from ..turns.run import Run
+from ..turns.run_context import RunContext
 from ..turns.state import Failed
 from ..turns.turn import Turn
 from .base import CallRange, Layout, Pattern, Picture, names
@@ -15,7 +15,7 @@ class Concurrent(Pattern):
     order = "All start together. Replies are listed in this order."
     picture = Picture(((126, 16), (126, 48), (126, 80)), "h>0 h>1 h>2", hollow=(50, 48))
 
-    async def run(self, run: Run) -> Ending:
+    async def run(self, run: RunContext) -> Ending:
         if len(run.team.members) == 1:
             return await in_order(run)
 
@@ -33,7 +33,7 @@ class Concurrent(Pattern):
     def how_to_work(self, team: Team, member: Member) -> str:
         return "They answer at the same time, unseen by you. Give your own part only."
 
-    def result(self, run: Run) -> str:
+    def result(self, run: RunContext) -> str:
         if not self.lists_replies(run.team):
             return run.last_reply
         latest = {reply.member.name: reply.text for reply in run.replies if reply.text.strip()}

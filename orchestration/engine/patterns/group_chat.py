@@ -2,7 +2,7 @@ from collections.abc import Iterator, Sequence
 
 from ..result import Ending
 from ..spec import Member, Team
-from ..turns.run import Run
+from ..turns.run_context import RunContext
 from .base import CallRange, Finding, Layout, Pattern, Picture, names, quoted_names, turns_in_words
 
 
@@ -14,7 +14,7 @@ class GroupChat(Pattern):
     settings = ("max_rounds", "tool_agent_extra_turns", "result_agent_id")
     picture = Picture(((90, 14), (140, 48), (90, 82), (40, 48)), "0>1 1>2 2>3 3>0")
 
-    async def run(self, run: Run) -> Ending:
+    async def run(self, run: RunContext) -> Ending:
         turns = _turns(run.team)
         for number in range(1, turns + 1):
             await run.take_turn(next_in_order(run, run.team.rotation), run.key("turn", number), last=number == turns)
@@ -50,7 +50,7 @@ def _silent(team: Team) -> list[Member]:
     return [member for member in team.members if member.id not in speakers]
 
 
-def next_in_order(run: Run, members: Sequence[Member]) -> Member:
+def next_in_order(run: RunContext, members: Sequence[Member]) -> Member:
     """The member after the last speaker, or the first."""
     last = run.replies[-1].member if run.replies else None
     return members[(members.index(last) + 1) % len(members)] if last in members else members[0]

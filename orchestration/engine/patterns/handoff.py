@@ -9,7 +9,7 @@ from ..keys import Key
 from ..result import Ending
 from ..spec import Member, Team
 from ..turns.briefing import Moment, restated, short_role, with_reminder
-from ..turns.run import Run
+from ..turns.run_context import RunContext
 from ..turns.state import HandedOff, Replied
 from ..turns.tool_calls import HAND_OFF
 from .base import CallRange, Candidate, Finding, Layout, Pattern, Picture, names, quoted_names
@@ -31,7 +31,7 @@ class Handoff(Pattern):
     settings = ("coordinator_agent_id", "handoff_rules", "max_handoffs")
     picture = Picture(((26, 48), (88, 16), (88, 80), (152, 80)), "0>1 0>2 1=2 2>3")
 
-    async def run(self, run: Run) -> Ending:
+    async def run(self, run: RunContext) -> Ending:
         return await _relay(run)
 
     def hand_offs(self, team: Team, sender: Member) -> dict[str, Member]:
@@ -110,7 +110,7 @@ def _rule(team: Team, member: Member) -> str:
     return "hands to anyone" if len(targets) == len(team.members) - 1 > 1 else f"hands to {names(targets) or 'nobody'}"
 
 
-async def _relay(run: Run) -> Ending:
+async def _relay(run: RunContext) -> Ending:
     speaker, handoffs, automatic_responses = _in_charge(run), 0, 0
     answers: list[str] = []
     users_messages = turns_weighed = 0
@@ -164,18 +164,18 @@ def _echoes(reply: str, response: str) -> bool:
     )
 
 
-def _new_work(run: Run, since: int) -> bool:
+def _new_work(run: RunContext, since: int) -> bool:
     """Whether a tool has run in the turns after the first `since`, or a new member has taken over."""
     spoken = {turn.member.id for turn in run.turns[:since]}
     return any(turn.tool_runs or turn.member.id not in spoken for turn in run.turns[since:])
 
 
-def _in_charge(run: Run) -> Member:
+def _in_charge(run: RunContext) -> Member:
     in_charge = next((entry.in_charge for entry in reversed(run.history) if entry.in_charge), None)
     return run.team.member(in_charge) or run.team.starting_member
 
 
-def _hand_over(run: Run, key: Key, turn: HandedOff) -> None:
+def _hand_over(run: RunContext, key: Key, turn: HandedOff) -> None:
     sender, receiver = turn.member, turn.to
     event = HandedOver(
         key=key, member=sender.name, member_id=sender.id, to=receiver.name, to_id=receiver.id, note=turn.note

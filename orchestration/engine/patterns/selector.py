@@ -11,7 +11,7 @@ from ..reply_parsing import Unreadable, match_name, mentions, read_bool, read_ob
 from ..result import Ending
 from ..spec import Member, Team
 from ..turns.briefing import Moment, named, restated, roster, with_reminder
-from ..turns.run import Run
+from ..turns.run_context import RunContext
 from .base import COORDINATOR, CallRange, Layout, Pattern, Picture, names, turns_in_words
 from .group_chat import next_in_order
 
@@ -34,7 +34,7 @@ class Selector(Pattern):
     picture = Picture(((34, 18), (146, 18), (146, 78), (34, 78)), "h>0 h>1 h>2 h>3", hollow=(90, 48))
     always_cues = True
 
-    async def run(self, run: Run) -> Ending:
+    async def run(self, run: RunContext) -> Ending:
         for number in range(1, _most_turns(run.team) + 1):
             key = run.key("turn", number)
             speaker = run.redirected(key) or await _next_speaker(run, key)
@@ -72,7 +72,7 @@ def _most_turns(team: Team) -> int:
     return team.max_rounds or 3 * len(team.members)
 
 
-async def _next_speaker(run: Run, key: Key) -> Member | None:
+async def _next_speaker(run: RunContext, key: Key) -> Member | None:
     """None to finish. The coordinator's reason is not passed on: a member would take a guess in it for a finding."""
     speaker = await _choose(run, key / "choice")
     if speaker is None:
@@ -85,7 +85,7 @@ async def _next_speaker(run: Run, key: Key) -> Member | None:
     return speaker
 
 
-async def _choose(run: Run, key: Key) -> Member | None:
+async def _choose(run: RunContext, key: Key) -> Member | None:
     await run.take_in_messages(key)
     if key not in run.scope.steps:
         reply = await Call(run.scope, run.budgets, key, run.team.members[0], _prompt(run), "coordinator").reply()
@@ -93,7 +93,7 @@ async def _choose(run: Run, key: Key) -> Member | None:
     return run.team.member(run.scope.recall(key, "choice")["speaker"])
 
 
-def _prompt(run: Run) -> Prompt:
+def _prompt(run: RunContext) -> Prompt:
     choices = tuple(member.name for member in run.team.members)
     shared = [entry for entry in run.context() if entry.only_for is None]
     first_recent = len(shared) - run.team.selector_max_history_messages
@@ -114,7 +114,7 @@ def _prompt(run: Run) -> Prompt:
     )
 
 
-def _question(run: Run) -> str:
+def _question(run: RunContext) -> str:
     request = restated(run.user_entries)
     unheard = named([member for member in run.team.members if member.name not in run.spoken])
     if not run.replies:
@@ -126,7 +126,7 @@ def _question(run: Run) -> str:
     )
 
 
-def _record_choice(run: Run, key: Key, reply: Reply) -> None:
+def _record_choice(run: RunContext, key: Key, reply: Reply) -> None:
     try:
         speaker, reason = _read_choice(run, reply)
     except Unreadable as problem:
@@ -145,7 +145,7 @@ def _record_choice(run: Run, key: Key, reply: Reply) -> None:
         run.scope.record(key, "choice", choice, selected)
 
 
-def _read_choice(run: Run, reply: Reply) -> tuple[Member | None, str]:
+def _read_choice(run: RunContext, reply: Reply) -> tuple[Member | None, str]:
     try:
         choice = read_object(reply, "next_speaker", "finished")
     except Unreadable:

@@ -3,7 +3,7 @@ from itertools import pairwise
 
 from ..result import Ending
 from ..spec import Member, Team
-from ..turns.run import Run
+from ..turns.run_context import RunContext
 from .base import CallRange, Finding, Layout, Pattern
 
 LONG_CHAIN = 6
@@ -16,7 +16,7 @@ class Sequential(Pattern):
     order = "Each speaks once, from top to bottom."
     settings = ("user_routes_to", "result_agent_id")
 
-    async def run(self, run: Run) -> Ending:
+    async def run(self, run: RunContext) -> Ending:
         return await in_order(run)
 
     def how_to_work(self, team: Team, member: Member) -> str:
@@ -57,7 +57,7 @@ class Sequential(Pattern):
         )
 
 
-async def in_order(run: Run) -> Ending:
+async def in_order(run: RunContext) -> Ending:
     waiting = run.team.members
     while waiting:
         turn = await run.take_turn(waiting[0], run.key("turn", len(run.replies) + 1), last=len(waiting) == 1)

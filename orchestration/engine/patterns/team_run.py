@@ -9,14 +9,14 @@ from ..errors import RunError, WrapUp
 from ..result import Ending, Shortfall
 from ..spec import Team
 from ..steps.runnable import Job
-from ..turns.run import Run
+from ..turns.run_context import RunContext
 from ..turns.state import Failed
 from .base import Pattern
 
 
 class TeamRun:
     def __init__(self, team: Team, job: Job, pattern: Pattern) -> None:
-        self._pattern, self._run = pattern, Run(team, job, pattern)
+        self._pattern, self._run = pattern, RunContext(team, job, pattern)
         self._result_member = pattern.result_member(team)
 
     async def work(self) -> Ending:

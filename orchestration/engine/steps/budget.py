@@ -8,7 +8,7 @@ from ..events import InputRequested
 from ..ports import Model
 from ..spec import Member
 from ..spec.settings import Budgeted
-from ..usage import Tokens
+from ..usage import Reservation, Tokens
 from .scope import Scope
 
 
@@ -24,8 +24,7 @@ class Budget:
         self._allowed_calls = limits.max_model_calls
         self._allowed_cost = limits.max_cost
         self._grants = 0
-        self._reserved: list[float] = []
-        """What each call under way may cost."""
+        self._reserved: list[Reservation] = []
 
     def check(self) -> None:
         """Return only if another call is allowed."""
@@ -40,19 +39,17 @@ class Budget:
             self._allowed_cost = self._allowed_cost and max(self._allowed_cost, cost or 0)
             self._grants += 1
 
-    def has_room(self, cost: float) -> bool:
-        """Without it, a call waits for those under way. So Max Cost is passed by one call at most."""
-        if self._allowed_cost is None or not self._reserved:
-            return True
-        return self._cost + sum(self._reserved) + cost <= self._allowed_cost
+    def can_afford(self, call: Reservation) -> bool:
+        """If not, the call waits for those under way."""
+        return self._allowed_cost is None or call.fits(self._allowed_cost - self._cost, self._reserved)
 
     @contextmanager
-    def reserving(self, cost: float) -> Iterator[None]:
-        self._reserved.append(cost)
+    def reserving(self, call: Reservation) -> Iterator[None]:
+        self._reserved.append(call)
         try:
             yield
         finally:
-            self._reserved.remove(cost)
+            self._reserved.remove(call)
 
     def charge(self, cost: float) -> None:
         self._calls += 1

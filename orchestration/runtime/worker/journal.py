@@ -1,26 +1,24 @@
 """The engine's journal, in the database."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from typing import Any
 
-from orchestration.engine.calls.model_call import log_call
 from orchestration.engine.events import Event
 from orchestration.engine.input_requests import UserMessage
 from orchestration.engine.keys import Step
-from orchestration.engine.messages import Request
 from orchestration.engine.ports import CallRecord, DraftField
-from orchestration.engine.usage import Usage
+from orchestration.engine.usage import Reservation
 from orchestration.models import ModelCall, Run
 
 from .. import rows
+from ..call_log import as_under_way, call_row
 from ..database import in_database_patiently, writing
 from ..exchanges import Packer
 from ..live.deltas import BOUNDARIES, Drafts
 from ..recording import Recorder, Written
-from ..spending import has_room
+from ..spending import may_begin
 from ..telemetry import trace_call
 from . import leases
 
@@ -58,11 +56,7 @@ class DatabaseJournal:
         self._batch: _Batch | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._writer: asyncio.Task[None] | None = None
-        self._under_way = claim.run.calls_under_way
-        for stored in self._under_way.values():
-            cut_off = CallRecord(**stored["call"], request=Request("", ()), reply=None, usage=Usage(**stored["usage"]))
-            self.earlier_calls.append((cut_off.key, cut_off.cost))
-            log_call(self, cut_off)
+        self._under_way: Collection[str] = ()
 
     def record(self, key: str, step: Step, events: Sequence[Event] = ()) -> None:
         self.steps[key] = step
@@ -71,9 +65,8 @@ class DatabaseJournal:
     def note(self, *events: Event) -> None:
         self._add(Written(events))
 
-    async def begin_call(self, if_cut_off: CallRecord, most_cost: float) -> bool:
-        call = {name: value for name, value in vars(if_cut_off).items() if name not in ("request", "reply", "usage")}
-        self._open_batch().begun[if_cut_off.id] = {"call": call, "usage": dict(if_cut_off.usage), "reserved": most_cost}
+    async def begin_call(self, if_cut_off: CallRecord, reservation: Reservation) -> bool:
+        self._open_batch().begun[if_cut_off.id] = as_under_way(if_cut_off, reservation)
         await self.flush()
         return if_cut_off.id in self._under_way
 
@@ -146,7 +139,7 @@ class DatabaseJournal:
 
     def _commit(self, batch: _Batch, number: int) -> tuple[int, Run]:
         packer = Packer()
-        calls = [self._call_row(call, packer.pack(call)) for call in batch.calls]
+        calls = [call_row(self._run, call, packer.pack(call)) for call in batch.calls]
         with writing():
             recorder, run = leases.hold(self._run)
             if run.commits < number and (batch.entries or calls or batch.begun):
@@ -173,26 +166,6 @@ class DatabaseJournal:
         ended = {call.id for call in batch.calls}
         under_way = {id: call for id, call in run.calls_under_way.items() if id not in ended}
         for id, call in batch.begun.items():
-            if has_room(self._run, under_way, call["reserved"]):
+            if may_begin(self._run, under_way, call["reserved"]):
                 under_way[id] = call
         return under_way
-
-    def _call_row(self, call: CallRecord, exchange: str) -> dict[str, Any]:
-        return dict(
-            run_id=self._run.pk,
-            owner_id=self._run.owner_id,
-            subject=self._run.stored_spec["name"],
-            key=call.key,
-            caller=call.caller,
-            acting_as=call.acting_as,
-            purpose=call.purpose,
-            configuration=call.configuration,
-            model_name=call.model_name,
-            attempt=call.attempt,
-            failed=bool(call.error),
-            started_at=datetime.fromtimestamp(call.started_at, UTC),
-            first_token_after=call.first_token_after,
-            duration=call.duration,
-            exchange=exchange,
-            **dict(call.usage),
-        )

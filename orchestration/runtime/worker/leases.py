@@ -17,6 +17,7 @@ from orchestration.engine.usage import Usage
 from orchestration.models import Conversation, Run, User, Worker
 
 from .. import lifecycle, rows
+from ..call_log import count_cut_off_calls
 from ..database import UNREACHABLE, writing
 from ..recording import Recorder
 from .queues import limit_reached
@@ -65,6 +66,7 @@ def claim(run_id: int, worker: str) -> Claim | None:
             run.conversation, run.owner = conversation, rows.fetch(User, run.owner_id, lock="unless_locked")
             if run.status != "queued" or limit_reached(run):
                 return None
+            count_cut_off_calls(recorder, run)
             lease = {"epoch": run.epoch + 1, "worker": worker, "check_after": Now() + LEASE}
             lifecycle.change(recorder, run, status="running", started_at=run.started_at or timezone.now(), **lease)
     except ObjectDoesNotExist:

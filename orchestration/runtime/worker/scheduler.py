@@ -41,7 +41,7 @@ class Scheduler:
         self._stopped = False
         self._backlogs: set[tuple[int, str]] = set()
         self._last_start: dict[int, float] = {}
-        self._backlog_due = 0.0
+        self._backlog_due: dict[int, float] = {}
         self._look_again_soon = False
 
     def wake(self) -> None:
@@ -93,15 +93,15 @@ class Scheduler:
         self._backlogs.intersection_update([head.queue for head in heads])
         free = CAPACITY - len(at_work)
         ready = [head for head in heads if head.has_room and free > (RESERVED if head.owner_running else 0)]
-        backlog_may_start = idle or time.monotonic() > self._backlog_due
         keeping_up = [head for head in ready if database.threads().waiting(head.owner_id) <= _MOST_JOBS_WAITING]
         self._look_again_soon = len(keeping_up) < len(ready)
         for head in sorted(keeping_up, key=self._rank):
             is_backlog = head.queue in self._backlogs
-            if (backlog_may_start or not is_backlog) and (claim := leases.claim(head.run_id, self._worker)):
+            is_due = idle or not is_backlog or time.monotonic() > self._backlog_due.get(head.owner_id, 0)
+            if is_due and (claim := leases.claim(head.run_id, self._worker)):
                 self._last_start[head.owner_id] = time.monotonic()
                 if is_backlog:
-                    self._backlog_due = time.monotonic() + _LONGEST_BACKLOG_WAIT_SECONDS
+                    self._backlog_due[head.owner_id] = time.monotonic() + _LONGEST_BACKLOG_WAIT_SECONDS
                 return claim, True
         return None, bool(ready)
 

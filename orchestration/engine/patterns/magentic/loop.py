@@ -15,7 +15,7 @@ from ...reply_parsing import match_name
 from ...result import Ending, Shortfall
 from ...spec import Member
 from ...steps.scope import together
-from ...turns.run import Run
+from ...turns.run_context import RunContext
 from ...turns.state import Failed
 from ...turns.turn import Turn
 from . import prompts
@@ -26,7 +26,7 @@ Limit = Literal["round_limit", "reset_limit"]
 
 
 class Loop:
-    def __init__(self, run: Run, manager: Manager) -> None:
+    def __init__(self, run: RunContext, manager: Manager) -> None:
         self.run = run
         self.manager = manager
         self.lead, *self.workers = run.team.members

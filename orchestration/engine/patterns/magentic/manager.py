@@ -9,7 +9,7 @@ from ...keys import Key
 from ...ledger import ProgressLedger, TaskLedger, Verdict
 from ...ports import Listener
 from ...spec import Member
-from ...turns.run import Run
+from ...turns.run_context import RunContext
 
 
 class Opening(TaskLedger):
@@ -24,7 +24,7 @@ class Opening(TaskLedger):
 class Situation:
     """All that a manager has to go on. Its results are recorded and not asked for again, so it keeps no state."""
 
-    run: Run
+    run: RunContext
     key: Key
     background: Sequence[Entry]
     """The conversation so far, the task, and what the user added before the last reset."""

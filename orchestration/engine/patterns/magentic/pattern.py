@@ -3,7 +3,7 @@ from collections.abc import Iterator, Sequence
 from ...entries import Entry
 from ...result import Ending
 from ...spec import Member, Team
-from ...turns.run import Run
+from ...turns.run_context import RunContext
 from ..base import CallRange, Finding, Layout, Pattern, Picture, names
 from ..sequential import in_order
 from .loop import Loop
@@ -28,7 +28,7 @@ class Magentic(Pattern):
     def __init__(self, manager: Manager | None = None) -> None:
         self._manager = manager or StandardManager()
 
-    async def run(self, run: Run) -> Ending:
+    async def run(self, run: RunContext) -> Ending:
         return await (in_order(run) if len(run.team.members) == 1 else Loop(run, self._manager).run_to_the_end())
 
     def how_to_work(self, team: Team, member: Member) -> str:
@@ -37,7 +37,7 @@ class Magentic(Pattern):
     def gives_result(self, team: Team, member: Member, turn: int) -> bool:
         return len(team.members) == 1
 
-    def memory(self, run: Run) -> list[Entry]:
+    def memory(self, run: RunContext) -> list[Entry]:
         """All but its ledgers and instructions."""
         return [entry for entry in run.transcript if entry.kind == "tool" or not entry.only_for]
 

@@ -7,7 +7,7 @@ from ...entries import Entry
 from ...events import InputRequested, PlanApproved, PlanCreated, PlanningStarted, Replanned
 from ...keys import Key
 from ...ledger import ProgressLedger, TaskLedger
-from ...turns.run import Run
+from ...turns.run_context import RunContext
 from .manager import Manager, Opening, Situation
 
 Cause = Literal["reset", "revision", "edit"]
@@ -16,7 +16,7 @@ _LONGEST_CHANGES_RESTATED = 500
 
 
 class Planning:
-    def __init__(self, run: Run, manager: Manager) -> None:
+    def __init__(self, run: RunContext, manager: Manager) -> None:
         self._run = run
         self._manager = manager
         self._lead = run.team.members[0]

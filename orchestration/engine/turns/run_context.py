@@ -16,7 +16,7 @@ from .state import Failed, TeamState, TurnOutcome
 from .turn import Turn
 
 
-class Run(TeamState):
+class RunContext(TeamState):
     def __init__(self, team: Team, job: Job, briefing: Briefing) -> None:
         super().__init__(team, job, briefing)
         self.turns: list[Turn] = []
