@@ -14,7 +14,7 @@ def causes(error: BaseException | None) -> Iterator[BaseException]:
     """The error, and those that led to it."""
     while error:
         yield error
-        error = error.__cause__ or error.__context__
+        error = error.__cause__ if error.__suppress_context__ else error.__context__
 
 
 def disk_problem(error: BaseException | None) -> str:

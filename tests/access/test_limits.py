@@ -173,8 +173,6 @@ def test_a_longer_tool_result(site, provider):
 
 
 def test_more_runs_at_once_queue_and_hold_up_nobody_else(site, provider):
-    # Each run has a thread, and the cap counts the whole of its stack although little of that is ever used.
-    cap(site, SPARE_MEMORY + 210 * max(8 * MB, resource.getrlimit(resource.RLIMIT_STACK)[0]))
     provider.always(hangs("Half"))
     team, eager = make_team(site, provider, shared=True), site.person().api
     for _ in range(201):

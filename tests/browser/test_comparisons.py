@@ -51,7 +51,7 @@ def test_another_team_keeps_the_task_and_says_why_a_type_cannot_apply(page, site
 
     page.get_by_label("Team", exact=True).select_option(label="Coders")
 
-    expect(page.get_by_role("checkbox", name="Handoff cannot use GitHub Copilot agents")).to_be_disabled()
+    expect(page.get_by_role("checkbox", name="cannot have a GitHub Copilot agent")).to_be_disabled()
     expect(page.get_by_label("Task")).to_have_value("Fix it")
     page.get_by_label("Repeats").fill("3")
     expect(page.locator("#estimate")).to_contain_text("21 runs")
