@@ -64,7 +64,7 @@ class Studio:
         }
         provider = "autogen_agentchat.agents.AssistantAgent"
         agents = [
-            _component("agent", provider, name=name, description=role, system_message=system, **common)
+            _component("agent", provider, name=name, description=role, system_message=system, tools=[], **common)
             for name, role, system in WORKERS
         ]
         team = _component("team", "autogen_agentchat.teams.RoundRobinGroupChat", participants=agents, max_turns=TURNS)

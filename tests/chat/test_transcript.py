@@ -4,12 +4,17 @@ import json
 import re
 
 import pytest
+from django.db import connection
+from django.db.models import F
 from django.utils.html import escape
 
 from orchestration.conversations.search import search
 from orchestration.conversations.transcripts import transcript
 from orchestration.models import Conversation, Event, Run
+from orchestration.runtime.database import writing
+from orchestration.runtime.recording import Recorder
 from orchestration.web.chat.consumers import MOST_DRAWN_ON_THE_LOOP
+from orchestration.web.chat.transcript import snapshot
 from orchestration.web.chat.transcript.page import Transcript
 from orchestration.web.chat.transcript.snapshot import Snapshot, snapshot_around, take_snapshot
 from tests.chat.stored import long_conversation
@@ -48,6 +53,22 @@ def assert_every_way_agrees(run):
 
 
 pytestmark = pytest.mark.usefixtures("worker")
+
+
+def test_a_page_opened_while_calls_keep_landing_counts_each_once(api, provider, monkeypatch):
+    run = Run.objects.get(pk=api.ask(api.make_team(provider, "sequential", "Ana"))["id"])
+    called, read = run.events.get(type="model_called").value, snapshot._read
+
+    def read_after_another_call(*arguments):
+        if not connection.in_atomic_block:
+            with writing():
+                Recorder(run.conversation_id).add(run, called)
+                Run.objects.filter(pk=run.pk).update(model_calls=F("model_calls") + 1)
+        return read(*arguments)
+
+    monkeypatch.setattr(snapshot, "_read", read_after_another_call)
+    taken = take_snapshot(run.conversation)
+    assert taken.runs[run.pk].model_calls == run.events.filter(type="model_called", seq__lte=taken.seq).count() > 1
 
 
 def test_a_selector_team_over_two_messages(api, provider):

@@ -71,8 +71,8 @@ def test_a_run_that_kills_its_worker_every_time_fails_with_the_reason_and_can_be
         work.site.restart()
 
     run = job.state(wait=60)
-    assert (run["status"], job.gate.arrivals) == ("failed", 6)
-    assert "died 6 times in a row" in run["error"]
+    assert (run["status"], job.gate.arrivals) == ("failed", 10)
+    assert "died 10 times in a row" in run["error"]
     job.gate.release()
     work.post(f"/runs/{job.id}/retry")
     assert job.state(wait=60)["status"] == "completed"

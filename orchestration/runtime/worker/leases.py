@@ -25,7 +25,8 @@ from .queues import limit_reached
 logger = logging.getLogger(__name__)
 
 LEASE = timedelta(seconds=10)
-MAX_RECOVERIES = 5
+# High enough that a string of unrelated faults does not end a sound run.
+MAX_RECOVERIES = 9
 _SUSPECT_AFTER_RECOVERIES = 3
 _MOST_SWEPT_AT_ONCE = 200
 _FORGET_WORKERS_AFTER = timedelta(minutes=10)

@@ -10,6 +10,8 @@ from orchestration.engine.usage import Usage
 from orchestration.inspection.timeline import working_seconds
 from orchestration.inspection.usage import summed, total_usage
 from orchestration.models import Conversation, Event, InputRequest, ModelCall, Run
+from orchestration.runtime.database import writing
+from orchestration.runtime.recording import Recorder
 from orchestration.runtime.worker.queues import Limit, limit_reached
 
 WINDOW = 160
@@ -61,8 +63,11 @@ def take_snapshot(conversation: Conversation, end: int | None = None) -> Snapsho
         snapshot = _read(conversation.pk, seq, seq if end is None else min(end, seq))
         seq = Conversation.objects.filter(pk=conversation.pk).values_list("last_seq", flat=True).first() or 0
         if seq == snapshot.seq:
-            break
-    return snapshot
+            return snapshot
+    # A busy run would outrun every attempt, and what landed meanwhile would be counted twice. So it waits for this one.
+    with writing():
+        seq = Recorder(conversation.pk).seq
+        return _read(conversation.pk, seq, seq if end is None else min(end, seq))
 
 
 def snapshot_around(conversation: Conversation, seq: int) -> Snapshot:
