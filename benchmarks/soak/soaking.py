@@ -72,7 +72,9 @@ def _report(jobs, trouble):
 def _report_exposure(records):
     """How much the faults really hit."""
     recorded = sum(len(record.of_type("model_called")) for record in records)
-    print(f"Model calls: {recorded} recorded, of {sum(len(record.requests) for record in records)} sent")
+    print(
+        f"Model calls: {recorded} counted, cut off or not; {sum(len(record.requests) for record in records)} received"
+    )
     asked = [event for record in records for event in record.of_type("input_requested")]
     kinds = Counter("interrupted tool call" if event["uncertain"] else event["kind"] for event in asked)
     print(f"Requests answered: {dict(kinds)}")

@@ -176,3 +176,13 @@ def test_text_sent_with_an_approval_reaches_the_team(api, provider):
     run = api.ask(api.make_team(provider, "group_chat", "Ana", "Ben", max_model_calls=1))
     api.respond(run, "continue", text="Keep it short")
     assert "Keep it short" in provider.requests[-1].last
+
+
+def test_a_suspect_run_that_makes_progress_lets_the_next_one_start(api, provider, worker):
+    team = api.make_team(provider, "sequential", "Ana", "Ben")
+    loop.run(worker.shut_down())
+    api.send(team), api.send(team)
+    Run.objects.update(recoveries=3)
+    provider.always(lambda request: hangs() if "You are Ben" in request.system else says("Done."))
+    loop.run(worker.start())
+    wait_until(lambda: Run.objects.filter(status="running").count() == 2, "both runs to be at work")

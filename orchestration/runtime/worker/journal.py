@@ -152,8 +152,8 @@ class DatabaseJournal:
                 if calls or batch.begun:
                     changes["calls_under_way"] = self._still_under_way(run, batch)
                 if any(not call.error for call in batch.calls):
-                    # It has made progress, so earlier crashes were not its doing.
-                    changes["recoveries"] = 0
+                    # It has made progress, so earlier crashes were not its doing, and the next suspect may start.
+                    changes["recoveries"] = self._run.recoveries = 0
                 for name, value in changes.items():
                     setattr(run, name, value)
                 rows.update(Run, run.pk, **changes)
