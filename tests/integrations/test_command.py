@@ -3,6 +3,7 @@ import os
 import pty
 import signal
 import subprocess
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -131,6 +132,28 @@ def test_a_pipe_without_text_is_refused(site, provider, piped, words):
     with started(site, make_team(site, provider), "-", stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert words in process.communicate(piped, timeout=60)[1]
         assert process.returncode == 1
+
+
+def test_an_interrupt_that_lands_in_a_finalizer_is_not_lost(site):
+    program = """
+import signal, time, django
+django.setup()
+from orchestration.management.commands.run import _stop_when_told_to_end
+
+class Unlucky:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+
+_stop_when_told_to_end()
+try:
+    Unlucky()
+    time.sleep(20)
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    variables = site.env | {"DJANGO_SETTINGS_MODULE": "teamsite.settings"}
+    done = subprocess.run([sys.executable, "-c", program], env=variables, capture_output=True, text=True, timeout=60)
+    assert (done.stdout, done.stderr) == ("stopped\n", "")
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGHUP])
