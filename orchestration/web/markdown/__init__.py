@@ -5,17 +5,18 @@ import re
 from django.utils.safestring import SafeString, mark_safe
 
 from orchestration.web.text_cache import TextCache
+lazy from orchestration.adapters.markdown.parser import parse
 
 lazy from . import parser
 
 
 def _render(text: str) -> SafeString:
-    return mark_safe(parser.html(parser.parse(text)))
+    return mark_safe(parser.html(parse(text)))
 
 
 def _render_unfinished(text: str) -> tuple[str, str, str]:
     """The HTML of every block but the last, the HTML of the last, which may yet grow, and the last one's source."""
-    blocks = parser.parse(text, unfinished=True)
+    blocks = parse(text, unfinished=True)
     starts = [index for index, token in enumerate(blocks) if token.level == 0 and token.map]
     if not starts:
         return "", "", text

@@ -3,25 +3,15 @@
 import re
 from collections.abc import Sequence
 from html import escape
-from typing import Any, override
+from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 _OWN_FILE = re.compile(r"/files/\d+/")
-_ADDRESS = re.compile(r"^(?:[/#]|\w+:/|mailto:|tel:)|\.[a-z]{2}|[a-z]{3}/", re.IGNORECASE)
-
-
-class Parser(MarkdownIt):
-    @override
-    def validateLink(self, url: str) -> bool:
-        """[1+r](1-t) is a product, and <std::vector> is a type."""
-        return bool(_ADDRESS.search(url)) and super().validateLink(url)
 
 
 def plugin(parser: MarkdownIt) -> None:
-    # The inline rule links whatever has "://". This one would also link a file name such as notes.md, and is slow.
-    parser.core.ruler.disable("linkify")
     parser.add_render_rule("image", _image)
     parser.add_render_rule("definition", _definition)
 

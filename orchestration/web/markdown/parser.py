@@ -1,4 +1,4 @@
-"""markdown-it with our plugins, and the list of what its HTML may hold."""
+"""Markdown's tokens as HTML, and the list of what that HTML may hold."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -8,9 +8,10 @@ import nh3
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from . import blocks, code, direction, emphasis, footnotes, formulas, limits, links, tables, verbatim
+from orchestration.adapters.markdown.parser import OPTIONS
 
-_OPTIONS = {"html": False, "breaks": True, "tasklists": True, "inline_definitions": True, "maxNesting": 50}
+from . import code, footnotes, formulas, links
+
 _TAGS = "br hr em strong s sub sup code thead tbody tr reply-diagram"
 _BLOCK_TAGS = "p h1 h2 h3 h4 h5 h6 blockquote ul table th td"
 _ATTRIBUTES = {
@@ -28,13 +29,6 @@ _ATTRIBUTES = {
 }
 
 
-def parse(text: str, unfinished: bool = False) -> list[Token]:
-    try:
-        return _parser().parse(text, {"unfinished": unfinished})
-    except limits.TooIntricate:
-        return [Token("as_written", "p", 0, content=text, map=[0, text.count("\n") + 1])]
-
-
 def html(tokens: Sequence[Token], growing: bool = False) -> str:
     """A block that is still growing is drawn many times, so it gets no colours and no diagram."""
     parser = _parser()
@@ -43,9 +37,11 @@ def html(tokens: Sequence[Token], growing: bool = False) -> str:
 
 @cache
 def _parser() -> MarkdownIt:
-    parser = links.Parser("gfm-like", _OPTIONS)
+    parser = MarkdownIt("gfm-like", OPTIONS)
     parser.add_render_rule("as_written", lambda _, tokens, index, *__: _as_written(tokens[index].content))
-    for module in (blocks, code, direction, emphasis, footnotes, formulas, links, tables, verbatim, limits):
+    # The library's own rule draws a form control, which would need a label.
+    parser.add_render_rule("list_item_open", lambda renderer, *arguments: renderer.renderToken(*arguments))
+    for module in (code, footnotes, formulas, links):
         parser.use(module.plugin)
     return parser
 

@@ -28,7 +28,7 @@ def spend(env: EnvType, steps: int) -> None:
 
 
 def _allow_steps(state: StateCore) -> None:
-    state.env["steps_left"] = min(100 + STEPS_A_CHARACTER * len(state.src), MOST_STEPS)
+    state.env["steps_left"] = min(100 + STEPS_A_CHARACTER * len(state.src), state.env["most_steps"])
 
 
 def _count_block(state: StateBlock, _start: int, _end: int, _silent: bool) -> bool:

@@ -24,8 +24,6 @@ def plugin(parser: MarkdownIt) -> None:
     parser.core.ruler.before("inline", "alerts", _mark_alerts)
     parser.core.ruler.before("inline", "item_numbers", _keep_numbers)
     parser.core.ruler.after("inline", "task_boxes", _add_task_boxes)
-    # The library's own rule draws a form control, which would need a label.
-    parser.add_render_rule("list_item_open", lambda renderer, *arguments: renderer.renderToken(*arguments))
 
 
 def _list(state: StateBlock, start: int, end: int, silent: bool) -> bool:
