@@ -92,8 +92,8 @@ def copy_to(source: Conversation, branch: Conversation, until: datetime | None =
     """Give a fork the files that its source had by then, under the same ids and paths."""
     with writing():
         branch.files.add(*(source.files.filter(created_at__lte=until) if until else source.files.all()))
-        branch.has_long_attachments = source.has_long_attachments
-        branch.save(update_fields=["has_long_attachments"])
+        kinds = ("has_long_attachments", "has_tables", "has_written_files")
+        branch.note_files(**{kind: getattr(source, kind) for kind in kinds})
 
 
 def copy_references(source: Agent | Team, copy: Agent | Team) -> None:

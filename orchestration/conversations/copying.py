@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
+from orchestration.attachments.attachments import copy_to
 from orchestration.engine import events, keys
 from orchestration.engine.input_requests import UserMessage
 from orchestration.engine.steps import replay
 from orchestration.models import Conversation, Event, Run, Step
 from orchestration.runtime import lifecycle
-from orchestration.runtime.recording import Recorder
+from orchestration.runtime.recording import Recorder, newest_files
 
 from .branches import family_of
 
@@ -60,9 +61,9 @@ def branch_from(run: Run, point: Event, changes: Changes) -> Run:
 
     new_run = Run(conversation=branch, owner_id=run.owner_id, parent=run, stored_spec=run.stored_spec)
     new_run.message, *new_run.later_messages = messages
-    new_run.files = [file for row in rows if row.type == "tool_completed" for file in row.data.get("files", ())]
+    new_run.files = newest_files(_written(rows))
     new_run.save()
-    branch.files.add(*(file["id"] for file in new_run.files))
+    _share_files(run, branch, point, rows)
     seqs = {step.key: step.seq for step in steps}
     copies = (
         Step(run=new_run, key=key, kind=kind, result=result, seq=seqs.get(key, point.seq))
@@ -72,6 +73,17 @@ def branch_from(run: Run, point: Event, changes: Changes) -> Run:
     _copy_events(rows, branch, {run.pk: new_run.pk})
     lifecycle.requeue(Recorder(branch.pk), new_run)
     return new_run
+
+
+def _written(rows: Iterable[Event]) -> list[dict[str, Any]]:
+    return [file for row in rows if row.type == "tool_completed" for file in row.data.get("files", ())]
+
+
+def _share_files(run: Run, branch: Conversation, point: Event, kept: Iterable[Event]) -> None:
+    """The versions that there were by the point. Those that this run wrote go by its steps, not by the clock."""
+    copy_to(run.conversation, branch, until=point.created_at)
+    branch.files.remove(*(file["id"] for file in _written(run.events.filter(type="tool_completed"))))
+    branch.files.add(*(file["id"] for file in _written(kept)))
 
 
 def _next_number(source: Conversation) -> int:

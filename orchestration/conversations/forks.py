@@ -8,7 +8,6 @@ from django.db.models import Q
 from pydantic import AfterValidator, Field
 
 from orchestration import access
-from orchestration.attachments.attachments import copy_to
 from orchestration.editing.errors import Conflict
 from orchestration.editing.inputs import parse, refuse
 from orchestration.editing.locking import locked
@@ -58,7 +57,6 @@ def fork(user: User, run: Run, data: Mapping[str, Any]) -> Run:
             point = _before_next_decision(run, point)
         new_run = branch_from(run, point, changes)
         branch = new_run.conversation
-        copy_to(run.conversation, branch, until=point.created_at)
         if point.seq == 1 and wanted.text:
             branch.title = title_for(UserMessage(text=wanted.text))
             branch.save(update_fields=["title"])

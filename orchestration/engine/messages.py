@@ -54,6 +54,8 @@ class ToolSpec:
     name: str
     description: str
     parameters: dict[str, Any]
+    spare: bool = False
+    """Offered in case it helps, so nothing is lost if a model cannot take it."""
 
 
 @dataclass(frozen=True, slots=True)

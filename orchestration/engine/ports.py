@@ -96,6 +96,10 @@ class Tool:
     has_effects: bool = False
     """It can change something or send data out, so it asks first by default and is never repeated blindly."""
     timeout: float = 60
+    changes_files: bool = False
+    """The conversation's. Such calls take turns, so that each sees what the one before it left."""
+    gate: str = ""
+    """The tool whose approval setting it follows, if not its own."""
 
 
 class Attached(Value):

@@ -21,7 +21,10 @@ Holder = Conversation | Agent | Team
 
 
 class Attachment(models.Model):
-    """A stored file, which never changes. Forks and duplicates share it, and it goes with its last holder."""
+    """A stored file, which never changes. Forks and duplicates share it, and it goes with its last holder.
+
+    Those of one name in a conversation are its versions.
+    """
 
     ORIGINAL = "original"
 
@@ -29,6 +32,9 @@ class Attachment(models.Model):
     size = models.PositiveBigIntegerField()
     key = models.UUIDField(default=uuid.uuid4, editable=False, help_text="Names its folder; `name` never does.")
     written_by = models.CharField(max_length=200, blank=True, help_text="The member that wrote it, if not uploaded.")
+    made_in = models.ForeignKey(
+        Conversation, models.SET_NULL, null=True, related_name="made_files", help_text="Where a member wrote it."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     conversations = models.ManyToManyField(Conversation, related_name="files")
@@ -76,7 +82,9 @@ def delete_unheld(ids: list[int]) -> None:
 @receiver(pre_delete, sender=Agent)
 @receiver(pre_delete, sender=Team)
 def _release_files(instance: Holder, **_: Any) -> None:
-    if ids := list(instance.files.values_list("pk", flat=True)):
+    # What a tool wrote just before a crash never joined the conversation's files.
+    groups = [instance.files, instance.made_files] if isinstance(instance, Conversation) else [instance.files]
+    if ids := list({pk for group in groups for pk in group.values_list("pk", flat=True)}):
         transaction.on_commit(partial(delete_unheld, ids))
 
 

@@ -1,5 +1,5 @@
 from django.conf import settings
-from django.db import models
+from django.db import models, transaction
 from django.urls import reverse
 
 from .base import Timestamped, if_open_to
@@ -17,6 +17,8 @@ class Conversation(Timestamped):
     listed = models.BooleanField(default=True, help_text="Off for the entries of a comparison.")
     last_seq = models.PositiveIntegerField(default=0, editable=False)
     has_long_attachments = models.BooleanField(default=False, editable=False)
+    has_tables = models.BooleanField(default=False, editable=False)
+    has_written_files = models.BooleanField(default=False, editable=False)
     prelude = models.JSONField(default=list, editable=False, help_text="History that a caller brought with it.")
     branched_from = models.ForeignKey("self", models.SET_NULL, null=True, editable=False, related_name="branches")
     branched_at_seq = models.PositiveIntegerField(null=True, editable=False)
@@ -40,3 +42,9 @@ class Conversation(Timestamped):
     @property
     def subject(self) -> Team | Workflow | None:
         return if_open_to(self.owner_id, self.team) or if_open_to(self.owner_id, self.workflow)
+
+    def note_files(self, **facts: bool) -> None:
+        """Which kinds of files it has, so that a turn need not look at them to choose its tools."""
+        if news := {name: True for name, holds in facts.items() if holds and not getattr(self, name)}:
+            Conversation.objects.filter(pk=self.pk).update(**news)
+            transaction.on_commit(lambda: vars(self).update(news))

@@ -1,12 +1,13 @@
 """Writing steps and events. Every writer first locks the conversation, which numbers its events."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from django.utils import timezone
 
 from orchestration.engine import events, keys
+from orchestration.engine.spec.fields import name_key
 from orchestration.models import Conversation, Event, InputRequest, Run, Step
 
 from . import rows
@@ -67,4 +68,13 @@ def _stored(run: Run, event: events.Event) -> dict[str, Any]:
     if isinstance(event, events.InputRequested):
         data["request_id"] = InputRequest.objects.create(run_id=run.pk, key=event.key, kind=event.kind, data=data).pk
         inbox_changed(run.owner_id)
+    elif isinstance(event, events.ToolCompleted) and event.files:
+        Conversation(pk=run.conversation_id).files.add(*(file.id for file in event.files))
+        run.files = newest_files([*rows.fetch(Run, run.pk, "files").files, *data["files"]])
+        run.save(update_fields=["files"])
     return data
+
+
+def newest_files(written: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A run hands over only the last version that it wrote of each file."""
+    return list({name_key(file["name"]): file for file in written}.values())

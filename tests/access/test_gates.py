@@ -9,11 +9,11 @@ from tests.support.provider import calls, fails, opening
 
 pytestmark = pytest.mark.usefixtures("worker")
 
-WRITE = calls("write_file", name="a.txt", content="Private")
+FETCH = calls("fetch_page", url="file:private")
 
 
-def writer(name="Ana", **gates):
-    return {"name": name, "tools": ["write_file", "calculator"], "asks_first": gates}
+def reader(name="Ana", **gates):
+    return {"name": name, "tools": ["fetch_page", "calculator"], "asks_first": gates}
 
 
 def agent_path(team, position=0):
@@ -31,20 +31,20 @@ def retry(api, run):
 @pytest.mark.parametrize("go_on", [resend, retry])
 @pytest.mark.parametrize(("before", "now"), [(False, True), (True, False), (False, False)])
 def test_the_stricter_of_the_stored_and_the_present_gate_holds(api, provider, go_on, before, now):
-    team = api.make_team(provider, "sequential", writer(write_file=before))
-    provider.script(fails(401), WRITE)
+    team = api.make_team(provider, "sequential", reader(fetch_page=before))
+    provider.script(fails(401), FETCH)
     run = api.ask(team)
-    api.patch(agent_path(team), asks_first={"write_file": now})
+    api.patch(agent_path(team), asks_first={"fetch_page": now})
     assert go_on(api, run)["status"] == ("waiting" if before or now else "completed")
 
 
 def test_a_gate_closed_while_the_run_waits_holds_and_one_opened_does_not_undo_a_denial(api, provider):
-    team = api.make_team(provider, "sequential", writer(calculator=False))
-    provider.script(WRITE, calls("calculator", expression="1+1"))
+    team = api.make_team(provider, "sequential", reader(calculator=False))
+    provider.script(FETCH, calls("calculator", expression="1+1"))
     run = api.ask(team)
-    api.patch(agent_path(team), asks_first={"write_file": False, "calculator": True})
+    api.patch(agent_path(team), asks_first={"fetch_page": False, "calculator": True})
     run = api.respond(run, "deny")
-    assert (run["waiting_for"]["kind"], run["files"]) == ("tool_approval", [])
+    assert (run["waiting_for"]["kind"], api.events(run, "tool_completed")[0]["outcome"]) == ("tool_approval", "denied")
     assert api.events(run, "input_requested")[-1]["tool"] == "calculator"
 
 
@@ -53,11 +53,11 @@ def test_only_the_person_running_or_an_admin_opens_a_gate(api, user, other_user,
     model = {"llm_configuration_id": api.make_configuration(provider)["id"]}
 
     def shared_team(by):
-        agent = by.create("/agents", **writer(write_file=False), **model, shared=True)
+        agent = by.create("/agents", **reader(fetch_page=False), **model, shared=True)
         return by.create("/teams", name="Open", members=[{"agent_id": agent["id"]}], shared=True)
 
     def asks(who, team):
-        provider.script(WRITE)
+        provider.script(FETCH)
         return who.ask(team)["status"] == "waiting"
 
     team = shared_team(owner)
@@ -70,11 +70,11 @@ def test_only_the_person_running_or_an_admin_opens_a_gate(api, user, other_user,
 
 
 def test_always_for_this_team_is_for_one_person_member_and_team_until_it_is_withdrawn(api, user, provider):
-    team = api.make_team(provider, "sequential", writer(), writer("Ben"), shared=True)
+    team = api.make_team(provider, "sequential", reader(), reader("Ben"), shared=True)
     other_team = api.create("/teams", name="Other", members=[{"agent_id": team["members"][0]["agent_id"]}])
 
     def first_to_ask(who, team):
-        provider.always(lambda request: "Done." if request.last.startswith("Saved") else WRITE)
+        provider.always(lambda request: "Done." if request.last.startswith("Error") else FETCH)
         return who.events(who.ask(team), "input_requested")[0]["member"]
 
     assert first_to_ask(api, team) == "Ana"
@@ -115,18 +115,18 @@ def test_an_approval_added_to_a_workflow_cannot_be_forked_or_retried_around(api,
 @pytest.mark.parametrize("change", [{"system_message": "New words"}, {"shared": False}])
 def test_restoring_a_version_opens_no_gate_that_someone_else_set(api, user, other_user, provider, change):
     owner, guest, model = Api(user), Api(other_user), api.make_configuration(provider)["id"]
-    agent = owner.create("/agents", **writer(write_file=False), llm_configuration_id=model, shared=True)
+    agent = owner.create("/agents", **reader(fetch_page=False), llm_configuration_id=model, shared=True)
     team = guest.create("/teams", name="Mine", members=[{"agent_id": agent["id"]}])
     owner.patch(f"/agents/{agent['id']}", **change)
     first = guest.get(f"/teams/{team['id']}/versions").json()["items"][-1]
     guest.create(f"/teams/{team['id']}/versions/{first['id']}/restore")
-    provider.script(WRITE)
+    provider.script(FETCH)
     assert guest.ask(team)["status"] == "waiting"
 
 
 def test_a_team_that_is_no_longer_shared_keeps_its_new_name_to_itself(api, user, provider, client):
-    team, guest = api.make_team(provider, "sequential", writer(), shared=True), Api(user)
-    provider.script(WRITE)
+    team, guest = api.make_team(provider, "sequential", reader(), shared=True), Api(user)
+    provider.script(FETCH)
     chat = guest.respond(guest.ask(team), "approve", allow_for_team=True)["conversation_id"]
     compare(guest, team, types=["sequential"])
     client.force_login(user)

@@ -146,7 +146,6 @@ def test_shortfalls_and_files_are_in_view_after_a_stop_and_beside_the_result(pag
     provider.script(written, says("Half", finish="length"), hangs(after="So far"), "All of it.")
     open_chat(page, site, make_team(site, provider, tools=["write_file"]))
     say(page, "Go")
-    click(page, "Approve")
     expect(page.locator(".draft")).to_have_text("So far")
     expect(page.locator(".files a")).to_have_text("notes.txt")
 

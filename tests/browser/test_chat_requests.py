@@ -127,7 +127,9 @@ def test_tool_calls_are_approved_edited_and_denied(page, site, provider):
 
 def test_edit_keeps_the_ticks_and_an_allowed_tool_can_be_made_to_ask_again(page, site, provider):
     provider.script(*(calls("write_file", name=f"{name}.txt", content="Hi") for name in ("a", "b")))
-    open_chat(page, site, make_team(site, provider, names=["Ana"], tools=["write_file"]))
+    team = make_team(site, provider, names=["Ana"], tools=["write_file"])
+    site.api.patch(f"/agents/{team['members'][0]['agent_id']}", json={"asks_first": {"write_file": True}})
+    open_chat(page, site, team)
     say(page, "Write files")
     page.get_by_label("Allow for the rest of this run").check()
     page.get_by_label("Always allow for this team").check()

@@ -90,6 +90,9 @@ def test_what_the_first_release_left_undone_becomes_shortfalls(new_site, provide
         database.executescript("""
             UPDATE orchestration_run SET stop_reason = 'budget' WHERE id = 1;
             UPDATE orchestration_event SET data = json_set(data, '$.stop_reason', 'budget') WHERE id IN (10, 11);
+            INSERT INTO orchestration_attachment SELECT 2, 'Timetable.txt', size, key, '', created_at
+                FROM orchestration_attachment;
+            INSERT INTO orchestration_attachment_conversations VALUES (2, 2, 1);
         """)
     provider.key = API_KEY
     api = site.serve().client("/api/v1", headers={"Authorization": f"Bearer {TOKEN}"})
@@ -97,6 +100,8 @@ def test_what_the_first_release_left_undone_becomes_shortfalls(new_site, provide
     ferry = api.get("/runs/1").json()
     assert (ferry["ok"], [each["kind"] for each in ferry["shortfalls"]]) == (False, ["attachment", "limit"])
     assert ferry["files"] == [{"id": 1, "name": "timetable.txt"}]
+    names = [file["name"] for file in api.get("/conversations/1/attachments").json()["items"]]
+    assert names == ["timetable.txt", "Timetable (2).txt"]
     [output] = (event for event in api.get("/runs/1/events").json()["items"] if event["type"] == "output")
     assert output["shortfalls"] == ferry["shortfalls"]
 

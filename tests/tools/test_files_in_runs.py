@@ -78,7 +78,7 @@ def test_a_teams_reference_files_reach_every_member_and_an_agents_only_that_agen
 
 
 def test_each_name_has_one_current_file_and_every_file_can_be_read(site, provider):
-    chat = Chat(site, provider, ["write_file"], asks_first={"write_file": False})
+    chat = Chat(site, provider, ["write_file"])
     upload(site.api, f"/teams/{chat.team}/files", {"Policé.md": b"Refunds took ten days."})
     upload(site.api, f"/teams/{chat.team}/files", {"police\u0301.md": b"Refunds take five days.", "faq.md": b"Team's"})
     upload(site.api, f"/agents/{chat.agents[0]}/files", {"faq.md": b"Agent's"})
@@ -92,8 +92,7 @@ def test_each_name_has_one_current_file_and_every_file_can_be_read(site, provide
     assert {name: chat.result_of(calls("read_attachment", name=name)) for name in names} == {
         "faq (team).md": "Team's",
         "faq (agent).md": "Agent's",
-        "faq (Ana).md": "Ana's",
-        "FAQ.md": "User's",
+        "faq.md": "Ana's",
     }
 
 
@@ -105,8 +104,8 @@ def test_a_teams_reference_files_work_inside_a_workflow(site, provider):
     assert chat.result_of(calls("read_attachment", name="policy.md")) == "Refunds take ten days."
 
 
-def test_a_written_file_waits_for_approval_and_can_then_be_downloaded(site, provider):
-    chat = Chat(site, provider, ["write_file"])
+def test_a_written_file_can_be_made_to_wait_for_approval_and_can_then_be_downloaded(site, provider):
+    chat = Chat(site, provider, ["write_file"], asks_first={"write_file": True})
     provider.script(calls("write_file", name="../plan [v2].md", content="# Draft"))
     assert chat.send()["status"] == "waiting"
     assert site.api.get(f"/conversations/{chat.id}/attachments").json()["count"] == 0

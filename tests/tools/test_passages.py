@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orchestration.adapters.tools.files import file_bytes
+from orchestration.adapters.tools.writing import file_bytes
 from orchestration.engine.context.passages import best_matches, split
 from orchestration.engine.errors import ToolError
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orchestration.adapters.tools.files import file_bytes
+from orchestration.adapters.tools.writing import file_bytes
 
 DATA = [
     *("-5", "+1.5e3", "-$1,200.50", "-", "-5 kg (net)", "-10% until May", "+44 20 7946 0958", "+1(555) 010-0199"),

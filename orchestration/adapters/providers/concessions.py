@@ -9,7 +9,7 @@ from typing import NamedTuple
 from orchestration.engine.messages import ToolSpec
 
 from .endpoint import Endpoint
-from .faults import Rejection
+from .faults import NO_TOOLS, Rejection
 from .wire.messages_settings import MODEST_MAX_TOKENS, max_tokens
 from .wire.tools import is_from_a_server, term
 
@@ -130,6 +130,8 @@ class Objection:
                 named = self._cap_below(self._output) or 0
                 yield Concession({"usual_output": named if named >= _LEAST_USEFUL_OUTPUT else MODEST_MAX_TOKENS})
             yield from self._on_named_tools()
+        if self._tools and all(tool.spare for tool in self._tools) and self._rejection.mentions(NO_TOOLS):
+            yield Concession(without_tools(self._tools, self.cause).terms)
         if self._sizes:
             yield from self._on_images()
         if self.may_be_about_a_tool:

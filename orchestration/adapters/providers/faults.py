@@ -55,7 +55,7 @@ _NAMED_LIMITS = (
     rf"max size: {_SIZE} tokens",  # GitHub Models
 )
 _FILTERED = r"content.filter|content.policy|content management policy|responsibleai|moderation|flagged"
-_NO_TOOLS = r"(not support|support)s? tool|tools? .{0,30}not supported|tools param requires"
+NO_TOOLS = r"(not support|support)s? tool|tools? .{0,30}not supported|tools param requires|enable-auto-tool-choice"
 _NO_MODEL = r"model_not_found|deploymentnotfound|model.{0,80}(not found|not exist)|(invalid|unknown|not a valid) model"
 _TOKEN_CAP = r"max_(completion_)?tokens"
 _PARAMETER = r"temperature|top_p|reasoning.effort"
@@ -73,7 +73,7 @@ _OTHER_WIRE_FORMAT = {
 }
 _SETUP_REMEDIES = (
     (r"enable-auto-tool-choice", "Start vLLM with --enable-auto-tool-choice and --tool-call-parser."),
-    (_NO_TOOLS, "Tools and Handoff need a model that can call tools. Choose one, or take the agent's tools away."),
+    (NO_TOOLS, "Tools and Handoff need a model that can call tools. Choose one, or take the agent's tools away."),
     (_NO_SYSTEM, "Turn on “Fold the system message” in the LLM configuration."),
     (_TOKEN_CAP, "Change Max output tokens or the Token cap field in the LLM configuration."),
     (_PARAMETER, "Clear or change that parameter in the LLM configuration."),

@@ -30,13 +30,15 @@ class Builtin[A: Arguments]:
     arguments: type[A]
     has_effects: bool = False
     timeout: float = 60
+    changes_files: bool = False
+    gate: str = ""
 
-    def tool(self, work: Callable[[A], Awaitable[ToolResult | str]], note: str = "") -> Tool:
+    def tool(self, work: Callable[[A], Awaitable[ToolResult | str]], note: str = "", *, spare: bool = False) -> Tool:
         async def run(given: dict[str, Any]) -> ToolResult | str:
             return await work(self._checked(given))
 
-        spec = ToolSpec(self.name, f"{self.instructions} {note}".strip(), self._parameters)
-        return Tool(spec, run, self.has_effects, self.timeout)
+        spec = ToolSpec(self.name, f"{self.instructions} {note}".strip(), self._parameters, spare)
+        return Tool(spec, run, self.has_effects, self.timeout, self.changes_files, self.gate)
 
     @cached_property
     def _parameters(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Reading and searching stored files, and checking a file that a member writes."""
+"""Reading and searching stored files."""
 
 import asyncio
 from collections.abc import Sequence
@@ -12,16 +12,13 @@ from orchestration.engine.context.passages import Passage, page_of
 from orchestration.engine.errors import ToolError
 from orchestration.engine.spec.fields import name_key
 
+from .. import text_files
 from ..documents import reader, search
 from ..fair_pool import FILE_WORK
-from ..spreadsheets import delimiter_of, without_formulas
 from .builtin import Arguments, Builtin
 
-MAX_WRITTEN_CHARACTERS = 2_000_000
 # Text up to this length is searched in a few milliseconds, and so without waiting for a turn.
 _SHORT_CHARACTERS = 300_000
-
-_NOT_TEXT = {".pdf", ".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx", ".png", ".jpg", ".jpeg", ".gif", ".zip"}
 
 
 class Part(Arguments):
@@ -32,11 +29,6 @@ class Part(Arguments):
 class Keywords(Arguments):
     query: str = Field(min_length=1, max_length=500, description="Words that the passage is likely to contain.")
     name: str = Field("", description="A file's name, to search it alone. Leave out to search them all.")
-
-
-class NewFile(Arguments):
-    name: str = Field(min_length=1, description="With an extension, such as report.md or prices.csv.")
-    content: str = Field(max_length=MAX_WRITTEN_CHARACTERS, description="The whole text of the file.")
 
 
 READ_ATTACHMENT = Builtin(
@@ -55,14 +47,6 @@ SEARCH_ATTACHMENTS = Builtin(
     Keywords,
     timeout=2 * reader.READ_SECONDS,
 )
-WRITE_FILE = Builtin(
-    "write_file",
-    "Write a file",
-    "Saves text, such as a report or a CSV table, as a file for you to download.",
-    "Save a text file (Markdown, CSV, JSON, HTML, code) for the user. Gives a download link to put in your reply.",
-    NewFile,
-    has_effects=True,
-)
 
 
 @dataclass(frozen=True)
@@ -71,12 +55,14 @@ class StoredFile:
     path: Path
     reader_id: int
     """The person for whom it is read, in whose turn the slow work is done."""
+    is_written: bool = False
+    """By a member, which must read back exactly what it wrote in order to edit it."""
 
     async def reading(self) -> reader.Reading:
         return await reader.read_in_background(self.reader_id, self.path, reader.Source(self.name))
 
 
-def _named(files: Sequence[StoredFile], name: str) -> StoredFile:
+def named(files: Sequence[StoredFile], name: str) -> StoredFile:
     wanted = name.strip(" \"'“”")
     exact = (file for file in reversed(files) if file.name in (name, wanted))
     loose = (file for file in reversed(files) if name_key(wanted) in (name_key(file.name), _stem(file)))
@@ -103,7 +89,9 @@ async def _require_text(file: StoredFile) -> reader.Reading:
 async def read_part(files: Sequence[StoredFile], arguments: Part) -> str:
     if not arguments.name:
         return _listing(files)
-    file = _named(files, arguments.name)
+    file = named(files, arguments.name)
+    if file.is_written and (source := await asyncio.to_thread(text_files.source_text, file.name, file.path)):
+        return page_of(source, arguments.offset)
     reading = await _require_text(file)
     if reading.characters <= _SHORT_CHARACTERS:
         text = await asyncio.to_thread(reader.text_of, file.path)
@@ -127,7 +115,7 @@ def _cited(passage: Passage) -> str:
 
 async def search_files(files: Sequence[StoredFile], arguments: Keywords) -> str:
     if arguments.name:
-        files = [_named(files, arguments.name)]
+        files = [named(files, arguments.name)]
         await _require_text(files[0])
     readings = {file: await file.reading() for file in files}
     readable = [file for file, reading in readings.items() if reading.characters]
@@ -136,15 +124,3 @@ async def search_files(files: Sequence[StoredFile], arguments: Keywords) -> str:
     # What was not read may be just where the words are.
     gaps = (f"“{file.name}”: {gap}" for file, reading in readings.items() if (gap := reading.problem or reading.caveat))
     return "\n\n".join([hits, *gaps])
-
-
-def file_bytes(name: str, content: str) -> bytes:
-    suffix = PurePath(name).suffix.lower()
-    if suffix in _NOT_TEXT:
-        raise ToolError(f"Only text can be written, and a {suffix} file is not text. Use .md, .html, .csv or .txt.")
-    if suffix not in (".csv", ".tsv"):
-        return content.encode(errors="replace")
-    table = content.removeprefix("\ufeff")
-    table = without_formulas(table, "\t" if suffix == ".tsv" else delimiter_of(table))
-    # Excel takes a file for UTF-8 only when it starts with a byte order mark.
-    return table.encode("utf-8" if content.isascii() else "utf-8-sig", errors="replace")

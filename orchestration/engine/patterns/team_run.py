@@ -65,7 +65,8 @@ class TeamRun:
             yield Shortfall(kind="unanswered", text=text)
 
     def _failures(self) -> Iterator[Shortfall]:
-        """Those that were not made good later: a member's last turn, and each tool that never worked for it."""
+        """Those that were not made good later: a member's last turn, its last change to files, and each tool
+        that never worked for it."""
         for member in self._run.team.members:
             turns = [turn for turn in self._run.turns if turn.member is member]
             if turns and isinstance(outcome := turns[-1].outcome, Failed):
@@ -73,6 +74,8 @@ class TeamRun:
             calls = [each for turn in turns for each in turn.tool_runs]
             worked = {each.call.name for each in calls if each.outcome == "ok"}
             errors = {each.call.name: each.result for each in calls if each.outcome == "error"}
+            last_change = [each for each in calls if each.saved is not None][-1:]
+            worked -= {each.call.name for each in last_change if each.outcome == "error"}
             for tool in sorted(errors.keys() - worked):
                 error = textwrap.shorten(errors[tool][:1000], 300, placeholder=" …")
                 yield Shortfall(kind="tool", text=f"{member.name} could not use {tool}. {error}")

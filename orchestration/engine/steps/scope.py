@@ -31,6 +31,7 @@ class Session:
     last_costs: dict[str, float] = field(default_factory=dict)
     """What the last call to each model cost, by its name. Runs may share it."""
     summarising: asyncio.Lock = field(default_factory=asyncio.Lock)
+    changing_files: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import count, takewhile
 from typing import Any, Self
@@ -37,6 +38,8 @@ class ToolRun:
     result: str
     outcome: str | None
     """As in `ToolCompleted`, or "not_offered"."""
+    saved: Sequence[str] | None = None
+    """For a tool that changes files, the names of those that it wrote."""
 
 
 def tool_runs(scope: Scope, turn: Key) -> Iterator[ToolRun]:
@@ -45,7 +48,7 @@ def tool_runs(scope: Scope, turn: Key) -> Iterator[ToolRun]:
         for number, call in enumerate(Reply.model_validate(scope.recall(key, "reply")).tool_calls, 1):
             result = scope.recall(key / "tool" / number, "tool_result")
             if result and call.name != ASK_USER and not call.name.startswith(HAND_OFF):
-                yield ToolRun(call, result["text"], result.get("outcome"))
+                yield ToolRun(call, result["text"], result.get("outcome"), result.get("saved"))
 
 
 def names_a_tool(run: TeamState, name: str) -> bool:
@@ -122,8 +125,13 @@ class ToolUse:
         # Beside a hand-off, the member's words are its turn's text rather than a preface.
         preface = "" if self.hand_off_in(reply) else reply.text
         calls = {key / "tool" / number: call for number, call in enumerate(reply.tool_calls, 1)}
+        # A later call may need what an earlier one writes.
+        in_order = any(map(self._changes_files, calls.values()))
         results = await together(
-            *(self._result(key, call, "" if index else preface) for index, (key, call) in enumerate(calls.items()))
+            *(
+                self._result(key, call, "" if index else preface, in_order=in_order)
+                for index, (key, call) in enumerate(calls.items())
+            )
         )
         self.heard += filter(None, (result["heard"] for result in results))
         texts = [result["text"] for result in results]
@@ -142,38 +150,45 @@ class ToolUse:
             ),
         ]
 
-    async def _result(self, key: Key, call: ToolCall, preface: str) -> dict[str, Any]:
+    def _changes_files(self, call: ToolCall) -> bool:
+        return call.name in self._runnable and self._runnable[call.name][1].changes_files
+
+    async def _result(self, key: Key, call: ToolCall, preface: str, *, in_order: bool) -> dict[str, Any]:
         scope, arguments = self.run.scope, _arguments(call)
         if call.name in self.hand_offs and arguments is not None:
             scope.record(key, "tool_result", {"text": "Handed off.", "heard": ""})
         if key not in scope.steps:
-            about: dict[str, Any] = {
-                "key": key,
-                "turn": self.turn,
-                "member": self.member.name,
-                "member_id": self.member.id,
-                "tool": call.name,
-            }
-            scope.mark(key / "requested", ToolRequested(**about, arguments=call.arguments, preface=preface))
-            result = await self._run(key, call, arguments)
-            text = _within_limit(storable(result.text))
-            as_run = call.arguments if result.edited is None else json.dumps(result.edited, ensure_ascii=False)
-            completed = ToolCompleted(
-                **about, arguments=as_run, result=text, outcome=result.outcome, files=result.files
-            )
-            if result.edited is not None:
-                text = f"The user changed the arguments to {as_run}\n\n{text}"
-            if len(result.text) > MAX_TOOL_RESULT_CHARACTERS:
-                seen = f"the first {MAX_TOOL_RESULT_CHARACTERS:,} characters"
-                scope.fall_short(key, "tool", f"{self.member.name} saw only {seen} of a result of {call.name}.")
-            if result.left_out:
-                lost = f"{self.member.name} did not get all of a result of {call.name}. {' '.join(result.left_out)}"
-                scope.fall_short(key / "left-out", "tool", storable(lost))
-            outcome = result.outcome if call.name in self._runnable else "not_offered"
-            recorded = {"text": text, "heard": result.heard, "outcome": outcome}
-            images = {"images": [image.model_dump() for image in result.images]} if result.images else {}
-            scope.record(key, "tool_result", recorded | images, completed)
+            requested = ToolRequested(**self._about(key, call), arguments=call.arguments, preface=preface)
+            scope.mark(key / "requested", requested)
+            async with scope.session.changing_files if in_order else nullcontext():
+                self._record(key, call, await self._run(key, call, arguments))
         return dict(scope.recall(key, "tool_result"))
+
+    def _about(self, key: Key, call: ToolCall) -> dict[str, Any]:
+        member = self.member
+        return {"key": key, "turn": self.turn, "member": member.name, "member_id": member.id, "tool": call.name}
+
+    def _record(self, key: Key, call: ToolCall, result: Result) -> None:
+        scope, text = self.run.scope, _within_limit(storable(result.text))
+        as_run = call.arguments if result.edited is None else json.dumps(result.edited, ensure_ascii=False)
+        completed = ToolCompleted(
+            **self._about(key, call), arguments=as_run, result=text, outcome=result.outcome, files=result.files
+        )
+        if result.edited is not None:
+            text = f"The user changed the arguments to {as_run}\n\n{text}"
+        if len(result.text) > MAX_TOOL_RESULT_CHARACTERS:
+            seen = f"the first {MAX_TOOL_RESULT_CHARACTERS:,} characters"
+            scope.fall_short(key, "tool", f"{self.member.name} saw only {seen} of a result of {call.name}.")
+        if result.left_out:
+            lost = f"{self.member.name} did not get all of a result of {call.name}. {' '.join(result.left_out)}"
+            scope.fall_short(key / "left-out", "tool", storable(lost))
+        outcome = result.outcome if call.name in self._runnable else "not_offered"
+        recorded: dict[str, Any] = {"text": text, "heard": result.heard, "outcome": outcome}
+        if result.images:
+            recorded["images"] = [image.model_dump() for image in result.images]
+        if self._changes_files(call):
+            recorded["saved"] = [file.name for file in result.files]
+        scope.record(key, "tool_result", recorded, completed)
 
     async def _run(self, key: Key, call: ToolCall, arguments: dict[str, Any] | None) -> Result:
         offered = [spec.name for spec in self.specs]
@@ -185,7 +200,7 @@ class ToolUse:
         if call.name == ASK_USER:
             return self._ask_user(key / "question", read_text(arguments.get("question") or list(arguments.values())))
         name, tool = self._runnable[call.name]
-        return await Gate(self.run.scope, self.member, name, tool, key).pass_through(arguments)
+        return await Gate(self.run.scope, self.member, tool.gate or name, tool, key).pass_through(arguments)
 
     def _ask_user(self, key: Key, question: str) -> Result:
         if not question:

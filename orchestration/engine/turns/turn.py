@@ -63,11 +63,10 @@ class Turn:
     @property
     def entries(self) -> list[Entry]:
         """What it adds to the transcript. Tool results follow the reply, so that later requests extend its own."""
-        results = [
-            tool_result(self.member.id, each.call.name, each.call.arguments, each.result)
-            for each in self.tool_runs
-            if each.outcome not in ("error", "not_offered")
-        ]
+        runs = [each for each in self.tool_runs if each.outcome not in ("error", "not_offered")]
+        results = [tool_result(self.member.id, each.call.name, each.call.arguments, each.result) for each in runs]
+        if saved := dict.fromkeys(f"“{name}”" for each in runs for name in each.saved or ()):
+            results.append(note(f"{self.member.name} saved {', '.join(saved)}. The user has these files."))
         text = self.outcome.text if isinstance(self.outcome, Replied) else ""
         spoken = (
             [*self._cue(), *map(note, self.heard), said_by(self.member, text)]

@@ -1,28 +1,24 @@
 """Stored files as a run meets them."""
 
 import asyncio
-import re
 from collections.abc import Sequence
-from pathlib import PurePath
 
 from django.conf import settings
 
 from orchestration import access
-from orchestration.adapters.disk import disk_problem
 from orchestration.adapters.documents import reader
 from orchestration.adapters.documents.reading import Reading
-from orchestration.adapters.tools.files import NewFile, StoredFile, file_bytes
-from orchestration.engine.errors import ToolError
+from orchestration.adapters.tools.files import StoredFile
+from orchestration.engine.entries import Entry, note
 from orchestration.engine.input_requests import AttachmentRef
-from orchestration.engine.limits import MAX_TOOL_RESULT_CHARACTERS
 from orchestration.engine.messages import Image
-from orchestration.engine.ports import Attached, ToolResult
+from orchestration.engine.ports import Attached
 from orchestration.engine.spec import Member
 from orchestration.engine.spec.fields import name_key
 from orchestration.models import Attachment, Conversation, LLMConfiguration, Run
 
 from ..database import in_database, in_database_patiently, writing
-from .stored_files import distinct_name
+from .stored_files import distinct_name, newest
 
 WHOLE_UP_TO_CHARACTERS = 20_000
 OPENING_CHARACTERS = 1_500
@@ -30,10 +26,15 @@ WHOLE_PDF_PAGES = 20
 WHOLE_PDF_BYTES = 5 * 2**20
 
 
-async def read_attachment(run: Run, ref: AttachmentRef, whole_up_to: int = WHOLE_UP_TO_CHARACTERS) -> Attached:
+async def read_attached(run: Run, ref: AttachmentRef) -> Attached:
     attachment = await in_database(Attachment.objects.filter(pk=ref.id, conversations=run.conversation_id).first)
     if attachment is None:
         return _unreadable(ref, "It is no longer stored. Attach it again.")
+    return await read_attachment(run, attachment)
+
+
+async def read_attachment(run: Run, attachment: Attachment, whole_up_to: int = WHOLE_UP_TO_CHARACTERS) -> Attached:
+    ref = attachment.ref
     reading = await StoredFile(attachment.name, attachment.path, run.owner_id).reading()
     # A page costs several times its text, so a PDF goes whole only where the text is not all of it.
     if any((reading.problem, reading.caveat)) and await in_database(_can_go_whole, run, attachment, reading):
@@ -47,7 +48,7 @@ async def read_attachment(run: Run, ref: AttachmentRef, whole_up_to: int = WHOLE
         return Attached(text=f"Attached image “{ref.name}”. {reading.caveat}".strip(), image=image, **told)
     whole = reading.characters <= whole_up_to
     if not whole:
-        await in_database_patiently(_note_long_attachment, run.conversation)
+        await in_database_patiently(_note_files, run.conversation, has_long_attachments=True)
     text = await asyncio.to_thread(reader.text_of, attachment.path, -1 if whole else OPENING_CHARACTERS)
     heading = f"Attached file “{ref.name}”. {reading.caveat}".strip()
     if not whole:
@@ -86,30 +87,23 @@ def _unreadable(ref: AttachmentRef, cause: str) -> Attached:
     return Attached(text=f"The attached file {problem}", problem=problem)
 
 
-def _note_long_attachment(conversation: Conversation) -> None:
+def _note_files(conversation: Conversation, **facts: bool) -> None:
     with writing():
-        Conversation.objects.filter(pk=conversation.pk).update(has_long_attachments=True)
-    conversation.has_long_attachments = True
+        conversation.note_files(**facts)
 
 
 def reference_names(run: Run, member: Member) -> list[str]:
-    return [file.name for file in _reference_files(run, member, _conversation_files(run))]
+    return [file.name for file in _reference_files(run, member, conversation_files(run))]
 
 
 def files_for(run: Run, member: Member) -> list[StoredFile]:
-    own = _conversation_files(run)
+    own = conversation_files(run)
     return [*_reference_files(run, member, own), *own]
 
 
-def _conversation_files(run: Run) -> list[StoredFile]:
-    """Of a file that a member wrote more than once, only the last. What the user attached keeps its name."""
-    files = Attachment.objects.filter(conversations=run.conversation_id)
-    current = {(name_key(each.name), each.written_by or each.pk): each for each in files}
-    taken: set[str] = set()
-    return [
-        StoredFile(distinct_name(each.name, taken, each.written_by), each.path, run.owner_id)
-        for each in sorted(current.values(), key=lambda each: bool(each.written_by))
-    ]
+def conversation_files(run: Run) -> list[StoredFile]:
+    current = newest(Attachment.objects.filter(conversations=run.conversation_id))
+    return [StoredFile(each.name, each.path, run.owner_id, bool(each.written_by)) for each in current]
 
 
 def _reference_files(run: Run, member: Member, beside: Sequence[StoredFile]) -> list[StoredFile]:
@@ -122,52 +116,9 @@ def _reference_files(run: Run, member: Member, beside: Sequence[StoredFile]) -> 
     return [StoredFile(distinct_name(each.name, taken, kinds[each]), each.path, run.owner_id) for each in in_order]
 
 
-async def write_file(run: Run, member: Member, arguments: NewFile) -> ToolResult:
-    name = Attachment.tidy_name(arguments.name)
-    name = name if PurePath(name).suffix else f"{name}.txt"
-    attachment = await _saved(run, member, name, await asyncio.to_thread(file_bytes, name, arguments.content))
-    return ToolResult(text=f"Saved. Give the user this link: {_link(attachment)}", files=(attachment.ref,))
-
-
-async def keep_returned_file(run: Run, member: Member, name: str, content: bytes) -> ToolResult:
-    """A file in a tool's result joins the conversation's, and the member sees it as it would an attachment."""
-    try:
-        attachment = await _saved(run, member, Attachment.tidy_name(name), content)
-    except ToolError as error:
-        lost = f"“{name}” was left out. {error}"
-        return ToolResult(text=f"[{lost}]", left_out=(lost,))
-    read = await read_attachment(run, attachment.ref, whole_up_to=MAX_TOOL_RESULT_CHARACTERS)
-    return ToolResult(
-        text=f"The user can open this file at {_link(attachment)}\n{read.text}",
-        files=(attachment.ref,),
-        images=(read.image,) if read.image else (),
-        left_out=(read.problem,) if read.problem else (),
-    )
-
-
-def _link(attachment: Attachment) -> str:
-    label = re.sub(r"[\\`*\[\]<>&]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", attachment.name)
-    return f"[{label}]({attachment.get_absolute_url()})"
-
-
-async def _saved(run: Run, member: Member, name: str, content: bytes) -> Attachment:
-    attachment = Attachment(name=name, written_by=member.name)
-    try:
-        await asyncio.to_thread(attachment.store, [content])
-        await in_database(_keep, attachment, run)
-    except Exception as error:
-        attachment.erase()
-        if isinstance(error, OSError):
-            raise ToolError(f"The file was not saved. {disk_problem(error) or error.strerror}") from None
-        raise
-    return attachment
-
-
-def _keep(attachment: Attachment, run: Run) -> None:
-    with writing():
-        # Locked, since members that work side by side add to the same list.
-        stored = Run.objects.select_for_update(no_key=True).only("files").get(pk=run.pk)
-        attachment.save()
-        attachment.conversations.add(run.conversation_id)
-        stored.files.append(attachment.ref.model_dump())
-        stored.save(update_fields=["files"])
+def edited_by_the_user(run: Run) -> list[Entry]:
+    """What members remember of such a file is out of date."""
+    versions = list(Attachment.objects.filter(conversations=run.conversation_id))
+    uploads = newest(reversed(versions))
+    names = ", ".join(f"“{each.name}”" for each in newest(versions) if not each.written_by and each not in uploads)
+    return [note(f"The user has since changed {names}. Read the present version before you use it.")] if names else []

@@ -12,7 +12,7 @@ from orchestration.models import Run, User
 from .. import rows
 from ..database import in_database_patiently
 from ..spending import check_monthly_cap
-from .attachments import read_attachment
+from .attachments import read_attached
 from .endpoints import model_for
 from .toolbox import file_tools, tools_for
 
@@ -34,7 +34,7 @@ class RunResources:
         return file_tools(self.run, member)
 
     async def read(self, attachment: AttachmentRef) -> Attached:
-        return await read_attachment(self.run, attachment)
+        return await read_attached(self.run, attachment)
 
     def _model(self, member: Member) -> Model:
         # An admin may have set or changed the cap since the run began.

@@ -1,5 +1,6 @@
 """The names of stored files, and what was read from them."""
 
+from collections.abc import Iterable
 from pathlib import PurePath
 
 from orchestration.adapters.documents import reader
@@ -20,6 +21,11 @@ def distinct_name(name: str, taken: set[str], owner: str = "") -> str:
         name = f"{path.stem} ({number}){path.suffix}"
     taken.add(name_key(name))
     return name
+
+
+def newest(files: Iterable[Attachment]) -> list[Attachment]:
+    """Of each name, given its versions from the oldest on."""
+    return list({name_key(file.name): file for file in files}.values())
 
 
 def reading_of(file: Attachment) -> reader.Reading:

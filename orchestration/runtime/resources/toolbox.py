@@ -9,7 +9,7 @@ from typing import Any
 from django.conf import settings
 
 from orchestration.adapters import mcp_client
-from orchestration.adapters.tools import calculator, clock, fetch, files, search
+from orchestration.adapters.tools import calculator, clock, fetch, files, search, writing
 from orchestration.engine.errors import ToolError
 from orchestration.engine.messages import ToolSpec
 from orchestration.engine.ports import Tool, ToolResult
@@ -17,7 +17,7 @@ from orchestration.engine.spec import Member
 from orchestration.models import McpServer, Run, SearchService
 
 from ..database import in_database
-from . import attachments
+from . import attachments, workspace
 from .tool_catalogue import SEARCH_NOT_SET_UP, endpoint_of, service_of
 
 MAX_WIRE_NAME = 64
@@ -33,6 +33,16 @@ async def tools_for(run: Run, member: Member) -> Mapping[str, Tool]:
     if references or run.conversation.has_long_attachments:
         note = f"Search these reference files whenever they may help: {', '.join(references)}." if references else ""
         tools |= file_tools(run, member, note)
+    return tools | {name: tool for name, tool in _unasked(run, member).items() if name not in tools}
+
+
+def _unasked(run: Run, member: Member) -> dict[str, Tool]:
+    """What the conversation's files call for, or its own tools need beside them."""
+    tools, writes = {}, writing.WRITE_FILE.name in member.tools
+    if writes:
+        tools[writing.EDIT_FILE.name] = writing.EDIT_FILE.tool(partial(workspace.edit_file, run, member))
+    if writes or run.conversation.has_written_files:
+        tools[files.READ_ATTACHMENT.name] = files.READ_ATTACHMENT.tool(partial(_read_part, run, member), spare=True)
     return tools
 
 
@@ -59,8 +69,8 @@ def _builtin(name: str, run: Run, member: Member) -> Tool | None:
             return search.WEB_SEARCH.tool(_search_web)
         case files.READ_ATTACHMENT.name | files.SEARCH_ATTACHMENTS.name:
             return file_tools(run, member)[name]
-        case files.WRITE_FILE.name:
-            return files.WRITE_FILE.tool(partial(attachments.write_file, run, member))
+        case writing.WRITE_FILE.name:
+            return writing.WRITE_FILE.tool(partial(workspace.write_file, run, member))
     return None
 
 
@@ -92,7 +102,7 @@ def _mcp_tools(server: McpServer, run: Run, member: Member) -> dict[str, Tool]:
     async def call(name: str, arguments: dict[str, Any]) -> ToolResult:
         result = await mcp_client.call_tool(endpoint_of(server), name, arguments)
         parts = [ToolResult(text=result.text, left_out=result.left_out)]
-        parts += [await attachments.keep_returned_file(run, member, *file) for file in result.files]
+        parts += [await workspace.keep_returned_file(run, member, *file) for file in result.files]
         return ToolResult(
             text="\n\n".join(part.text for part in parts if part.text),
             files=tuple(file for part in parts for file in part.files),

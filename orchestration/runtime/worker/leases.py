@@ -20,6 +20,7 @@ from .. import lifecycle, rows
 from ..call_log import count_cut_off_calls
 from ..database import UNREACHABLE, writing
 from ..recording import Recorder
+from ..resources.attachments import edited_by_the_user
 from .queues import limit_reached
 
 logger = logging.getLogger(__name__)
@@ -90,7 +91,8 @@ def _billed_calls(run: Run) -> list[tuple[str, float]]:
 def _history(run: Run) -> list[Entry]:
     earlier = Run.objects.filter(conversation_id=run.conversation_id, pk__lt=run.pk).order_by("pk")
     memories = [run.conversation.prelude, *earlier.values_list("memory", flat=True)]
-    return [Entry.model_validate(entry) for memory in memories for entry in memory]
+    history = [Entry.model_validate(entry) for memory in memories for entry in memory]
+    return history + edited_by_the_user(run) if run.conversation.has_written_files else history
 
 
 def hold(claimed: Run) -> tuple[Recorder, Run]:

@@ -65,7 +65,7 @@ def as_given(reply: Reply, request: Request, shown: Mapping[str, str], conceded:
     offered = {tool.name: tool for tool in tools_kept(request, conceded)}
     changes = {
         "unseen_images": tuple(unseen.values()),
-        "refused_tools": tuple(tool.name for tool in request.tools if tool.name not in offered),
+        "refused_tools": tuple(tool.name for tool in request.tools if tool.name not in offered and not tool.spare),
         "tool_calls": tuple(with_own_names(call, offered.get(call.name)) for call in reply.tool_calls),
     }
     return reply.model_copy(update=changes) if any(changes.values()) else reply
