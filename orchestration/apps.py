@@ -1,6 +1,9 @@
 from importlib import import_module
 
 from django.apps import AppConfig
+from django.conf import settings
+
+from orchestration.adapters import sandbox
 
 
 class OrchestrationConfig(AppConfig):
@@ -8,6 +11,7 @@ class OrchestrationConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
+        sandbox.PRIVATE.update(settings.PRIVATE_PATHS)
         # These receive signals from the layers below them.
         for module in ("comparisons.results", "notifications.outbox"):
             import_module(f"orchestration.{module}")

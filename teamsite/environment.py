@@ -19,8 +19,9 @@ KEY_FILE = "secret-key"
 DATABASE_FILE = "teamsite.sqlite3"
 
 env = environ.Env()
-if (_env_file := Path(env.str("TEAMSITE_ENV_FILE", ".env"))).is_file():
-    env.read_env(_env_file)
+ENV_FILE = Path(env.str("TEAMSITE_ENV_FILE", ".env")).absolute()
+if ENV_FILE.is_file():
+    env.read_env(ENV_FILE)
 
 
 def new_secret_key() -> str:

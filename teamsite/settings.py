@@ -96,6 +96,9 @@ STORAGES = {
 
 _database_url = environment.url_with_scheme("TEAMSITE_DATABASE_URL", "postgresql", "postgres", "sqlite")
 DATABASES = {"default": environment.database(_database_url, DATA_DIR)}
+# Kept from the code that members run, wherever they lie. SQLite has files beside its database.
+_sqlite_files = (f"{DATABASES['default']['NAME']}{ending}" for ending in ("", "-wal", "-shm"))
+PRIVATE_PATHS = [DATA_DIR, environment.ENV_FILE, *(Path(name).absolute() for name in _sqlite_files)]
 
 if REDIS_URL:
     _layer = {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [REDIS_URL]}}

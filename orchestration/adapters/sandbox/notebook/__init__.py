@@ -1,0 +1,1 @@
+"""What the code finds inside the sandbox: loaded libraries, and the manners of a notebook."""
