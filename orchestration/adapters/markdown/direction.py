@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
-_RIGHT_TO_LEFT = re.compile(r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+RIGHT_TO_LEFT = re.compile(r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _LETTER = re.compile(r"[^\W\d_]")
 
 
@@ -15,7 +15,7 @@ def plugin(parser: MarkdownIt) -> None:
 
 
 def _set_directions(state: StateCore) -> None:
-    if not _RIGHT_TO_LEFT.search(state.src):
+    if not RIGHT_TO_LEFT.search(state.src):
         return
     open_blocks: list[tuple[Token, list[bool]]] = []
     for token in state.tokens:
@@ -32,7 +32,7 @@ def _set_directions(state: StateCore) -> None:
 def _word_directions(token: Token) -> list[bool]:
     """True for each word that runs from the right. Code and formulas have no say."""
     text = " ".join(child.content for child in token.children or [] if child.type == "text")
-    return [bool(_RIGHT_TO_LEFT.search(word)) for word in text.split() if _LETTER.search(word)]
+    return [bool(RIGHT_TO_LEFT.search(word)) for word in text.split() if _LETTER.search(word)]
 
 
 def _set_direction(block: Token, words: list[bool]) -> None:
