@@ -76,7 +76,7 @@ TEMPLATES = [
             "builtins": [
                 "django.templatetags.static",
                 "django.contrib.humanize.templatetags.humanize",
-                *(f"orchestration.templatetags.{name}" for name in ("ui", "chat", "diagrams", "inspection")),
+                *(f"orchestration.templatetags.{name}" for name in ("ui", "chat", "files", "diagrams", "inspection")),
             ],
             "context_processors": [
                 "django.template.context_processors.request",

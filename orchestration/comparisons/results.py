@@ -43,6 +43,7 @@ class Answer:
     text: str
     ok: bool
     """Without the shortfalls, whose words name members and settings."""
+    run_id: int
 
 
 @dataclass
@@ -77,7 +78,9 @@ class RepeatState:
             return []
         results = sorted(self.answered, key=lambda result: result.trial.letter)
         runs = Run.objects.only("output", "stored_spec").in_bulk([result.run.pk for result in results])
-        return [Answer(each.trial.letter, _unsigned(runs[each.run.pk]), bool(each.run.ok)) for each in results]
+        return [
+            Answer(each.trial.letter, _unsigned(runs[each.run.pk]), bool(each.run.ok), each.run.pk) for each in results
+        ]
 
 
 @dataclass

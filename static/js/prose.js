@@ -43,3 +43,22 @@ on("click", "reply-note-link a", (link, event) => {
   target?.scrollIntoView({ block: "center" });
   target?.focus({ preventScroll: true });
 });
+
+// A file may be named like a picture and hold something else.
+function replaceBroken(picture) {
+  picture.replaceWith(Object.assign(document.createElement("span"), { className: "missing", textContent: `${picture.alt} (this picture cannot be shown)` }));
+}
+const PICTURES = ":is(.prose, .picture) img";
+document.addEventListener("error", ({ target }) => target.matches?.(PICTURES) && replaceBroken(target), true);
+for (const picture of document.querySelectorAll(PICTURES)) if (picture.complete && picture.currentSrc) picture.decode().catch(() => replaceBroken(picture));
+
+on("click", "[data-print]", async (button) => {
+  const answer = button.closest("article");
+  const pictures = [...answer.querySelectorAll("img")];
+  for (const picture of pictures) picture.loading = "eager";
+  await Promise.allSettled([document.fonts.ready, ...pictures.map((picture) => picture.decode())]);
+  answer.dataset.printing = "";
+  // Phones send "afterprint" before they have drawn the pages. The mark changes nothing on screen, so it can stay longer.
+  for (const type of ["pointerdown", "keydown"]) addEventListener(type, () => delete answer.dataset.printing, { once: true });
+  print();
+});

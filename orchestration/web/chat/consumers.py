@@ -22,13 +22,14 @@ from orchestration.refusals import UNEXPECTED, failure_of
 from orchestration.runtime.database import UNREACHABLE, in_database, in_turn, on_behalf_of
 from orchestration.runtime.live.push import Message, listening, user_group
 from orchestration.runtime.live.subscribe import Batch, Delta, follow
+from orchestration.web.files.replies import files_of
 from orchestration.web.pages import whole_number
 
 from .refusals import REFUSALS
 from .transcript.addressees import named_in
 from .transcript.fold import needs_its_run
 from .transcript.page import Transcript
-from .transcript.snapshot import Snapshot, held_back_by, runs_by_id, take_snapshot
+from .transcript.snapshot import Snapshot, held_back_by, may_link_to_files, runs_by_id, take_snapshot
 
 logger = logging.getLogger(__name__)
 
@@ -207,6 +208,8 @@ class ConversationConsumer(InboxConsumer):
                 if not runs:
                     return
                 transcript.take_in(runs[item.run_id])
+            if item.data.get("files") or may_link_to_files(item):
+                transcript.snapshot.files = await in_database(files_of, self._pk)
             if item.data.get("status") == "completed":
                 transcript.snapshot.seconds |= await in_database(working_seconds, [item.run_id])
             transcript.apply(item)

@@ -1,17 +1,32 @@
 """Markdown from models and people, as HTML that runs nothing and loads nothing from another host."""
 
+import json
 import re
+from collections.abc import Callable
 
 from django.utils.safestring import SafeString, mark_safe
 
 from orchestration.web.text_cache import TextCache
 lazy from orchestration.adapters.markdown.parser import parse
 
-lazy from . import parser
+from .files import FileLink, may_link
+lazy from . import links, parser
 
 
-def _render(text: str) -> SafeString:
-    return mark_safe(parser.html(parse(text)))
+def render_linked(text: str, find: Callable[[str], FileLink | None], table_url: str = "") -> SafeString:
+    """`find` gives the file that an address means. `table_url` downloads a table, given its `number` and `kind`."""
+    files = {address: find(address) for address, _ in file_targets(text)}
+    return render(text, json.dumps(files), table_url if "|" in text else "")
+
+
+def file_targets(text: str) -> list[tuple[str, bool]]:
+    """Each address that can only mean a file, and whether it is a picture's."""
+    return json.loads(_file_targets(text)) if may_link(text) else []  # type: ignore[no-any-return]
+
+
+def _render(text: str, found: str = "{}", table_url: str = "") -> SafeString:
+    files = {address: link and FileLink(*link) for address, link in json.loads(found).items()}
+    return mark_safe(parser.html(parse(text), files=files, table_url=table_url))
 
 
 def _render_unfinished(text: str) -> tuple[str, str, str]:
@@ -29,3 +44,4 @@ def _render_unfinished(text: str) -> tuple[str, str, str]:
 # A reply is shown to each viewer, again as the run's result, and at each reload.
 render = TextCache(_render, characters=1_500_000)
 render_unfinished = TextCache(_render_unfinished, characters=300_000)
+_file_targets = TextCache(lambda text: json.dumps([*links.file_targets(parse(text))]), characters=500_000)

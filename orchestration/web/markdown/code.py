@@ -37,6 +37,10 @@ def _fence(_renderer: Any, tokens: Sequence[Token], index: int, _options: Any, e
     return _box(title, _highlighted_in_time(code, language, env))
 
 
+def code_html(code: str, language: str) -> str:
+    return _box(language, _highlighted_in_time(code, language, {}))
+
+
 def _box(title: str, body: str) -> str:
     return (
         f'<div class="code" data-copy-scope><div class="code-head"><span class="grow truncate">{escape(title)}</span>'

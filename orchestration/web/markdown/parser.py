@@ -1,6 +1,6 @@
 """Markdown's tokens as HTML, and the list of what that HTML may hold."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from html import escape
 
@@ -10,13 +10,14 @@ from markdown_it.token import Token
 
 from orchestration.adapters.markdown.parser import OPTIONS
 
-from . import code, footnotes, formulas, links
+from . import code, footnotes, formulas, links, tables
+from .files import FileLink
 
 _TAGS = "br hr em strong s sub sup code thead tbody tr reply-diagram"
 _BLOCK_TAGS = "p h1 h2 h3 h4 h5 h6 blockquote ul table th td"
 _ATTRIBUTES = {
     **{tag: {"class", "dir"} for tag in _BLOCK_TAGS.split()},
-    "a": {"href", "title"},
+    "a": {"href", "title", "class", "aria-label", "data-file"},
     "img": {"src", "alt"},
     "ol": {"start", "dir"},
     "li": {"class", "value"},
@@ -29,10 +30,12 @@ _ATTRIBUTES = {
 }
 
 
-def html(tokens: Sequence[Token], growing: bool = False) -> str:
+def html(
+    tokens: Sequence[Token], growing: bool = False, files: Mapping[str, FileLink | None] = {}, table_url: str = ""
+) -> str:
     """A block that is still growing is drawn many times, so it gets no colours and no diagram."""
-    parser = _parser()
-    return _cleaner().clean(parser.renderer.render(tokens, parser.options, {"growing": growing}))
+    parser, env = _parser(), {"growing": growing, "files": files, "table_url": table_url}
+    return _cleaner().clean(parser.renderer.render(tokens, parser.options, env))
 
 
 @cache
@@ -41,7 +44,7 @@ def _parser() -> MarkdownIt:
     parser.add_render_rule("as_written", lambda _, tokens, index, *__: _as_written(tokens[index].content))
     # The library's own rule draws a form control, which would need a label.
     parser.add_render_rule("list_item_open", lambda renderer, *arguments: renderer.renderToken(*arguments))
-    for module in (code, footnotes, formulas, links):
+    for module in (code, footnotes, formulas, links, tables):
         parser.use(module.plugin)
     return parser
 

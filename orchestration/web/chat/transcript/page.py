@@ -60,8 +60,7 @@ class Transcript:
         cast = previous.cast if previous and previous.run.stored_spec == run.stored_spec else Cast(run.spec)
         if previous:
             previous.supersede()
-        latest = self.snapshot.is_newest
-        view = RunView(self.outline, self.root, run, cast, latest=latest, anchors=not self._embedded)
+        view = RunView(self.outline, self.root, run, cast, self.snapshot, anchors=not self._embedded)
         if run.pk not in self.snapshot.runs:
             view.rewind()
         self.current = RunFold(view, self.snapshot, self.panel.clear(run.pk) if self.panel else None)

@@ -10,12 +10,15 @@ from orchestration.models.runs import UNFINISHED
 
 from .cast import Cast
 from .outline import Block, Outline
+from .snapshot import Snapshot
 
 
 class RunView:
-    def __init__(self, outline: Outline, parent: Block, run: Run, cast: Cast, *, latest: bool, anchors: bool) -> None:
+    def __init__(
+        self, outline: Outline, parent: Block, run: Run, cast: Cast, snapshot: Snapshot, *, anchors: bool
+    ) -> None:
         self.outline, self.run, self.cast, self.anchors = outline, run, cast, anchors
-        self.pk, self.usage, self.latest = run.pk, run.usage, latest
+        self.pk, self.usage, self.snapshot, self.latest = run.pk, run.usage, snapshot, snapshot.is_newest
         self.section = outline.put(f"r{run.pk}", "blocks/run", parent, run=self)
         self.message = self.put("message", "blocks/message", self.section)
         self.work = self.put("work", "blocks/work", self.section)

@@ -9,10 +9,12 @@ from orchestration.engine.patterns import PATTERNS
 from orchestration.engine.usage import Usage
 from orchestration.inspection.timeline import working_seconds
 from orchestration.inspection.usage import summed, total_usage
-from orchestration.models import Conversation, Event, InputRequest, ModelCall, Run
+from orchestration.models import Attachment, Conversation, Event, InputRequest, ModelCall, Run
 from orchestration.runtime.database import writing
 from orchestration.runtime.recording import Recorder
 from orchestration.runtime.worker.queues import Limit, limit_reached
+from orchestration.web.files.replies import files_of
+from orchestration.web.markdown.files import may_link
 
 WINDOW = 160
 SMALLEST_WINDOW = 8
@@ -50,6 +52,8 @@ class Snapshot:
     """Each completed run's time at work."""
     held_back_by: Limit | None = None
     """If the last run is queued."""
+    files: list[Attachment] = field(default_factory=list)
+    """The conversation's, if an event may link to one."""
 
     @property
     def is_newest(self) -> bool:
@@ -79,6 +83,10 @@ def runs_by_id(ids: set[int]) -> dict[int, Run]:
     return Run.objects.defer("message", "later_messages", "memory", "output").in_bulk(ids)
 
 
+def may_link_to_files(row: Event) -> bool:
+    return any(isinstance(value, str) and may_link(value) for value in row.data.values())
+
+
 def held_back_by(run: Run) -> Limit | None:
     return limit_reached(run) if run.status == "queued" else None
 
@@ -98,6 +106,8 @@ def _read(conversation_id: int, seq: int, end: int) -> Snapshot:
     if snapshot.is_newest:
         _add_totals(snapshot, rows[-1].run_id)
     snapshot.events = _lead_in(stored, rows, snapshot, set(requests.values())) + rows
+    if any(map(may_link_to_files, snapshot.events)):
+        snapshot.files = files_of(conversation_id)
     return snapshot
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from orchestration.engine import events
 from orchestration.engine.usage import Usage
+from orchestration.web.markdown.files import may_link
 
 from .cast import Speaker
 from .outline import Block
@@ -64,8 +65,12 @@ class Turns:
         if isinstance(event, events.ToolRequested):
             details |= {"preface": event.preface, "outcome": ""}
         else:
-            details |= {"result": event.result, "outcome": event.outcome}
+            details |= {"result": event.result, "outcome": event.outcome, "files": event.files}
             self.outline.update(self.run.files)
+            # A reply may have linked to a file before it was written.
+            for reply in self._replies if event.files else ():
+                if may_link(reply.context["text"]):
+                    self.outline.update(reply)
         self.run.put(f"tool:{event.key}", "blocks/tool", turn, **details)
 
     def conclude(self, event: events.Output, seq: int) -> None:
