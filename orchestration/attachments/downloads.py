@@ -1,11 +1,17 @@
+import asyncio
 import re
+import tempfile
 import unicodedata
+import zipfile
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path, PurePath
+from typing import IO
 
-from django.http import Http404, HttpResponse
+from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
 from orchestration.models import Attachment
+from orchestration.runtime.resources.stored_files import distinct_name
 
 _MEDIA_TYPES = {"json": "application/json", "md": "text/markdown; charset=utf-8", "csv": "text/csv; charset=utf-8"}
 _PICTURES = {
@@ -19,17 +25,21 @@ _PICTURES = {
     ".svg": "image/svg+xml",
 }
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
+_NOT_IN_A_NAME = re.compile(r'[<>:"/\\|?*]')
 
 
 def download(text: str, title: str, extension: str) -> HttpResponse:
+    headers = {"Content-Disposition": _disposition(title, extension)}
+    return HttpResponse(text.encode(errors="replace"), _MEDIA_TYPES[extension], headers=headers)
+
+
+def _disposition(title: str, extension: str) -> str | None:
     """A file to save, named after `title` in a way that every file system accepts."""
     kept = "".join(letter if unicodedata.category(letter)[0] in "LMN" else " " for letter in title.lower())
     stem = "-".join(kept.split())[:60].strip("-") or "teamsite"
     if _RESERVED_ON_WINDOWS.fullmatch(stem):
         stem += "-teamsite"
-    disposition = content_disposition_header(True, f"{stem}.{extension}")
-    content = text.encode(errors="replace")
-    return HttpResponse(content, _MEDIA_TYPES[extension], headers={"Content-Disposition": disposition})
+    return content_disposition_header(True, f"{stem}.{extension}")
 
 
 def is_picture(name: str) -> bool:
@@ -58,3 +68,32 @@ def download_stored(path: Path, name: str) -> HttpResponse:
             "Cache-Control": "private, no-cache",
         },
     )
+
+
+def download_zip(files: Sequence[Attachment], title: str) -> StreamingHttpResponse:
+    """It is spooled to disk, so that a failure comes before the first byte and not as a broken archive."""
+    spool, taken = tempfile.TemporaryFile(), set[str]()  # noqa: SIM115
+    try:
+        with zipfile.ZipFile(spool, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
+            for file in files:
+                if not file.path.exists():
+                    raise Http404(f"“{file.name}” is no longer stored.")
+                archive.write(file.path, distinct_name(_safe_to_unpack(file.name), taken))
+    except BaseException:
+        spool.close()
+        raise
+    headers = {"Content-Disposition": _disposition(title, "zip"), "Content-Length": str(spool.tell())}
+    return StreamingHttpResponse(_pieces(spool), content_type="application/zip", headers=headers)
+
+
+def _safe_to_unpack(name: str) -> str:
+    name = _NOT_IN_A_NAME.sub("_", name).rstrip(". ") or "file"
+    return f"_{name}" if _RESERVED_ON_WINDOWS.fullmatch(name.partition(".")[0].strip().lower()) else name
+
+
+async def _pieces(spool: IO[bytes]) -> AsyncIterator[bytes]:
+    """Under ASGI, Django would read a plain iterator whole before it sent anything."""
+    with spool:
+        spool.seek(0)
+        while piece := await asyncio.to_thread(spool.read, 2**18):
+            yield piece

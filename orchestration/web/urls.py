@@ -10,6 +10,7 @@ AREAS = (
     "tools",
     "search",
     "chat",
+    "files",
     "workflows",
     "comparisons",
     "inspection",

@@ -9,7 +9,7 @@ import { request } from "./server.js";
 import { socket } from "./socket.js";
 
 const NEAR_THE_END_PX = 48;
-const [chat, scroller, toEnd, reconnecting] = ["chat", "scroller", "to-end", "reconnecting"].map((id) => document.getElementById(id));
+const [chat, scroller, toEnd, reconnecting, files] = ["chat", "scroller", "to-end", "reconnecting", "files"].map((id) => document.getElementById(id));
 let following = true;
 let lastTop = 0;
 
@@ -111,8 +111,16 @@ function describePanel() {
 }
 
 on("click", "#toggle-panel", () => {
-  chat.toggleAttribute("data-panel-toggled");
+  const filesWereOpen = !files.hidden;
+  files.hidden = true;
+  document.getElementById("toggle-files").ariaExpanded = false;
+  if (!filesWereOpen || !document.getElementById("panel").checkVisibility()) chat.toggleAttribute("data-panel-toggled");
   describePanel();
+});
+on("click", "#toggle-files, [data-file]", async (source, event) => {
+  if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  (await import("./files.js")).open(source);
 });
 on("click", "#to-end", () => follow(true));
 // Opening a fold is a wish to read it, not to be carried to the end.

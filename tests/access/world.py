@@ -8,6 +8,7 @@ from contextlib import closing
 from orchestration.accounts import accounts
 from orchestration.models import McpServer, ToolPermission, User
 from orchestration.models.comparisons import ComparisonEntry
+from tests.chat.stored import pdf
 from tests.support.provider import fails
 from tests.support.services import wait_until
 
@@ -73,6 +74,7 @@ class World:
         self._make("response", f"{self.site.url}/v1/responses", json={"model": ids["team"], "input": SAID})
         ids["request"] = self._ask("waiting_", workflow_id=ids["workflow"])["waiting_for"]["id"]
         self._make("attachment", f"/conversations/{ids['conversation']}/attachments", files={"files": (SAID, SAID)})
+        self._make("pdf", f"/conversations/{ids['conversation']}/attachments", files={"files": ("a.pdf", pdf(1))})
         ids["branch"] = self._make("fork", f"/runs/{ids['run']}/fork", json={"after_seq": 1})["conversation_id"]
         self._make("comparison", "/comparisons", json={"team_id": ids["team"], "types": ["sequential"], "text": SAID})
 

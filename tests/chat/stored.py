@@ -1,4 +1,8 @@
-"""Long conversations, written straight to the database."""
+"""Long conversations, written straight to the database, and files to put in them."""
+
+import io
+
+from PIL import Image
 
 from orchestration.engine import events, spec
 from orchestration.engine.usage import Usage
@@ -36,3 +40,14 @@ def long_conversation(owner, *, runs, turns, filler=""):
     conversation.last_seq = len(story)
     conversation.save()
     return conversation
+
+
+def picture(kind="png", colour="red", pages=1):
+    image, saved = Image.new("RGB", (200, 100), colour), io.BytesIO()
+    image.save(saved, kind, append_images=[Image.new("RGB", image.size, "blue")] * (pages - 1))
+    return saved.getvalue()
+
+
+def pdf(pages):
+    """The first page is red, and the others are blue."""
+    return picture("pdf", pages=pages)

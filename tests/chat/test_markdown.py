@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orchestration.web.chat.transcript.streaming import Draft
-from orchestration.web.markdown import render
+from orchestration.web.markdown import render, render_linked
+from orchestration.web.markdown.files import FileLink
 from orchestration.web.text_cache import TextCache
 
 PIECES = [
@@ -22,6 +23,10 @@ def tags(html):
     parser.handle_starttag = lambda tag, attributes: found.append((tag, dict(attributes)))
     parser.feed(html)
     return found
+
+
+def linked(text):
+    return render_linked(text, lambda address: FileLink("/files/0/", address, is_picture=True))
 
 
 def stream(text, size):
@@ -45,18 +50,18 @@ def shown(patches):
 @given(texts)
 def test_no_text_runs_anything_or_loads_from_elsewhere(text):
     streamed = "".join(patch.get("settled", "") + patch.get("tail", "") for patch in stream(text, 7))
-    for tag, attributes in tags(render(text) + streamed):
+    for tag, attributes in tags(render(text) + linked(text) + streamed):
         assert tag not in ("script", "style", "iframe", "form")
         assert not any(name.startswith(("on", "hx-", "style")) for name in attributes)
         assert not attributes.get("href", "").lower().startswith(("javascript:", "data:"))
-        assert re.fullmatch(r"/files/\d+/", attributes.get("src", "/files/0/"))
+        assert attributes.get("src", "/files/0/") == "/files/0/"
 
 
 def test_a_remote_image_becomes_a_link_and_a_file_name_does_not():
-    html = render("![chart](https://far.example/c.png) notes.md ![mine](/files/3/)")
+    html = linked("![chart](https://far.example/c.png) notes.md ![mine](mine.png)")
     assert [(tag, attributes.get("href") or attributes.get("src")) for tag, attributes in tags(html)[1:]] == [
         ("a", "https://far.example/c.png"),
-        ("img", "/files/3/"),
+        ("img", "/files/0/"),
     ]
 
 

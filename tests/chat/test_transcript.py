@@ -40,7 +40,8 @@ def tree(page, parents=("transcript", "panel", "controls")):
 def assert_every_way_agrees(run):
     conversation = Conversation.objects.get(pk=run["conversation_id"])
     fresh = patched({}, Transcript(take_snapshot(conversation)).outline.patches())
-    live, page = Transcript(Snapshot(conversation.pk, 0, seconds=take_snapshot(conversation).seconds)), {}
+    taken = take_snapshot(conversation)
+    live, page = Transcript(Snapshot(conversation.pk, 0, seconds=taken.seconds, files=taken.files)), {}
     for event in conversation.events.order_by("seq"):
         if not live.knows(event.run_id):
             live.begin(Run.objects.get(pk=event.run_id))

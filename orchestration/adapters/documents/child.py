@@ -11,7 +11,7 @@ from .pdf.document import pages_in
 from .reading import MAX_CHARACTERS, MAX_MEMORY_BYTES, READ_SECONDS, TEXT_FILE, Reading, Source, Unreadable
 
 
-def _cap_resources() -> None:
+def cap_resources() -> None:
     # Windows has no such limits, and macOS refuses the one on memory. The parent's deadline holds everywhere.
     with suppress(ImportError, ValueError):
         import resource
@@ -44,7 +44,7 @@ def _read(path: Path, source: Source, folder: Path) -> Reading:
 
 
 if __name__ == "__main__":
-    _cap_resources()
+    cap_resources()
     task = json.load(sys.stdin)
     draft = Path(task["folder"])
     try:

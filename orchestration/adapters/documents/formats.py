@@ -31,9 +31,9 @@ _MAY_BE_HTML = {"", ".doc", ".xls", ".rtf", *_NEVER_TEXT}
 _DEEPEST_ATTACHMENT = 5
 
 
-def extract(data: bytes, source: Source, depth: int = 0) -> Extracted:
+def extract(data: bytes, source: Source, depth: int = 0, omissions: Omissions | None = None) -> Extracted:
     try:
-        return _extract(data, source, depth)
+        return _extract(data, source, depth, omissions or Omissions())
     except Unreadable, MemoryError:
         raise
     except ImportError as error:
@@ -42,8 +42,7 @@ def extract(data: bytes, source: Source, depth: int = 0) -> Extracted:
         raise Unreadable(CORRUPT) from error
 
 
-def _extract(data: bytes, source: Source, depth: int) -> Extracted:
-    omissions = Omissions()
+def _extract(data: bytes, source: Source, depth: int, omissions: Omissions) -> Extracted:
     if not data:
         raise Unreadable("It is empty.")
     if depth > _DEEPEST_ATTACHMENT:

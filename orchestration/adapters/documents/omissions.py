@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 
 PICTURE = "picture{s}"
 CHART = "chart{s}"
@@ -32,7 +33,15 @@ class Omissions:
         label = " ".join(f"{name} {description}".split()).replace("[", "(").replace("]", ")")
         return f"[{kind.format(s='').capitalize()} left out{f': {label}' if label else ''}]"
 
-    def picture(self, square_cm: float | None, description: str = "", *, decorative: bool = False) -> str:
+    def picture(
+        self,
+        square_cm: float | None,
+        description: str = "",
+        *,
+        decorative: bool = False,
+        content: Callable[[], bytes] | None = None,
+    ) -> str:
+        """`content` reads the picture, for a preview that keeps it."""
         if decorative:
             self.add("decorative picture{s}", minor=True)
             return ""

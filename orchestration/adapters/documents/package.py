@@ -32,6 +32,9 @@ class Package:
     def open(self, part: str) -> IO[bytes]:
         return self._zip.open(self._names[part.lower()])
 
+    def read(self, part: str) -> bytes:
+        return self.open(part).read()
+
     def xml(self, part: str) -> Element:
         """An empty element if there is no such part. Changes to it are in `saved`."""
         if part not in self:

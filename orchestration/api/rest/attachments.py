@@ -1,13 +1,15 @@
 from datetime import datetime
 
+from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from ninja import Field, File, Router, Schema, Status, UploadedFile
 
 from orchestration import access
-from orchestration.attachments import attachments
-from orchestration.attachments.downloads import download_attachment
-from orchestration.models import Attachment
+from orchestration.attachments import attachments, workspace
+from orchestration.attachments.downloads import download_attachment, download_zip
+from orchestration.engine.spec.fields import Input
+from orchestration.models import Attachment, Conversation
 from orchestration.runtime.resources.stored_files import reading_of
 
 from .common import ApiRequest, paged
@@ -37,10 +39,27 @@ class FilesOut(Schema):
     items: list[FileOut]
 
 
+class EditIn(Input):
+    text: str = Field(description="The whole new text. The file keeps its kind of line ends.")
+
+
+class DiffOut(Schema):
+    diff: str = Field(description="In unified form; empty if no line differs.")
+
+
+def _conversation(request: ApiRequest, conversation_id: int) -> Conversation:
+    return access.one(access.conversations(request.auth), conversation_id)
+
+
+def _file(request: ApiRequest, conversation_id: int, file_id: int) -> tuple[Conversation, Attachment]:
+    conversation = _conversation(request, conversation_id)
+    return conversation, access.one(conversation.files.all(), file_id)
+
+
 @router.post("/conversations/{int:conversation_id}/attachments", response={201: FilesOut})
 def attach(request: ApiRequest, conversation_id: int, files: File[list[UploadedFile]]) -> Status[dict]:
     """Send the ids with a message, as `attachment_ids`."""
-    conversation = access.one(access.conversations(request.auth), conversation_id)
+    conversation = _conversation(request, conversation_id)
     refs = attachments.attach(request.auth, conversation, files)
     return Status(201, {"items": conversation.files.filter(pk__in=[ref.id for ref in refs])})
 
@@ -48,8 +67,56 @@ def attach(request: ApiRequest, conversation_id: int, files: File[list[UploadedF
 @router.get("/conversations/{int:conversation_id}/attachments", response=list[FileOut])
 @paged
 def list_attachments(request: ApiRequest, conversation_id: int) -> QuerySet[Attachment]:
-    """Those uploaded, and those that members wrote."""
-    return access.one(access.conversations(request.auth), conversation_id).files.all()
+    """Those uploaded, and those that members wrote, in every version."""
+    return _conversation(request, conversation_id).files.all()
+
+
+@router.get("/conversations/{int:conversation_id}/files", response=list[FileOut])
+@paged
+def list_files(request: ApiRequest, conversation_id: int) -> list[Attachment]:
+    """The current version of each name."""
+    return workspace.current(_conversation(request, conversation_id))
+
+
+@router.get("/conversations/{int:conversation_id}/files.zip")
+def download_files(request: ApiRequest, conversation_id: int) -> HttpResponseBase:
+    """The current version of each name, as a ZIP."""
+    conversation = _conversation(request, conversation_id)
+    return download_zip(workspace.current(conversation), str(conversation))
+
+
+@router.get("/conversations/{int:conversation_id}/files/{int:file_id}/versions", response=list[FileOut])
+@paged
+def list_file_versions(request: ApiRequest, conversation_id: int, file_id: int) -> list[Attachment]:
+    """All that have this file's name, oldest first. The last is current."""
+    return workspace.versions(*_file(request, conversation_id, file_id))
+
+
+@router.get("/conversations/{int:conversation_id}/files/{int:file_id}/diff", response=DiffOut)
+def diff_file(request: ApiRequest, conversation_id: int, file_id: int, since: int | None = None) -> dict[str, str]:
+    """What this version changed since the one before it, or since the file whose id is `since`."""
+    conversation, file = _file(request, conversation_id, file_id)
+    if since is not None:
+        old = access.one(conversation.files.all(), since)
+    elif earlier := [each for each in workspace.versions(conversation, file) if each.pk < file.pk]:
+        old = earlier[-1]
+    else:
+        raise ValidationError({"since": f"This is the first version of “{file.name}”. Name a file to compare it with."})
+    if (diff := workspace.diff(old, file)) is None:
+        raise ValidationError("Only text can be compared, and one of these is not text or is too long.")
+    return {"diff": diff}
+
+
+@router.post("/conversations/{int:conversation_id}/files/{int:file_id}/edit", response=FileOut)
+def edit_file(request: ApiRequest, conversation_id: int, file_id: int, body: EditIn) -> Attachment:
+    """Saves a new version of a text file, and answers with it. 409 if this version is no longer the current one."""
+    return workspace.edit(request.auth, *_file(request, conversation_id, file_id), body.text)
+
+
+@router.post("/conversations/{int:conversation_id}/files/{int:file_id}/restore", response=FileOut)
+def restore_file(request: ApiRequest, conversation_id: int, file_id: int) -> Attachment:
+    """Makes a copy of this version the current one, and answers with it."""
+    return workspace.restore(request.auth, *_file(request, conversation_id, file_id))
 
 
 @router.get("/files/{int:file_id}")

@@ -1,5 +1,7 @@
 """The pictures, charts and diagrams of Word, PowerPoint and Excel, as text or as marks of what was left out."""
 
+from functools import partial
+
 from .. import cells, markdown
 from ..omissions import CHART, DRAWING, OBJECT, RECORDING, Omissions, styled_square_cm
 from ..package import Element, Package, attribute, every, link_id, replace, tag
@@ -28,8 +30,9 @@ def described(drawing: Element, package: Package, part: str, omissions: Omission
     decorative = decorative or any(attribute(flag) in ("1", "true") for flag in every(drawing, "decorative"))
     descriptions = (each.get("descr") or each.get("alt") for each in every(drawing, "docPr", "cNvPr", "shape"))
     description = next(filter(None, descriptions), "")
-    for _ in every(drawing, "blip", "imagedata"):
-        texts.append(omissions.picture(_square_cm(drawing), description, decorative=decorative))
+    for picture in every(drawing, "blip", "imagedata"):
+        content = partial(package.read, package.target(part, attribute(picture, "embed") or link_id(picture)))
+        texts.append(omissions.picture(_square_cm(drawing), description, decorative=decorative, content=content))
     return " ".join(filter(None, texts))
 
 

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator
+from functools import partial
 
 lazy from lxml import etree
 
@@ -179,7 +180,8 @@ def described(frame: Element, package: Package, omissions: Omissions, *, decorat
     if "image" in held and "table" not in held:
         size = square_cm(attribute(frame, "width"), attribute(frame, "height"))
         description = frame.findtext("{*}desc") or frame.findtext("{*}title", "")
-        return omissions.picture(size, description, decorative=decorative)
+        content = partial(package.read, attribute(held["image"], "href"))
+        return omissions.picture(size, description, decorative=decorative, content=content)
     return None
 
 
