@@ -15,10 +15,18 @@ _LITERALS = re.compile(r'"[^"]*"|\\.|_.|\[[^\]]*\]')
 _ONLY_DIGITS = re.compile(r"General|@|(?:[#,]*0?(?:\.[0#]*)?[;() -]?|_.|\[Red\]|\\[ ()-])*+", re.IGNORECASE)
 _CURRENCY = re.compile(r"[A-Z]{0,2}[$£¥€₹₩₽₺₪₫฿]|zł|Kč|\bkr\b\.?|\bFt\b")
 _PLAIN_NUMBER = re.compile(r"[\s(+−-]*(?!0\d)[\d\s.,'’/]*(?:E[+-]?\d+)?[\s)-]*")
+_CODE = re.compile(r"^\D*0\d|\w[-/]\d|\d\)? \d{3}[ -]\d{4}")
 _TIDY_NUMBER = re.compile(r"-?[1-9]\d*(?:\.\d*[1-9])?")
 _MOST_DAYS_OF_HOURS = 1000
 """Beyond this, a cell that shows only a time holds a date as well, and not a sum of hours."""
 _EAST_ASIAN_DATES = {*range(27, 32), *range(34, 37), *range(50, 59)}
+
+
+class Number(str):
+    """The text of a cell that holds a number, so that a point in it is known to be a decimal point."""
+
+    exact = ""
+    """The value with its currency, where the text shows it in another way."""
 
 
 def builtin_pattern(number: int) -> str:
@@ -46,7 +54,7 @@ def _kind(pattern: str) -> Literal["plain", "duration", "date", "percentage", "o
 def stored_number(text: str, pattern: str, *, from_1904: bool = False) -> str:
     """From the digits that a file holds. What is no number stays as it is."""
     if len(text) < 16 and _kind(pattern) == "plain" and _TIDY_NUMBER.fullmatch(text):
-        return text
+        return Number(text)
     try:
         value = float(text)
     except ValueError:
@@ -71,12 +79,12 @@ def formatted(value: float, pattern: str, *, from_1904: bool = False) -> str:
             case "percentage":
                 return percentage(value)
             case "other" if currency := _only_currency(pattern):
-                return f"{written(value)} {currency}"
+                return Number(f"{written(value)} {currency}")
             case "other":
                 return as_shown(value, str(format_value(value, pattern)))
     except ValueError, OverflowError:
         pass
-    return written(value)
+    return Number(written(value))
 
 
 @cache
@@ -88,19 +96,22 @@ def _only_currency(pattern: str) -> str:
 
 
 def percentage(value: float) -> str:
-    return f"{written(value * 100)}%"
+    return Number(f"{written(value * 100)}%")
 
 
 def as_shown(value: float, shown: str) -> str:
     """A code or a unit reads as it shows, followed by the value if that hides some digits or the sign."""
     exact = written(value)
+    currency = _CURRENCY.search(shown) or re.search(r"\b[A-Z]{3}\b", shown)
+    amount = f"{exact} {currency[0]}" if currency else exact
     if _PLAIN_NUMBER.fullmatch(_CURRENCY.sub("", shown, count=1)):
-        currency = _CURRENCY.search(shown)
-        return f"{exact} {currency[0]}" if currency else exact
+        return Number(amount)
     shown = " ".join(shown.split())
     digits = re.sub(r"[^\d.]", "", shown).strip(".")
     is_whole = digits.count(".") < 2 and float(digits or "nan") == abs(value) and (value >= 0 or shown[0] in "-−(")
-    return shown if is_whole else f"{shown} ({exact})"
+    number = Number(shown if is_whole else f"{shown} ({exact})")
+    number.exact = "" if _CODE.search(shown) else amount
+    return number
 
 
 def written(value: object) -> str:

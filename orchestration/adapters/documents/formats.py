@@ -2,6 +2,7 @@
 
 import io
 import re
+from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
 
@@ -15,6 +16,7 @@ from .package import Package, every, parsed, tag
 from .pdf import document as pdf
 from .reading import CORRUPT, ENCRYPTED, UNKNOWN_KIND, Extracted, ReadInner, Source, Unreadable
 from .sheets import ods, xls, xlsb, xlsx, xml_2003
+from .sheets.sheet import Sheet, workbook_text
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _IMAGE = re.compile(
@@ -51,7 +53,9 @@ def _extract(data: bytes, source: Source, depth: int, omissions: Omissions) -> E
         return images.extract(data, omissions)
     content = _document(data, source, omissions, partial(_inner_text, omissions, depth + 1))
     if content is None:
-        return Extracted(_text(data, source, omissions), omissions=omissions)
+        return Extracted(_text(data, source, omissions), omissions=omissions, is_plain_text=True)
+    if isinstance(content, list):
+        return replace(_checked(workbook_text(content), omissions), sheets=content)
     return _checked(content, omissions)
 
 
@@ -75,7 +79,7 @@ def _checked(content: str, omissions: Omissions) -> Extracted:
     raise Unreadable("It holds no text.")
 
 
-def _document(data: bytes, source: Source, omissions: Omissions, read_inner: ReadInner) -> str | None:
+def _document(data: bytes, source: Source, omissions: Omissions, read_inner: ReadInner) -> str | list[Sheet] | None:
     """None for plain text."""
     suffix = PurePath(source.name).suffix.lower()
     if data.startswith(b"%PDF-") or (suffix == ".pdf" and b"%PDF-" in data[:1024]):
@@ -113,7 +117,7 @@ def _text(data: bytes, source: Source, omissions: Omissions) -> str:
     return text.unescaped(content) if source.name.lower().endswith((".json", ".jsonl")) else content
 
 
-def _zipped(data: bytes, omissions: Omissions, read_inner: ReadInner) -> str:
+def _zipped(data: bytes, omissions: Omissions, read_inner: ReadInner) -> str | list[Sheet]:
     package = Package(data)
     if manifest := every(package.xml("META-INF/manifest.xml"), "file-entry", "encryption-data"):
         if any(tag(entry) == "encryption-data" for entry in manifest):
@@ -135,7 +139,7 @@ def _zipped(data: bytes, omissions: Omissions, read_inner: ReadInner) -> str:
     raise Unreadable(CORRUPT if "[Content_Types].xml" in package and package.main_part not in package else UNKNOWN_KIND)
 
 
-def _old_office(data: bytes, omissions: Omissions, read_inner: ReadInner) -> str:
+def _old_office(data: bytes, omissions: Omissions, read_inner: ReadInner) -> str | list[Sheet]:
     """Also the container in which today's Office keeps a file that has a password."""
     streams = {path[0].lower() for path in olefile.OleFileIO(io.BytesIO(data)).listdir()}
     if streams & {"encryptedpackage", "encryptedsummary"}:

@@ -15,7 +15,7 @@ from ..fair_pool import FILE_WORK
 from .reading import READ_SECONDS, READERS_VERSION, READING_FILE, TEXT_FILE, Reading, Source
 from .text import CODE_PAGE_VARIABLE
 
-_PROJECT_ROOT = Path(__file__).parents[3]
+PROJECT_ROOT = Path(__file__).parents[3]
 _INHERITED = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "SYSTEMROOT", CODE_PAGE_VARIABLE)
 
 
@@ -33,13 +33,17 @@ def _current(path: Path) -> Reading | None:
     return reading if reading and reading.version >= READERS_VERSION else None
 
 
+def bare_environment() -> dict[str, str]:
+    return {name: os.environ[name] for name in _INHERITED if name in os.environ}
+
+
 def run_module(name: str, given: dict[str, Any], seconds: float, stdout: int) -> subprocess.CompletedProcess[bytes]:
     """With `given` on its standard input, and none of this process's secrets."""
     return subprocess.run(
         [sys.executable, "-m", name],
         input=json.dumps(given).encode(),
-        cwd=_PROJECT_ROOT,
-        env={name: os.environ[name] for name in _INHERITED if name in os.environ},
+        cwd=PROJECT_ROOT,
+        env=bare_environment(),
         stdout=stdout,
         stderr=subprocess.DEVNULL,
         timeout=seconds,

@@ -10,14 +10,14 @@ from .. import cells, markdown
 from ..office import open_document
 from ..omissions import FORM_FIELD, Omissions
 from ..package import Element, Package, attribute, every, replace, tag
-from .sheet import Sheet, workbook_text
+from .sheet import Sheet
 
 _DURATION = re.compile(r"(-?)PT(\d+)H(\d+)M([\d.]+)S")
 _LINK_FORMULA = re.compile(r'^of:=HYPERLINK\("([^"]+)" *[;)]')
 _CELLS = ("table-cell", "covered-table-cell")
 
 
-def extract(package: Package, omissions: Omissions) -> str:
+def extract(package: Package, omissions: Omissions) -> list[Sheet]:
     sheets: list[Sheet] = []
     styles, number = open_document.Styles(), 0
     tags = [f"{{*}}{name}" for name in ("automatic-styles", "table", "table-row", "shapes")]
@@ -40,7 +40,7 @@ def extract(package: Package, omissions: Omissions) -> str:
                 _fill(sheets[-1], element, range(number + 1, number + repeats + 1), styles, omissions)
                 number += repeats
                 element.clear()
-    return workbook_text(sheets)
+    return sheets
 
 
 def _take_drawings(holder: Element, package: Package, omissions: Omissions) -> Iterator[str]:
@@ -60,6 +60,7 @@ def _fill(sheet: Sheet, row: Element, numbers: range, styles: open_document.Styl
         about = {key.rpartition("}")[2]: value for key, value in reversed(cell.items())}
         columns = range(first, first + int(about.get("number-columns-repeated", 1)))
         first = columns.stop
+        sheet.merge_down(numbers.start, columns.start, numbers.start + int(about.get("number-rows-spanned", 1)) - 1)
         for note in cell.findall("{*}annotation"):
             sheet.add_comment(numbers.start, columns.start, " ".join(open_document.lines(note)))
             replace(note)

@@ -21,12 +21,14 @@ class Sheet:
     hidden: bool
     notes: list[str] = field(default_factory=list)
     """Comments, links, text boxes and marks of what was left out."""
-    _rows: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
+    rows: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
+    merged: list[tuple[int, range]] = field(default_factory=list)
+    """The column and the rows of each cell that spans several rows."""
     _shows_formulas: bool = False
 
     def put(self, row: int, column: int, text: str, *, struck: bool = False) -> None:
         if text:
-            cells = self._rows[row]
+            cells = self.rows[row]
             cells += [""] * (column - len(cells))
             cells[column - 1] = markdown.STRUCK(text) if struck and markdown.STRUCK.start not in text else text
 
@@ -36,12 +38,16 @@ class Sheet:
         self._shows_formulas = True
         omissions.remark_that("Formulas with no saved result are given as written.")
 
+    def merge_down(self, row: int, column: int, last_row: int) -> None:
+        if last_row > row:
+            self.merged.append((column, range(row, last_row + 1)))
+
     def add_comment(self, row: int, column: int, text: str) -> None:
         self.notes.append(f"[Comment on {get_column_letter(column)}{row}: {' '.join(text.split())}]")
 
     def add_link(self, row: int, column: int, address: str, fragment: str = "") -> None:
         """Unless it leads to a place in the workbook, or the cell shows it."""
-        shown = "".join(self._rows.get(row, [])[column - 1 : column])
+        shown = "".join(self.rows.get(row, [])[column - 1 : column])
         whole = f"{address}#{fragment}" if fragment else address
         if whole.partition("#")[0] and whole.removeprefix("mailto:").rstrip("/") != shown.rstrip("/"):
             self.notes.append(f"[Link in {get_column_letter(column)}{row}: {whole}]")
@@ -55,10 +61,10 @@ class Sheet:
         table = io.StringIO()
         writer = csv.writer(table, lineterminator="\n")
         if self._shows_formulas:
-            width = max(map(len, self._rows.values()))
+            width = max(map(len, self.rows.values()))
             writer.writerow(["Row", *map(get_column_letter, range(1, width + 1))])
         previous = 0
-        for number, cells in sorted(self._rows.items()):
+        for number, cells in sorted(self.rows.items()):
             gap, previous = number - previous - 1, number
             table.write("\n" * gap if gap <= _LONGEST_GAP else f"[Row {number} is next]\n")
             writer.writerow([number, *cells] if self._shows_formulas else cells)

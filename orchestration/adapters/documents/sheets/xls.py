@@ -11,7 +11,7 @@ lazy from xlrd.formula import FMLA_TYPE_CELL, FormulaError, decompile_formula
 from .. import cells
 from ..omissions import CHART, FORM_FIELD, PICTURE, Omissions
 from ..reading import ENCRYPTED, Unreadable
-from .sheet import Sheet, workbook_text
+from .sheet import Sheet
 
 type Records = list[tuple[int, bytes]]
 
@@ -22,7 +22,7 @@ _KINDS = {5: CHART, 8: PICTURE, 11: FORM_FIELD, 12: FORM_FIELD, 18: FORM_FIELD}
 _NOTE = 25
 
 
-def extract(data: bytes, omissions: Omissions) -> str:
+def extract(data: bytes, omissions: Omissions) -> list[Sheet]:
     workbook = _opened(data)
     patterns = [_pattern(workbook, style.format_key) for style in workbook.xf_list]
     fonts = {number for number, font in enumerate(workbook.font_list) if font.struck_out}
@@ -30,7 +30,7 @@ def extract(data: bytes, omissions: Omissions) -> str:
     sheets = {each.name: _sheet(each, patterns, struck, from_1904=workbook.datemode == 1) for each in workbook.sheets()}
     if workbook.biff_version < _EXCEL_97:
         omissions.remark_that("Any charts, pictures and text boxes were not read. If they matter, save it as .xlsx.")
-        return workbook_text(list(sheets.values()))
+        return list(sheets.values())
     # The library passes over what is drawn on a sheet, and over formulas.
     records = dict(_records_by_sheet(workbook))
     calculated = any(_has_result(body) for each in records.values() for kind, body in each if kind == _FORMULA)
@@ -45,7 +45,7 @@ def extract(data: bytes, omissions: Omissions) -> str:
             text = _formula_text(workbook, formula, row, column) or omissions.add("formula{s} with no saved result")
             if '""' not in text:
                 sheets[name].put_formula(row + 1, column + 1, text, omissions)
-    return workbook_text(list(sheets.values()))
+    return list(sheets.values())
 
 
 def _opened(data: bytes) -> Any:
@@ -75,6 +75,8 @@ def _sheet(source: Any, patterns: list[str], struck: set[int], *, from_1904: boo
         for column, cell in enumerate(source.row(row), 1):
             text = _text(cell, patterns[cell.xf_index] if patterns else "", from_1904=from_1904)
             sheet.put(row + 1, column, text, struck=cell.xf_index in struck)
+    for top, bottom, left, _ in source.merged_cells:
+        sheet.merge_down(top + 1, left + 1, bottom)
     for link in source.hyperlink_list:
         address = link.url_or_path.decode("latin-1") if isinstance(link.url_or_path, bytes) else link.url_or_path
         sheet.add_link(link.frowx + 1, link.fcolx + 1, address or "", link.textmark or "")

@@ -12,10 +12,10 @@ from .. import cells
 from ..omissions import Omissions
 from ..package import Package
 from . import xlsx
-from .sheet import Sheet, workbook_text
+from .sheet import Sheet
 
 _ROW, _SHARED_STRING, _FORMAT, _STYLE, _SETTINGS, _SHEET, _LINK = 0, 19, 44, 47, 153, 156, 494
-_FONT, _CELL_STYLES, _COMMENT, _COMMENT_TEXT = 43, 617, 635, 637
+_FONT, _CELL_STYLES, _COMMENT, _COMMENT_TEXT, _MERGED = 43, 617, 635, 637, 176
 _IN_COLUMN = {1: "blank", 2: "packed", 3: "error", 4: "flag", 5: "number", 6: "text", 7: "shared", 62: "rich"}
 _RESULTS = {8: "text", 9: "number", 10: "flag", 11: "error"}
 _IN_NEXT_COLUMN = {number + 11: _IN_COLUMN[number] for number in range(1, 8)}
@@ -43,8 +43,8 @@ class _Record(io.BytesIO):
         return number
 
 
-def extract(package: Package, omissions: Omissions) -> str:
-    return _Workbook(package, omissions).text()
+def extract(package: Package, omissions: Omissions) -> list[Sheet]:
+    return _Workbook(package, omissions).sheets()
 
 
 class _Workbook:
@@ -55,8 +55,8 @@ class _Workbook:
         self._strings = [record.text(skip=1) for kind, record in strings if kind == _SHARED_STRING]
         self._styles = dict(enumerate(self._cell_styles()))
 
-    def text(self) -> str:
-        return workbook_text([self._sheet(record) for kind, record in self._records(self._main) if kind == _SHEET])
+    def sheets(self) -> list[Sheet]:
+        return [self._sheet(record) for kind, record in self._records(self._main) if kind == _SHEET]
 
     def _records(self, *parts: str) -> Iterator[tuple[int, _Record]]:
         for part in parts:
@@ -106,6 +106,9 @@ class _Workbook:
                 column = column + 1 if kind in _IN_NEXT_COLUMN else record.numbers("I")[0]
                 pattern, struck = self._styles.get(record.numbers("H2x")[0], ("", False))
                 sheet.put(row + 1, column + 1, self._value(_CELLS[kind], record, pattern), struck=struck)
+            elif kind == _MERGED:
+                top, bottom, left = record.numbers("III")
+                sheet.merge_down(top + 1, left + 1, bottom + 1)
             elif kind == _LINK:
                 row, column = record.numbers("I4xI4x")
                 sheet.add_link(row + 1, column + 1, self._package.address(part, record.text()), record.text())

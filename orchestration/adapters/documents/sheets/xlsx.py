@@ -12,14 +12,14 @@ from .. import cells, markdown
 from ..office import drawings
 from ..omissions import CHART, FORM_FIELD, OBJECT, Omissions
 from ..package import Element, Package, attribute, every, link_id, tag
-from .sheet import Sheet, workbook_text
+from .sheet import Sheet
 
 _HEIGHTS = {"superscript": markdown.RAISED, "subscript": markdown.LOWERED}
 _LINK_FORMULA = re.compile(r'HYPERLINK\("([^"]+)" *[,)]')
 
 
-def extract(package: Package, omissions: Omissions) -> str:
-    return _Workbook(package, omissions).text()
+def extract(package: Package, omissions: Omissions) -> list[Sheet]:
+    return _Workbook(package, omissions).sheets()
 
 
 class _Workbook:
@@ -38,8 +38,8 @@ class _Workbook:
         }
         self._struck = {each for part in package.linked(self._main, "styles") for each in _struck(package.xml(part))}
 
-    def text(self) -> str:
-        return workbook_text([self._sheet(each) for each in self._package.xml(self._main).iterfind("{*}sheets/*")])
+    def sheets(self) -> list[Sheet]:
+        return [self._sheet(each) for each in self._package.xml(self._main).iterfind("{*}sheets/*")]
 
     def _stream(self, part: str, *names: str) -> Iterator[Element]:
         if part in self._package:
@@ -63,7 +63,10 @@ class _Workbook:
     def _fill(self, sheet: Sheet, part: str) -> None:
         number = 0
         shared: dict[str, tuple[str, str]] = {}
-        for row in self._stream(part, "row", "hyperlink"):
+        for row in self._stream(part, "row", "hyperlink", "mergeCell"):
+            if tag(row) == "mergeCell":
+                sheet.merge_down(*_corner(row), range_boundaries(row.get("ref"))[3] or 1)
+                continue
             if tag(row) == "hyperlink":
                 sheet.add_link(*_corner(row), self._package.address(part, link_id(row)), row.get("location", ""))
                 continue

@@ -3,14 +3,14 @@
 from .. import cells
 from ..omissions import Omissions
 from ..package import Element, attribute, every, tag
-from .sheet import Sheet, workbook_text
+from .sheet import Sheet
 
 _NAMED_PATTERNS = {"Percent": "0%", "Euro Currency": "0 €"}
 
 
-def extract(root: Element, omissions: Omissions) -> str:
+def extract(root: Element, omissions: Omissions) -> list[Sheet]:
     styles = {attribute(style, "ID"): style for style in every(root, "Style")}
-    return workbook_text([_sheet(each, styles, omissions) for each in root.iterfind("{*}Worksheet")])
+    return [_sheet(each, styles, omissions) for each in root.iterfind("{*}Worksheet")]
 
 
 def _sheet(source: Element, styles: dict[str, Element], omissions: Omissions) -> Sheet:
@@ -29,6 +29,7 @@ def _sheet(source: Element, styles: dict[str, Element], omissions: Omissions) ->
             sheet.add_link(number, column, attribute(cell, "HRef"))
             for comment in cell.iterfind("{*}Comment"):
                 sheet.add_comment(number, column, "".join(comment.itertext()))
+            sheet.merge_down(number, column, number + int(attribute(cell, "MergeDown") or 0))
             column += int(attribute(cell, "MergeAcross") or 0)
         number += int(attribute(row, "Span") or 0)
     return sheet
