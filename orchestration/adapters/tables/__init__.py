@@ -1,0 +1,1 @@
+"""Files as typed tables. Only the subprocesses, `convert` and `query`, import DuckDB."""

@@ -1,0 +1,100 @@
+"""The subprocess that runs a member's SQL. It sees copies of the tables, and no other file."""
+
+import json
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from . import numbers
+from .child import Database, serve, shown
+from .table import literal, mentions, quoted
+
+_READING = ("SELECT", "MULTI", "CREATE")
+"""PIVOT is several statements in one, and what CREATE makes is only in memory."""
+_TEXT_TYPES = ("varchar", "text", "string")
+
+
+class _Refused(Exception):
+    pass
+
+
+def answer(
+    database: Database, sql: str, tables: list[dict[str, Any]], folder: str, rows: int, characters: int
+) -> dict[str, Any]:
+    """Each table has a `name`, `aliases`, a `path` and the columns that are `in_doubt`."""
+    _confine(database, sql, tables, Path(folder))
+    in_doubt = {name.casefold() for table in tables for name in table["in_doubt"]}
+    results = []
+    try:
+        for statement in database.extract_statements(sql):
+            if statement.type.name not in _READING:
+                raise _Refused("The tables can only be read. Use SELECT, DESCRIBE, SUMMARIZE or SHOW TABLES.")
+            if in_doubt and (guessed := in_doubt.intersection(_cast_columns(database, statement.query))):
+                raise _Refused(f"A cast of {quoted(min(guessed))} could give a wrong result.")
+            cursor = database.execute(statement.query)
+            if statement.type.name != "CREATE":
+                results.append(_result(cursor, rows, characters))
+    except MemoryError, duckdb.OutOfMemoryException:
+        return {"error": "The query needs over the limit of memory. Filter or group before joining or sorting."}
+    except (duckdb.Error, _Refused, OverflowError, ValueError) as error:
+        return {"error": str(error).replace(folder, "")[:1500]}
+    return {"results": results}
+
+
+def _confine(database: Database, sql: str, tables: list[dict[str, Any]], folder: Path) -> None:
+    # DuckDB may write wherever it may read, so it is never shown the stored files.
+    copies = [literal(str(shutil.copyfile(each["path"], folder / f"{n}.parquet"))) for n, each in enumerate(tables)]
+    database.execute(f"SET allowed_paths = [{', '.join(copies)}]; SET enable_external_access = false")
+    database.execute("SET python_enable_replacements = false; SET lock_configuration = true")
+    for table, copy in zip(tables, copies, strict=True):
+        names = [quoted(table["name"])]
+        for alias in (each for each in table["aliases"] if mentions(sql, each)):
+            names.append(quoted(alias))
+            # Without quotes, sales.csv is a table in a schema.
+            if (parts := re.fullmatch(r"(\w+)\.(\w+)", alias)) and parts[1].lower() not in _OWN_SCHEMAS:
+                database.execute(f"CREATE SCHEMA IF NOT EXISTS {quoted(parts[1])}")
+                names.append(f"{quoted(parts[1])}.{quoted(parts[2])}")
+        for name in names:
+            database.execute(f"CREATE VIEW {name} AS FROM read_parquet({copy})")
+    for mark, name in numbers.MACROS.items():
+        if mentions(sql, name):
+            database.execute(numbers.macro(mark))
+    if mentions(sql, "unit_of"):
+        database.execute(f"CREATE MACRO unit_of(cell) AS {numbers.unit('cell')}")
+
+
+_OWN_SCHEMAS = ("main", "memory", "system", "temp", "information_schema", "pg_catalog")
+
+
+def _cast_columns(database: Database, sql: str) -> Iterator[str]:
+    """The columns that are cast as they stand, to something else than text."""
+    nodes: list[dict[str, Any]] = []
+    json.loads(
+        database.execute("SELECT json_serialize_sql($1::VARCHAR)", [sql]).fetchall()[0][0],
+        object_hook=lambda node: nodes.append(node) or node,
+    )
+    for node in nodes:
+        if node.get("class") == "CAST" and node.get("type_expr", {}).get("type_name", "").lower() not in _TEXT_TYPES:
+            yield from (name.casefold() for name in node["child"].get("column_names", [])[-1:])
+
+
+def _result(cursor: Database, most_rows: int, characters: int) -> dict[str, Any]:
+    columns = [each[0] for each in cursor.description]
+    fetched, rows = cursor.fetchmany(most_rows + 1), []
+    for row in fetched[:most_rows]:
+        cells = [None if value is None else shown(value) for value in row]
+        if (characters := characters - sum(len(cell or "") + 1 for cell in cells)) < 0:
+            if not rows:
+                share = max(20, (characters + sum(len(cell or "") for cell in cells)) // len(cells))
+                rows.append([f"{cell[:share]}… (cut)" if cell and len(cell) > share else cell for cell in cells])
+            break
+        rows.append(cells)
+    return {"columns": columns, "rows": rows, "has_more": len(fetched) > len(rows)}
+
+
+if __name__ == "__main__":
+    serve(answer)

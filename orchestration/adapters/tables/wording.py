@@ -1,0 +1,96 @@
+"""What a member is told of tables and of results. Names are written as they must be in SQL, ready to be copied."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .names import Named
+from .table import Column, counted, listed, literal, mentions, quoted
+
+_COLUMNS = 40
+_SAMPLE_COLUMNS = 12
+_CHARACTERS = 5000
+_TABLES = 50
+
+
+def _csv(rows: Iterable[Sequence[str]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue().removesuffix("\n")
+
+
+def _bounded(long: Sequence[str], short: Sequence[str], characters: int = _CHARACTERS) -> list[str]:
+    """The long form of each while there is room, and then the short."""
+    parts = []
+    for full, brief in zip(long, short, strict=True):
+        characters -= len(full)
+        parts.append(full if characters >= 0 else brief)
+    return [part for part in parts if part]
+
+
+def _column(column: Column, *, in_full: bool) -> str:
+    values = column.values and f"Values: {', '.join(map(literal, column.values))}"
+    about = [column.warning, column.note, values] if in_full else ["Ambiguous or mixed." * column.in_doubt]
+    return ". ".join(filter(None, [f"- {quoted(column.name)} {column.type}", " ".join(filter(None, about))]))
+
+
+def _heading(each: Named) -> str:
+    sheet = each.table.sheet and f", sheet “{each.table.sheet}”"
+    return f"Table {quoted(each.name)} ({counted(each.table.rows, 'row')}{sheet})"
+
+
+def _in_full(each: Named) -> str:
+    table, columns = each.table, each.table.columns[:_COLUMNS]
+    forms = ([_column(column, in_full=in_full) for column in columns] for in_full in (True, False))
+    lines = [f"{_heading(each)} has these columns:", *_bounded(*forms, _CHARACTERS // 2)]
+    if more := len(table.columns) - len(columns):
+        lines.append(f"and {more:,} more. To list them all: DESCRIBE {quoted(each.name)}")
+    if table.first_rows:
+        rows = [[column.name for column in columns], *table.first_rows]
+        part = f", in the first {_SAMPLE_COLUMNS} columns" * (len(columns) > _SAMPLE_COLUMNS)
+        lines += [
+            f"Its first {counted(len(table.first_rows), 'row')}{part}:",
+            _csv(row[:_SAMPLE_COLUMNS] for row in rows),
+        ]
+    return "\n".join([*lines, *table.notes, *table.warnings])
+
+
+def description(tables: Sequence[Named]) -> str:
+    first, *others = tables[:_TABLES]
+    opening = _in_full(first)
+    parts = _bounded(
+        [_in_full(each) for each in others], [_heading(each) for each in others], _CHARACTERS - len(opening)
+    )
+    if len(tables) > _TABLES:
+        parts.append(f"There are {len(tables) - _TABLES:,} more. To list them all: SHOW TABLES")
+    return "\n\n".join([opening, *parts])
+
+
+def named_in(sql: str, tables: Sequence[Named]) -> list[Named]:
+    return [each for each in tables if any(mentions(sql, name) for name in [each.name, *each.aliases])]
+
+
+def outline(sql: str, tables: Sequence[Named]) -> str:
+    """What there is to query, beginning with what the SQL names."""
+    ordered = list({each.name: each for each in [*named_in(sql, tables), *tables]}.values())
+    columns = (listed([f"{quoted(one.name)} {one.type}" for one in each.table.columns], 60) for each in ordered)
+    long = [f"{_heading(each)}: {own}" for each, own in zip(ordered, columns, strict=True)]
+    return listed(_bounded(long, [_heading(each) for each in ordered]), _TABLES, "\n")
+
+
+def warnings(sql: str, tables: Sequence[Named]) -> list[str]:
+    found = []
+    for each in named_in(sql, tables):
+        found += [f"Note on {quoted(each.name)}: {warning}" for warning in each.table.warnings]
+        told = (column for column in each.table.columns if column.warning and mentions(sql, column.name))
+        found += [f"Note on {quoted(column.name)}: {column.warning}" for column in told]
+    return _bounded(found, [""] * len(found))
+
+
+def result(found: dict[str, Any]) -> str:
+    rows = [["NULL" if cell is None else cell for cell in row] for row in found["rows"]]
+    cut = f"(Only the first {counted(len(rows), 'row')}. Group or filter, or use LIMIT and OFFSET for the rest.)"
+    return "\n".join(
+        filter(None, [_csv([found["columns"], *rows]), cut * found["has_more"], "(No rows.)" * (not rows)])
+    )

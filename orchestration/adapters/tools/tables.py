@@ -1,0 +1,164 @@
+"""SQL over the sheets and delimited text among some files."""
+
+import re
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path, PurePath
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from pydantic import Field
+
+from orchestration.engine.errors import ToolError
+
+from ..disk import disk_problem
+from ..fair_pool import FILE_WORK, FairPool
+from ..tables import capped, names, store, wording
+from ..tables.table import quoted
+from .builtin import Arguments, Builtin
+from .files import StoredFile
+
+MAX_ROWS = 200
+MAX_CHARACTERS = 20_000
+CAPS = capped.Caps(seconds=30)
+QUERIES = FairPool("queries", shared=FILE_WORK.shared, reserved=2)
+
+_ENDINGS = {".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xltx", ".xltm", ".xlsb", ".xls", ".ods", ".ots", ".xml"}
+_OFTEN_PROSE = {".txt", ".xml"}
+_FENCED = re.compile(r"^\s*```(?:\w*sql\b|duckdb\b)?(.*?)```", re.DOTALL | re.IGNORECASE | re.MULTILINE)
+_PREVIEW_CHARACTERS = 2_000_000
+
+
+class Query(Arguments):
+    sql: str = Field(min_length=1, max_length=20_000, description="A SELECT statement in DuckDB's SQL.")
+
+
+QUERY_TABLES = Builtin(
+    "query_tables",
+    "Query tables",
+    "Totals, groups and joins CSV files and workbooks with SQL. Added by itself when a table is attached.",
+    "Run SQL (DuckDB) over all the rows of the CSV files and sheets. Use it for every total, count or look-up."
+    " A table is named after its file, without the ending. Put names in double quotes and text in single quotes."
+    """ The month of a date is strftime("Date", '%Y-%m'). SHOW TABLES lists the tables and their columns.""",
+    Query,
+    timeout=2 * store.CAPS.seconds + CAPS.seconds,
+)
+
+
+@dataclass(frozen=True)
+class Description:
+    text: str
+    rows: int
+
+
+@dataclass(frozen=True)
+class Preview:
+    name: str
+    columns: list[str]
+    rows: list[list[str]]
+    total_rows: int
+    notes: list[str]
+    """What of the file is not among the rows."""
+
+
+def unusable() -> str:
+    if find_spec("duckdb"):
+        return ""
+    return (
+        "Querying tables needs an optional package. In Teamsite's environment, run “pip install 'teamsite[compute]'”."
+    )
+
+
+def may_hold_tables(name: str) -> bool:
+    return PurePath(name).suffix.lower() in _ENDINGS
+
+
+async def _tables(files: Sequence[StoredFile]) -> tuple[list[names.Named], list[str]]:
+    """With a sentence on each file that should hold a table and gives none."""
+    found, problems = [], []
+    for file in files if not unusable() else ():
+        if may_hold_tables(file.name):
+            may_be_prose = PurePath(file.name).suffix.lower() in _OFTEN_PROSE
+            conversion = await store.conversion(file.reader_id, file.path, may_be_prose=may_be_prose)
+            found.append((file.name, file.path, conversion.tables))
+            problems += [f"“{file.name}” is not a table. {conversion.problem}"] * bool(conversion.problem)
+    return names.named(found), problems
+
+
+async def describe(files: Sequence[StoredFile], file: StoredFile) -> Description | None:
+    if not may_hold_tables(file.name):
+        return None
+    tables, _ = await _tables(files if file in files else [*files, file])
+    own = [each for each in tables if (each.file_name, each.file_path) == (file.name, file.path)]
+    return Description(wording.description(own), sum(each.table.rows for each in own)) if own else None
+
+
+async def parquet_files(files: Sequence[StoredFile]) -> dict[str, Path]:
+    return {each.name: each.parquet for each in (await _tables(files))[0]}
+
+
+async def preview(file: StoredFile, rows: int) -> list[Preview]:
+    """Empty if it holds no table."""
+    if not (tables := (await _tables([file]))[0]):
+        return []
+    sql = ";".join(f"FROM {quoted(each.name)} LIMIT {rows}" for each in tables)
+    answer = await _answer(file.reader_id, sql, tables, rows, _PREVIEW_CHARACTERS // len(tables))
+    return [
+        Preview(
+            each.table.sheet or each.name,
+            result["columns"],
+            [[cell or "" for cell in row] for row in result["rows"]],
+            each.table.rows,
+            each.table.notes + each.table.warnings,
+        )
+        for each, result in zip(tables, answer.get("results", ()), strict=False)
+    ]
+
+
+async def query(files: Sequence[StoredFile], arguments: Query) -> str:
+    if reason := unusable():
+        raise ToolError(reason)
+    sql = (";".join(_FENCED.findall(arguments.sql)) or arguments.sql).strip()
+    tables, problems = await _tables(files)
+    listing = [wording.outline(sql, tables) or "There are no tables: no CSV file or workbook gives one.", *problems]
+    if re.fullmatch(r"(?i)(?:show(?: all)? tables|\.tables)[\s;]*", sql):
+        return "\n".join(listing) if len(tables) <= 50 else "\n".join(quoted(each.name) for each in tables)
+    answer = await _answer(files[0].reader_id if files else 0, sql, tables, MAX_ROWS, MAX_CHARACTERS)
+    warnings = wording.warnings(sql, tables)
+    if not answer.get("results"):
+        error = answer.get("error", "Nothing was selected. What CREATE makes lasts for one call, so end with a SELECT.")
+        raise ToolError("\n".join([error, *warnings, "", *listing]))
+    return "\n\n".join([*map(wording.result, answer["results"]), *warnings])
+
+
+async def _answer(owner: int, sql: str, tables: list[names.Named], rows: int, characters: int) -> dict[str, Any]:
+    """Has `results`, or an `error`."""
+    used = {each.name for each in wording.named_in(sql, tables)}
+    given = [
+        {
+            "name": each.name,
+            "aliases": each.aliases,
+            "path": str(each.parquet.resolve()),
+            "in_doubt": [one.name for one in each.table.columns if one.in_doubt and each.name in used],
+        }
+        for each in tables
+    ]
+    task = {"sql": sql, "tables": given, "rows": rows, "characters": characters}
+    try:
+        return await capped.in_turn(QUERIES, owner, partial(_run, task))
+    except capped.OverLimit as limit:
+        return {"error": f"The query {limit}. Filter or group before joining or sorting."}
+    except capped.BrokeOff:
+        return {"error": "The query broke off. It may need too much memory, or a file was deleted meanwhile."}
+    except OSError as error:
+        if not (problem := disk_problem(error)):
+            raise
+        return {"error": problem}
+
+
+def _run(task: dict[str, Any], stopped: threading.Event) -> dict[str, Any]:
+    with TemporaryDirectory(prefix="teamsite-query-", ignore_cleanup_errors=True) as folder:
+        return capped.run("query", task | {"folder": folder}, CAPS, stopped)
