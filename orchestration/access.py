@@ -11,7 +11,7 @@ from orchestration.engine.spec import workflow as workflow_spec
 from orchestration.engine.spec.settings import Budgeted
 
 from .engine.spec import Member
-from .models import Agent, Conversation, InputRequest, LLMConfiguration, ModelCall, Run, Team, User, Workflow
+from .models import Agent, ApiToken, Conversation, InputRequest, LLMConfiguration, ModelCall, Run, Team, User, Workflow
 from .models.attachments import Attachment
 from .models.base import Shareable
 from .models.comparisons import Comparison
@@ -20,6 +20,10 @@ from .models.teams import Membership
 from .models.tools import McpServer, ToolPermission
 from .models.versions import TeamVersion
 from .models.workflows import WorkflowNode
+
+
+def user_for_token(token: str) -> User | None:
+    return User.objects.filter(tokens__digest=ApiToken.digest_of(token), is_active=True).first()
 
 
 def one[M: Model](visible: QuerySet[M], pk: int) -> M:

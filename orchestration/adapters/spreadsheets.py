@@ -1,6 +1,9 @@
 """The one guard against formulas in the tables that people download and open in a spreadsheet."""
 
+import csv
+import io
 import re
+from collections.abc import Iterable
 
 _DELIMITERS = ",;\t"
 _LEAD = re.compile(r'[\s"]*')
@@ -11,6 +14,12 @@ _CALL = re.compile(r"[^\W\d][\d.]*\s*\(")
 _EXPONENT = re.compile(r"[-+][\d.,]+[eE]\+\d+\s*")
 _ARITHMETIC = re.compile(r"[\w)]\s*[+*^&]\s*[\w(]")
 _TWO_WORDS = re.compile(r"(?<![\w$.%])(?:[^\W\d]++|[\d.%]++)\s+\w")
+
+
+def as_csv(rows: Iterable[Iterable[object]]) -> str:
+    """With a byte order mark, without which Excel does not take it for UTF-8."""
+    csv.writer(table := io.StringIO()).writerows(rows)
+    return "\ufeff" + without_formulas(table.getvalue())
 
 
 def delimiter_of(table: str) -> str:

@@ -1,12 +1,9 @@
 from django.http import HttpRequest
 from ninja.security import HttpBearer
 
-from orchestration.models import ApiToken, User
+from orchestration.access import user_for_token
+from orchestration.models import User
 from orchestration.runtime.database import in_database, on_behalf_of
-
-
-def user_for_token(token: str) -> User | None:
-    return User.objects.filter(tokens__digest=ApiToken.digest_of(token), is_active=True).first()
 
 
 class Bearer(HttpBearer):

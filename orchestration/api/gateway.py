@@ -11,6 +11,7 @@ from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
 
+from orchestration.access import user_for_token
 from orchestration.accounts.hosts import is_for_further_host, site_address
 from orchestration.adapters.bounded_json import has_too_many_values
 from orchestration.adapters.disk import disk_problem
@@ -19,7 +20,6 @@ from orchestration.refusals import TOO_LARGE, UNEXPECTED, UNKNOWN_HOST, failure_
 from orchestration.runtime.database import in_database, on_behalf_of
 from teamsite.patches.django_asgi import request_without_body, send_response
 
-from .auth import user_for_token
 from .errors import NO_TOKEN
 from .streams import StreamFault
 

@@ -3,9 +3,9 @@ from typing import Any
 
 from channels.middleware import BaseMiddleware
 
+from orchestration.access import user_for_token
 from orchestration.runtime.database import UNREACHABLE, in_database
 
-from .auth import user_for_token
 from .errors import refusal
 from .gateway import Refusal
 from .streams import StreamFault

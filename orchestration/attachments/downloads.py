@@ -13,7 +13,13 @@ from django.utils.http import content_disposition_header
 from orchestration.models import Attachment
 from orchestration.runtime.resources.stored_files import distinct_name
 
-_MEDIA_TYPES = {"json": "application/json", "md": "text/markdown; charset=utf-8", "csv": "text/csv; charset=utf-8"}
+_MEDIA_TYPES = {
+    "json": "application/json",
+    "md": "text/markdown; charset=utf-8",
+    "csv": "text/csv; charset=utf-8",
+    "docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
 _PICTURES = {
     ".png": "image/png",
     ".jpg": "image/jpeg",
@@ -28,9 +34,10 @@ _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 _NOT_IN_A_NAME = re.compile(r'[<>:"/\\|?*]')
 
 
-def download(text: str, title: str, extension: str) -> HttpResponse:
+def download(content: str | bytes, title: str, extension: str) -> HttpResponse:
     headers = {"Content-Disposition": _disposition(title, extension)}
-    return HttpResponse(text.encode(errors="replace"), _MEDIA_TYPES[extension], headers=headers)
+    data = content.encode(errors="replace") if isinstance(content, str) else content
+    return HttpResponse(data, _MEDIA_TYPES[extension], headers=headers)
 
 
 def _disposition(title: str, extension: str) -> str | None:
@@ -78,7 +85,7 @@ def download_zip(files: Sequence[Attachment], title: str) -> StreamingHttpRespon
             for file in files:
                 if not file.path.exists():
                     raise Http404(f"“{file.name}” is no longer stored.")
-                archive.write(file.path, distinct_name(_safe_to_unpack(file.name), taken))
+                archive.write(file.path, distinct_name(name_on_disk(file.name), taken))
     except BaseException:
         spool.close()
         raise
@@ -86,7 +93,7 @@ def download_zip(files: Sequence[Attachment], title: str) -> StreamingHttpRespon
     return StreamingHttpResponse(_pieces(spool), content_type="application/zip", headers=headers)
 
 
-def _safe_to_unpack(name: str) -> str:
+def name_on_disk(name: str) -> str:
     name = _NOT_IN_A_NAME.sub("_", name).rstrip(". ") or "file"
     return f"_{name}" if _RESERVED_ON_WINDOWS.fullmatch(name.partition(".")[0].strip().lower()) else name
 

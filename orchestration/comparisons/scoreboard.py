@@ -1,7 +1,5 @@
 """Votes, cost and time for each entry, and how much they can be trusted."""
 
-import csv
-import io
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -10,7 +8,7 @@ from statistics import fmean, median
 from django.db.models import QuerySet
 from django.utils.text import Truncator
 
-from orchestration.adapters.spreadsheets import without_formulas
+from orchestration.adapters.spreadsheets import as_csv
 from orchestration.engine.usage import Usage
 from orchestration.models import Comparison, Trial
 from orchestration.models.runs import UNFINISHED
@@ -25,7 +23,6 @@ CSV_COLUMNS = (
     *("seconds", "model_calls", "tokens", "cost", "ok", "shortfalls"),
 )
 TASK_CHARACTERS = 1000
-_READ_AS_UTF_8 = "\ufeff"
 
 
 @dataclass
@@ -145,12 +142,8 @@ def results_csv(comparisons: QuerySet[Comparison]) -> str:
         each.pk: (each.pk, each.created_at.isoformat(timespec="seconds"), Truncator(each.text).chars(TASK_CHARACTERS))
         for each in comparisons
     }
-    file = io.StringIO()
-    writer = csv.writer(file)
-    writer.writerow(CSV_COLUMNS)
-    for result in results_of(counted_trials(comparisons.filter(pk__lte=max(about, default=0)))):
-        writer.writerow((*about[result.trial.repeat.comparison_id], *_cells(result)))
-    return _READ_AS_UTF_8 + without_formulas(file.getvalue())
+    results = results_of(counted_trials(comparisons.filter(pk__lte=max(about, default=0))))
+    return as_csv([CSV_COLUMNS, *((*about[each.trial.repeat.comparison_id], *_cells(each)) for each in results)])
 
 
 def _cells(result: Result) -> tuple[object, ...]:

@@ -13,7 +13,7 @@ from orchestration.models import Conversation, Event, Run
 
 Format = Literal["md", "json"]
 
-_MARKUP = re.compile(r"([\\`*_\[\]<>#|~&])")
+_MARKUP = re.compile(r"([\\`*\[\]<>#|~&]|(?<![^\W_])_|_(?![^\W_]))")
 _ANSWERS = {
     "approve": "Approved",
     "revise": "Asked for changes",
@@ -51,8 +51,8 @@ def _as_json(conversation: Conversation) -> str:
 
 def _as_markdown(conversation: Conversation) -> str:
     started = f"{conversation.created_at.astimezone(conversation.owner.zone):%Y-%m-%d %H:%M %Z}"
-    about = f"{_plain(conversation.subject.name)}, {started}" if conversation.subject else started
-    return "\n\n".join([f"# {_plain(str(conversation))}", about, *_blocks(conversation)]) + "\n"
+    about = f"{as_text(conversation.subject.name)}, {started}" if conversation.subject else started
+    return "\n\n".join([f"# {as_text(str(conversation))}", about, *_blocks(conversation)]) + "\n"
 
 
 def _blocks(conversation: Conversation) -> Iterator[str]:
@@ -63,9 +63,9 @@ def _blocks(conversation: Conversation) -> Iterator[str]:
         yield from _story(of_run, run)
         # A completed run's shortfalls came with its result.
         if run.status != "completed":
-            yield from _fell_short(run.shortfalls)
+            yield from fell_short(run.shortfalls)
         if run.files:
-            yield f"*Files written: {', '.join(_plain(file['name']) for file in run.files)}*"
+            yield f"*Files written: {', '.join(as_text(file['name']) for file in run.files)}*"
 
 
 def _story(rows: Iterable[Event], run: Run) -> Iterator[str]:
@@ -81,21 +81,21 @@ def _story(rows: Iterable[Event], run: Run) -> Iterator[str]:
         if isinstance(event, events.TurnCompleted):
             last_turn = event.text
         elif isinstance(event, events.Output):
-            yield from _fell_short(row.data.get("shortfalls", ()))
+            yield from fell_short(row.data.get("shortfalls", ()))
 
 
 def _said(event: events.Event) -> list[str]:
     match event:
         case events.UserMessageSent(carried_over=False):
-            files = ", ".join(_plain(attachment.name) for attachment in event.attachments)
+            files = ", ".join(as_text(attachment.name) for attachment in event.attachments)
             return ["## You", fences_closed(event.text), files and f"*Attached: {files}*"]
         case events.TurnCompleted() if event.text:
             mark = " (stopped)" if event.partial else " (edited)" if event.edited else ""
-            return [f"### {_plain(event.member)}{mark}", fences_closed(event.text)]
+            return [f"### {as_text(event.member)}{mark}", fences_closed(event.text)]
         case events.PlanCreated() | events.Replanned():
             cause = f" ({_cause(event)})" if isinstance(event, events.Replanned) else ""
             return [
-                f"### {_plain(event.member)}: plan {event.version}{cause}",
+                f"### {as_text(event.member)}: plan {event.version}{cause}",
                 fences_closed(event.facts),
                 fences_closed(event.plan),
             ]
@@ -152,17 +152,17 @@ def _assessment(event: events.ProgressLedgerUpdated) -> str:
     return _aside(f"Round {event.round} stalled (stall count {event.stall_count})", symptom.reason)
 
 
-def _fell_short(shortfalls: Iterable[dict[str, Any]]) -> list[str]:
-    items = "\n".join(f"- {_plain(shortfall['text'])}" for shortfall in shortfalls)
+def fell_short(shortfalls: Iterable[dict[str, Any]]) -> list[str]:
+    items = "\n".join(f"- {as_text(shortfall['text'])}" for shortfall in shortfalls)
     return ["**This run fell short:**", items] if items else []
 
 
-def _plain(text: str) -> str:
+def as_text(text: str) -> str:
     return _MARKUP.sub(r"\\\1", " ".join(text.split()))
 
 
 def _aside(what: str, detail: str = "") -> str:
-    return f"> {_plain(what)}: {_plain(detail)}" if detail else f"> {_plain(what)}"
+    return f"> {as_text(what)}: {as_text(detail)}" if detail else f"> {as_text(what)}"
 
 
 def _fenced(text: str) -> str:

@@ -14,6 +14,7 @@ AREAS = (
     "workflows",
     "comparisons",
     "inspection",
+    "exports",
     "integrations",
 )
 

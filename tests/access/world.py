@@ -69,7 +69,8 @@ class World:
         ids = self.ids
         provider.script(fails(401, f"Incorrect API key: sk-{KEY}, with the header h-{KEY}"))
         assert self._ask("failed_", team_id=ids["team"])["status"] == "failed"
-        provider.always(lambda request: f"{SAID} answer" if SAID in request.text and not request.schema else None)
+        answer = f"{SAID} answer\n\n| {SAID} |\n|---|"
+        provider.always(lambda request: answer if SAID in request.text and not request.schema else None)
         assert SAID in self._ask("", team_id=ids["team"])["output"]
         self._make("response", f"{self.site.url}/v1/responses", json={"model": ids["team"], "input": SAID})
         ids["request"] = self._ask("waiting_", workflow_id=ids["workflow"])["waiting_for"]["id"]
@@ -84,6 +85,7 @@ class World:
             self.ids |= {
                 "person": owner.pk,
                 "permission": ToolPermission.objects.create(owner=owner, team_id=self.ids["team"], tool=SAID).pk,
+                "answer": owner.runs.get(pk=self.ids["run"]).events.get(type="output").seq,
                 "token": owner.tokens.get().pk,
                 "call": owner.calls.filter(run=self.ids["run"])[0].pk,
                 "failed_call": owner.calls.get(run=self.ids["failed_run"]).pk,

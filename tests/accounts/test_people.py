@@ -6,8 +6,8 @@ from django.core.management import call_command
 from django.test import Client
 from django.utils import timezone
 
+from orchestration.access import user_for_token
 from orchestration.accounts import accounts, people
-from orchestration.api.auth import user_for_token
 from orchestration.editing.errors import Conflict
 from orchestration.engine.errors import RunError
 from orchestration.models import Delivery, ModelCall, User

@@ -1,7 +1,7 @@
 import pytest
 
+from orchestration.access import user_for_token
 from orchestration.accounts import accounts
-from orchestration.api.auth import user_for_token
 from orchestration.models import ApiToken, User
 
 pytestmark = pytest.mark.django_db

@@ -55,6 +55,11 @@ def tables_in(markdown: str) -> list[list[list[str]]]:
     return [[[plain_text(cell.spans) for cell in row.children] for row in table.find("tr")] for table in tables]
 
 
+def pictures_in(markdown: str) -> list[str]:
+    spans = (span for text in outline(markdown).find("inline") for span in text.token.children or [])
+    return [str(span.attrGet("src")) for span in spans if span.type == "image"]
+
+
 def plain_text(spans: Iterable[Token]) -> str:
     """With what the reader would miss without the formatting: where a link leads, what is struck out or raised."""
     text, address = "", ""

@@ -14,6 +14,7 @@ ROUTERS = (
     "conversations",
     "attachments",
     "runs",
+    "exports",
     "inspection",
     "comparisons",
     "tools",

@@ -1,6 +1,8 @@
 from django.contrib import messages
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import ValidationError
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
@@ -10,6 +12,7 @@ from orchestration import access
 from orchestration.attachments import attachments
 from orchestration.attachments.downloads import download_attachment
 from orchestration.models import Agent, McpServer, SearchService, Team
+from orchestration.refusals import refusal
 from orchestration.runtime.resources.tool_catalogue import agents_using, builtin_tools
 from orchestration.tools import permissions as tool_permissions
 from orchestration.tools import servers as tools
@@ -88,8 +91,16 @@ def withdraw_permission(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 @require_safe
-def download(request: SignedInRequest, pk: int) -> HttpResponse:
-    return download_attachment(access.one(access.attachments(request.user), pk))
+@login_not_required
+def download(request: HttpRequest, pk: int) -> HttpResponse:
+    """Answers link here, and programs read them too, so a token does as well as a session."""
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    user = access.user_for_token(token.strip()) if scheme.lower() == "bearer" else request.user
+    if user is None:
+        return refusal(401, "This token is not valid.", for_program=True)
+    if not user.is_authenticated:
+        return redirect_to_login(request.get_full_path())
+    return download_attachment(access.one(access.attachments(user), pk))
 
 
 @require_POST

@@ -1,0 +1,39 @@
+"""An answer's links to files, for a reader who is not on its page."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+from orchestration.attachments.links import linked_file
+from orchestration.models import Attachment, Run
+
+_CODE_SPAN = r"`[^`\n]++`"
+_FENCED = r"^ *(?P<fence>`{3,}+(?=[^`\n]*$)|~{3,}+)(?s:.*?)(?:^ *(?P=fence)|\Z)"
+_TARGET = r"(?<=\]\()(?:<(?P<long>[^<>\n]{1,500})>|(?P<short>(?:[^\s()<]|\([^\s()]*+\))++))(?=\)| [\"'])"
+_CODE_OR_TARGET = re.compile(f"{_FENCED}|{_CODE_SPAN}|{_TARGET}", re.MULTILINE)
+_MAY_CHANGE = re.compile(r"(?<=\]\()(?!https?:)")
+
+
+def file_url(address: str, pk: int) -> str:
+    """A browser that is signed in opens it, and so does a program with a token."""
+    return f"{address}/files/{pk}/"
+
+
+def with_addresses(text: str, run: Run, files: Sequence[Attachment], address: str) -> str:
+    """`files` are all the conversation's."""
+    file_at = cache(lambda target: linked_file(target, run, files))
+
+    def whole(found: re.Match[str]) -> str:
+        target = found["long"] or found["short"]
+        return file_url(address, file.pk) if target and (file := file_at(target)) else found[0]
+
+    return _CODE_OR_TARGET.sub(whole, text)
+
+
+def may_link_to_files(text: str) -> bool:
+    return bool(_MAY_CHANGE.search(text))
+
+
+def settled_part(draft: str) -> str:
+    """As much of a text that is still being written as `with_addresses` is sure to leave alone."""
+    return _MAY_CHANGE.split(draft, maxsplit=1)[0]
