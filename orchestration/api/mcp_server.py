@@ -21,6 +21,7 @@ from orchestration.conversations import callers, repeats
 from orchestration.conversations.reports import Report, as_progress
 from orchestration.editing.errors import Conflict
 from orchestration.editing.inputs import parse
+from orchestration.engine.limits import MAX_ATTACHMENTS
 from orchestration.engine.spec.fields import Id, Input, Text
 from orchestration.models import Event, Run, User
 from orchestration.refusals import UNEXPECTED, failure_of
@@ -29,6 +30,7 @@ from orchestration.runtime.live.push import Message, listening, push
 from orchestration.runtime.live.subscribe import follow_run
 from teamsite import __version__
 
+from . import mcp_files
 from .errors import faults_of, in_words
 from .gateway import ApiCall, Refusal
 from .streams import StreamFault
@@ -55,16 +57,21 @@ class Arguments(Input):
     run_id: Id | None = Field(
         None, description="Only to collect the result of an earlier call that was still at work, or waiting."
     )
+    files: list[mcp_files.GivenFile] | None = Field(
+        None, max_length=MAX_ATTACHMENTS, description="Sheets, documents or pictures for the team to work on."
+    )
 
 
-_SCHEMA = {
-    "type": "object",
-    "properties": {
-        name: {"type": kind, "description": Arguments.model_fields[name].description}
-        for name, kind in (("task", "string"), ("run_id", "integer"))
-    },
-    "required": ["task"],
-}
+def _object(model: type[Input], **properties: dict[str, Any]) -> dict[str, Any]:
+    """Written out, since not every client's model takes pydantic's `$ref` and `anyOf`."""
+    fields = model.model_fields
+    described = {name: schema | {"description": fields[name].description} for name, schema in properties.items()}
+    return {"type": "object", "properties": described, "required": [n for n in fields if fields[n].is_required()]}
+
+
+_TEXT = {"type": "string"}
+_FILE = _object(mcp_files.GivenFile, name=_TEXT, content=_TEXT, encoding={**_TEXT, "enum": ["text", "base64"]})
+_SCHEMA = _object(Arguments, task=_TEXT, run_id={"type": "integer"}, files={"type": "array", "items": _FILE})
 
 
 async def serve(call: ApiCall, user: User) -> None:
@@ -83,7 +90,13 @@ async def serve(call: ApiCall, user: User) -> None:
         return unread.pop() if unread else await call.receive()
 
     # Daphne has no lifespan in which to keep a manager, and a stateless one costs next to nothing to make.
-    manager = StreamableHTTPSessionManager(_server, stateless=True)
+    manager = StreamableHTTPSessionManager(
+        _server,
+        stateless=True,
+        # Clients bound the size of a streamed event, and a file has no progress to report.
+        json_response=b'"resources/read"' in body,
+        max_request_body_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
+    )
     async with manager.run():
         scope = {**call.scope, "teamsite": Caller(user, call.address, answer_by)}
         await manager.handle_request(scope, receive, call.send)
@@ -123,6 +136,7 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> t
     try:
         run = await _begin(caller.user, params.name, params.arguments or {})
         report = await _wait_for(run, context)
+        files = await mcp_files.content_of(caller.user, report)
     except ValidationError as error:
         return _result(in_words(faults_of(error)), is_error=True)
     except Conflict as error:
@@ -132,7 +146,17 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> t
             raise
         return _result(failure.message, is_error=True)
     facts = {"run_id": run.pk, **report.as_json()}
-    return _result(report.text + _how_to_collect(report), is_error=not report.run.ok, structured_content=facts)
+    return _result(report.text + _how_to_collect(report), *files, is_error=not report.run.ok, structured_content=facts)
+
+
+async def _list_resources(context: Context, params: types.PaginatedRequestParams | None) -> types.ListResourcesResult:
+    """Files are found through the results that link to them."""
+    return types.ListResourcesResult(resources=[])
+
+
+async def _read_resource(context: Context, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
+    caller = _caller(context)
+    return await mcp_files.read(caller.user, params.uri, caller.address)
 
 
 async def _wait_for(run: Run, context: Context) -> Report:
@@ -173,8 +197,8 @@ def _how_to_collect(report: Report) -> str:
     return f"\n\n{when} call this tool with run_id {report.run.pk} and an empty task to get the result."
 
 
-def _result(text: str, **fields: Any) -> types.CallToolResult:
-    return types.CallToolResult(content=[types.TextContent(type="text", text=text)], **fields)
+def _result(text: str, *files: types.ContentBlock, **fields: Any) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(type="text", text=text), *files], **fields)
 
 
 async def _begin(user: User, tool: str, given: dict[str, Any]) -> Run:
@@ -183,11 +207,13 @@ async def _begin(user: User, tool: str, given: dict[str, Any]) -> Run:
     arguments = parse(Arguments, {"task": "", **given} if given.get("run_id") else {**given, "run_id": None})
     if arguments.run_id:
         return await in_database(_run_to_collect, user, subject, arguments.run_id, arguments.task)
-    request = f"{callers.public_id(subject)} {arguments.task}".encode()
+    files = arguments.files or []
+    task = callers.Task(arguments.task, files=[file.upload() for file in files])
+    request = "\0".join([f"{callers.public_id(subject)} {arguments.task}", *map(repr, files)]).encode()
     if await in_database(repeats.is_awaited, user, request):
         # A client that times out sends its cancellation and its next attempt together, and either may arrive first.
         await asyncio.sleep(_CANCELLATION_LAG_SECONDS)
-    return await in_turn(user.pk, repeats.start_once, user, subject, callers.Task(arguments.task), request=request)
+    return await in_turn(user.pk, repeats.start_once, user, subject, task, request=request)
 
 
 def _run_to_collect(user: User, subject: callers.Subject, pk: int, task: str) -> Run:
@@ -232,4 +258,6 @@ _server: Server[Any] = Server(
     get_tool_input_schema=lambda name: _SCHEMA,
     on_list_tools=_list_tools,
     on_call_tool=_call_tool,
+    on_list_resources=_list_resources,
+    on_read_resource=_read_resource,
 )

@@ -7,7 +7,8 @@ from orchestration.engine import events
 from orchestration.engine.usage import Usage
 from orchestration.models import Run
 
-from .transcripts import fences_closed
+from .addresses import file_url, may_link_to_files, with_addresses
+from .transcripts import as_text, fences_closed
 
 _VERBS = {
     "finished": "finished",
@@ -22,8 +23,18 @@ _WHAT_NEXT = {"waiting": "The run waits until you answer at", "failed": "See it 
 @dataclass(frozen=True)
 class Report:
     run: Run
-    url: str
+    address: str
     requests: list[events.InputRequested]
+    result: str
+    """The run's output, with whole addresses in its links to files."""
+
+    @property
+    def url(self) -> str:
+        return page_url(self.address, "conversations", self.run.conversation_id)
+
+    @property
+    def files(self) -> list[dict[str, Any]]:
+        return [file | {"url": file_url(self.address, file["id"])} for file in self.run.files]
 
     @property
     def completed(self) -> bool:
@@ -41,16 +52,18 @@ class Report:
 
     @property
     def text(self) -> str:
-        """The result alone if the run is ok. Otherwise any result, what is wrong, and where to go on."""
-        if self.run.ok:
-            return self.run.output
+        """Any result and its files. Unless the run is ok, also what is wrong, and where to go on."""
+        links = [f"- [{as_text(file['name'])}]({file['url']})" for file in self.files]
+        if self.run.ok and not links:
+            return self.result
         if self.completed:
-            opening = f"{fences_closed(self.run.output)}\n\n---"
+            opening = f"{fences_closed(self.result)}\n\n---"
         else:
             cause = " ".join(request.prompt for request in self.requests) or self.run.error
             opening = f"{self.headline}. {cause}".strip()
-        link = f"{_WHAT_NEXT.get(self.run.status, 'See it at')} {self.url}"
-        return "\n\n".join(filter(None, [opening, self.shortfalls, link]))
+        files = "\n".join(["Files:", *links]) if links else ""
+        link = "" if self.run.ok else f"{_WHAT_NEXT.get(self.run.status, 'See it at')} {self.url}"
+        return "\n\n".join(filter(None, [opening, files, self.shortfalls, link]))
 
     def facts(self) -> dict[str, Any]:
         """All but the result, under the REST API's names."""
@@ -63,7 +76,7 @@ class Report:
             "stop_reason": run.stop_reason or None,
             "ok": run.ok,
             "shortfalls": run.shortfalls,
-            "files": run.files,
+            "files": self.files,
             "error": run.error or None,
             "waiting_for": oldest and {"id": oldest.request_id, "kind": oldest.kind, "prompt": oldest.prompt},
             "usage": known_usage(run.usage),
@@ -76,7 +89,10 @@ class Report:
 
 def report_on(run: Run, address: str) -> Report:
     requests = [each.value for each in run.requests.filter(state="open")] if run.status == "waiting" else []
-    return Report(run, page_url(address, "conversations", run.conversation_id), requests)
+    result = run.output
+    if may_link_to_files(result):
+        result = with_addresses(result, run, list(run.conversation.files.all()), address)
+    return Report(run, address, requests, result)
 
 
 def page_url(address: str, section: str, pk: int) -> str:

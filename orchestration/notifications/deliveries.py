@@ -39,8 +39,10 @@ def queue_notifications(run: Run) -> bool:
 def _of_run(run: Run) -> News:
     report = report_on(run, settings.PUBLIC_URL)
     title = f"{report.headline}: {run.conversation}"[:300]
-    text = "\n\n".join(filter(None, [title, report.shortfalls, report.url]))
-    return run.status, title, payload(f"run.{run.status}", text, report.as_json())
+    files = "\n".join(f"{file['name']}: {file['url']}" for file in report.files)
+    text = "\n\n".join(filter(None, [title, report.shortfalls, files, report.url]))
+    data = report.facts() | {"output": None if run.unfinished else report.result}
+    return run.status, title, payload(f"run.{run.status}", text, data)
 
 
 def _of_comparison(run: Run) -> News | None:

@@ -153,3 +153,16 @@ def test_a_webhooks_card_says_that_it_fails_until_a_delivery_arrives(api, worker
     assert "Failing." in client.post(test, follow=True).text
     assert "500" in api.get("/notifications").json()["items"][0]["failure"]
     assert "Failing." not in client.post(test, follow=True).text
+
+
+def test_a_webhook_and_an_email_link_to_the_runs_files(api, worker, provider, hook, allowed, settings, mailoutbox):
+    settings.EMAIL_ENABLED, api.user.email = True, "admin@example.com"
+    api.user.save()
+    api.create("/notifications", kind="email", statuses=["completed"])
+    api.create("/notifications", url=hook.url, statuses=["completed"])
+    provider.script(calls("write_file", name="notes.md", content="Notes"), "See [them](notes.md).")
+    [file] = api.ask(api.make_team(provider, "sequential", {"name": "Ana", "tools": ["write_file"]}))["files"]
+    all_sent()
+    url, sent = f"{settings.PUBLIC_URL}/files/{file['id']}/", json.loads(hook.received[0][1])
+    assert (sent["data"]["files"], sent["data"]["output"]) == ([file | {"url": url}], f"See [them]({url}).")
+    assert f"notes.md: {url}\n" in sent["text"] and f"notes.md: {url}\n" in mailoutbox[0].body

@@ -68,7 +68,7 @@ class Answer[Request: ModelRequest](ABC):
         return report
 
     def _text(self, report: Report) -> str:
-        """A chat front end shows nothing else, so the shortfalls go in it, unless they would spoil the JSON."""
+        """A chat front end shows nothing else, so files and shortfalls go in it, unless they would spoil JSON."""
         return report.run.output if self.request.wants_json else report.text
 
     @abstractmethod

@@ -1,5 +1,6 @@
 """Passing a run's result on while it is being written. What was sent cannot be taken back."""
 
+from orchestration.conversations.addresses import settled_part
 from orchestration.engine import events, spec
 from orchestration.engine.patterns import pattern_of
 from orchestration.models import Event, Run
@@ -28,7 +29,7 @@ class LiveResult:
         self._draft = self._draft[: item.offset] + item.text
         if self._draft.startswith(_MAY_BE_TAKEN_BACK):
             return ""
-        return self.rest_of(self._draft.rstrip()) or ""
+        return self.rest_of(settled_part(self._draft.rstrip())) or ""
 
     def rest_of(self, text: str) -> str | None:
         """None when it does not go on from what was sent."""

@@ -18,6 +18,7 @@ from orchestration.conversations.reports import Report
 from orchestration.editing.errors import Conflict
 from orchestration.management.addresses import link_to_last_server
 from orchestration.management.startup import prepare_database
+from orchestration.management.terminal import files
 from orchestration.management.terminal.choosing import choose_subject, choose_user
 from orchestration.management.terminal.prompts import Prompts
 from orchestration.management.terminal.session import Session, working
@@ -29,7 +30,8 @@ EXIT_CODES = {"finished": 0, "failed": 1, "waiting": 3, "fell_short": 4, "stoppe
 
 class Command(BaseCommand):
     help = (
-        "Give a team one task. The turns go to standard error, and the result alone to standard output. "
+        "Give a team one task. The turns go to standard error, the result alone to standard output, "
+        "and the files that it writes to a folder. "
         "Exit codes: 0 finished, 1 failed, 3 waiting for you, 4 fell short, 130 stopped."
     )
     requires_system_checks = ()
@@ -38,16 +40,28 @@ class Command(BaseCommand):
         parser.add_argument("team", metavar="TEAM_OR_FILE", help="a team's or workflow's id, name or file")
         parser.add_argument("task", help="the message; - reads it from standard input")
         parser.add_argument("--user", metavar="NAME", help="whose run it is (default: the first admin)")
+        parser.add_argument(
+            "--attach", metavar="FILE", type=Path, action="append", default=[], help="send this file too; repeatable"
+        )
+        parser.add_argument(
+            "--output-dir",
+            metavar="FOLDER",
+            type=Path,
+            help="where to save the files that the team writes (default: a new folder teamsite-run-ID)",
+        )
         parser.add_argument("--json", action="store_true", dest="as_json", help="print the whole run as JSON")
         parser.add_argument(
             "--keep-open-gates", action="store_true", help="let the file's tools run without asking, if it says so"
         )
 
-    def handle(self, *args: Any, as_json: bool, **options: Any) -> None:
+    def handle(self, *args: Any, as_json: bool, output_dir: Path | None, **options: Any) -> None:
         _stop_when_told_to_end()
         transcript = Transcript(sys.stderr, colour=sys.stderr.isatty() and not os.environ.get("NO_COLOR"))
         try:
+            if output_dir:
+                files.prepare(output_dir)
             report = _run(transcript, **options)
+            saved = files.save(report, output_dir)
         except KeyboardInterrupt:
             sys.exit(EXIT_CODES["stopped"])
         except ValidationError as error:
@@ -55,14 +69,22 @@ class Command(BaseCommand):
         except (Conflict, CommandError) as error:
             raise CommandError(harmless(str(error))) from None
         transcript.line(f"\n{_summary(report)}", "2" if report.completed else "")
+        unsaved = [_not_saved(file) for file in saved if file["error"]]
         if as_json:
-            _print(json.dumps(report.as_json(), indent=2))
+            failure = {"ok": False, "error": report.run.error or " ".join(unsaved)} if unsaved else {}
+            _print(json.dumps(report.as_json() | {"files": saved} | failure, indent=2))
         elif report.completed:
             _print(report.run.output)
+        # Last, so that a long result does not push them off the screen.
+        for file in saved:
+            transcript.line(*((_not_saved(file), "31") if file["error"] else (f"Saved {file['path']}", "")))
         if report.completed and report.shortfalls:
-            # Last, so that a long result does not push them off the screen.
             transcript.line(f"\n{report.shortfalls}", "33")
-        sys.exit(EXIT_CODES.get(report.run.verdict, 1))
+        sys.exit(EXIT_CODES["failed"] if unsaved and report.completed else EXIT_CODES.get(report.run.verdict, 1))
+
+
+def _not_saved(file: dict[str, Any]) -> str:
+    return f"“{file['name']}” was not saved: {file['error']}. Download it from {file['url']}"
 
 
 def _stop_when_told_to_end() -> None:
@@ -88,8 +110,18 @@ def _print(result: str) -> None:
         output.write(content + b"\n")
 
 
-def _run(transcript: Transcript, *, team: str, task: str, user: str | None, keep_open_gates: bool, **_: Any) -> Report:
+def _run(
+    transcript: Transcript,
+    *,
+    team: str,
+    task: str,
+    attach: list[Path],
+    user: str | None,
+    keep_open_gates: bool,
+    **_: Any,
+) -> Report:
     text = _piped_text(transcript) if task == "-" else task
+    uploads = [files.upload(path) for path in attach]
     keyboard = _keyboard(stdin_is_taken=task == "-")
     prepare_database()
     link_to_last_server()
@@ -101,7 +133,7 @@ def _run(transcript: Transcript, *, team: str, task: str, user: str | None, keep
     # Before the run begins, so that loading the model's libraries is no part of its time.
     warm_up()
     with working():
-        run = callers.start(account, subject, callers.Task(text))
+        run = callers.start(account, subject, callers.Task(text, files=uploads))
         prompts = Prompts(keyboard, sys.stderr, transcript) if keyboard else None
         return Session(account, run, transcript, prompts).see_through()
 
