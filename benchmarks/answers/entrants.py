@@ -114,10 +114,10 @@ class Entrants:
             "id"
         ]
 
-    def _attach(self, conversation: int, files: dict[str, str]) -> list[int]:
+    def _attach(self, conversation: int, files: dict[str, str | bytes]) -> list[int]:
         if not files:
             return []
-        parts = [("files", (name, text.encode())) for name, text in files.items()]
+        parts = [("files", (name, data.encode() if isinstance(data, str) else data)) for name, data in files.items()]
         uploaded = self._teamsite.request("POST", f"/api/v1/conversations/{conversation}/attachments", files=parts)
         return [file["id"] for file in uploaded.json()["items"]]
 

@@ -37,7 +37,7 @@ class Task(_Data):
     team: Team
     messages: list[str]
     """Only the answer to the last is checked."""
-    files: dict[str, str] = {}
+    files: dict[str, str | bytes] = {}
     """Attached to the first message."""
     required: list[Pattern] = []
     forbidden: list[Pattern] = []
