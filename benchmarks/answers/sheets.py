@@ -29,7 +29,7 @@ class Sale(NamedTuple):
     amount: Decimal
 
 
-def _sales() -> list[Sale]:
+def sales_of_a_year() -> list[Sale]:
     chance = random.Random(7)
     return [
         Sale(
@@ -46,7 +46,7 @@ def _clean(sales: Sequence[Sale]) -> dict[str, str | bytes]:
     return {"sales.csv": "date,region,product,amount\n" + "".join(",".join(map(str, sale)) + "\n" for sale in sales)}
 
 
-def _continental(sales: Sequence[Sale]) -> dict[str, str | bytes]:
+def continental(sales: Sequence[Sale]) -> dict[str, str | bytes]:
     def money(amount: Decimal) -> str:
         return f"{amount:,}".translate(str.maketrans(",.", ".,"))
 
@@ -68,8 +68,8 @@ def _workbook(sales: Sequence[Sale]) -> dict[str, str | bytes]:
 
 
 def tasks() -> list[Task]:
-    sales = _sales()
-    clean, continental, workbook = _clean(sales), _continental(sales), _workbook(sales)
+    sales = sales_of_a_year()
+    clean, german, workbook = _clean(sales), continental(sales), _workbook(sales)
 
     def total(counts: Callable[[Sale], bool]) -> float:
         return float(sum(sale.amount for sale in sales if counts(sale)))
@@ -84,8 +84,8 @@ def tasks() -> list[Task]:
     return [
         task("regions", clean, "Total the sales by region, to the cent.", *by_region),
         task("best", clean, "Which product brought in the most, and exactly how much?", *best),
-        task("total", continental, "What is the exact net amount of all sales together?", total(lambda sale: True)),
-        task("march", continental, "What were the North's sales in March, to the cent?", in_march),
+        task("total", german, "What is the exact net amount of all sales together?", total(lambda sale: True)),
+        task("march", german, "What were the North's sales in March, to the cent?", in_march),
         task("chairs", workbook, "What is the exact total for chairs?", total(lambda sale: sale.product == "Chair")),
         task("office", workbook, "What is the exact total of the Hill office's regions?", round(sum(by_region[2:]), 2)),
     ]

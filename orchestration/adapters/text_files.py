@@ -1,7 +1,6 @@
 """Stored files as text that can be changed, and saved again in the kind that their name asks for."""
 
 import re
-from collections.abc import Callable
 from pathlib import Path, PurePath
 
 from .documents.reading import Unreadable
@@ -12,15 +11,13 @@ MAX_CHARACTERS = 2_000_000
 SOURCE_FILE = "source.txt"
 """Beside a Word or Excel file that was made from text: that text."""
 
-PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
 NOT_TEXT = {
     *(".pdf", ".doc", ".docx", ".odt", ".rtf", ".xls", ".xlsx", ".xlsm", ".xlsb", ".ods", ".ppt", ".pptx", ".odp"),
     *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".zip", ".parquet", ".mp3", ".mp4"),
 }
 TABLES = (".csv", ".tsv")
 
-type Pictures = Callable[[str], Path | None]
-
+_IN_EVERY_FORMULA = re.compile(r"[=＝+*^&(!]")
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -60,7 +57,18 @@ def encoded(name: str, text: str) -> bytes:
 
 def guarded(name: str, text: str) -> str:
     """What a member writes must not run as a formula in the user's spreadsheet."""
-    if (suffix := suffix_of(name)) not in TABLES:
+    if (suffix := suffix_of(name)) not in TABLES or not _IN_EVERY_FORMULA.search(text):
         return text
     table = text.removeprefix("\ufeff")
     return without_formulas(table, "\t" if suffix == ".tsv" else delimiter_of(table))
+
+
+def guarded_bytes(name: str, data: bytes) -> bytes:
+    """A table with no formula stays as it is, in the code page that it was given."""
+    if suffix_of(name) not in TABLES:
+        return data
+    try:
+        text = decoded(data).text.removeprefix("\ufeff")
+    except Unreadable:
+        return data
+    return data if (safe := guarded(name, text)) == text else encoded(name, safe)

@@ -1,6 +1,9 @@
+import io
+
+import openpyxl
 import pytest
 
-from orchestration.adapters.tools.writing import Edit, edited
+from orchestration.adapters.tools.writing import Edit, edited, file_bytes
 from orchestration.engine.errors import ToolError
 
 
@@ -20,3 +23,16 @@ def test_an_edit_changes_the_quoted_passage_alone(text, old, new, expected):
 def test_a_passage_must_stand_in_the_file_once(old, problem):
     with pytest.raises(ToolError, match=problem):
         edited("ten by ten", Edit(name="a.md", old_text=old, new_text="x"))
+
+
+@pytest.mark.parametrize(
+    "table", ['item,price\n"a, b",1.50\n', "item;price\r\na, b;1.50", "| item | price |\n|:--|--:|\n| a, b | 1.50 |"]
+)
+def test_a_table_becomes_a_sheet_however_it_is_written(table):
+    sheet = openpyxl.load_workbook(io.BytesIO(file_bytes("prices.xlsx", table))).active
+    assert list(sheet.values) == [("item", "price"), ("a, b", 1.5)]
+
+
+def test_a_thousands_separator_does_not_split_a_figure_over_two_cells():
+    with pytest.raises(ToolError, match="Row 2 has 3 cells"):
+        file_bytes("totals.xlsx", "region,total\nNorth,1,250.00")

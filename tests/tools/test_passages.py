@@ -57,5 +57,5 @@ def test_a_word_finds_longer_ones_but_not_those_that_only_begin_like_its_stem():
 
 
 def test_text_is_not_passed_off_as_a_pdf():
-    with pytest.raises(ToolError, match=r"Use \.md"):
+    with pytest.raises(ToolError, match="cannot be made from text"):
         file_bytes("report.PDF", "Hello")

@@ -41,6 +41,7 @@ RUN_PYTHON = Builtin(
     Code,
     # The code's own time is in CAPS. This also covers waiting for a turn.
     timeout=3600,
+    changes_files=True,
 )
 
 

@@ -1,17 +1,26 @@
 """Writing a file, and changing a part of one."""
 
+import csv
+import io
 import re
+from collections.abc import Callable
+from pathlib import Path, PurePath
 
 from pydantic import Field
 
 from orchestration.engine.errors import ToolError
 
 from .. import text_files
+from ..spreadsheets import delimiter_of
 from .builtin import Arguments, Builtin
+lazy from ..exports import excel, word
+
+MADE_FROM_TEXT = (".docx", ".xlsx")
+_RULE = re.compile(r"[\s|:]*-[-\s|:]*")
 
 
 class NewFile(Arguments):
-    name: str = Field(min_length=1, description="With an extension, such as report.md or prices.csv.")
+    name: str = Field(min_length=1, description="With an extension, such as report.docx or prices.csv.")
     content: str = Field(max_length=text_files.MAX_CHARACTERS, description="The whole text of the file.")
 
 
@@ -25,7 +34,8 @@ WRITE_FILE = Builtin(
     "write_file",
     "Write and edit files",
     "Saves a report or a table as a text, Word or Excel file, and changes parts of such files.",
-    "Save a text file (Markdown, CSV, JSON, HTML, code) for the user. Gives a download link to put in your reply.",
+    "Save a file for the user, and get a link to put in your reply. For Word (.docx) give Markdown, for Excel (.xlsx) "
+    "give CSV, and for any other kind its text.",
     NewFile,
     changes_files=True,
 )
@@ -40,10 +50,34 @@ EDIT_FILE = Builtin(
 )
 
 
-def file_bytes(name: str, content: str) -> bytes:
-    if (suffix := text_files.suffix_of(name)) in text_files.NOT_TEXT:
-        raise ToolError(f"Only text can be written, and a {suffix} file is not text. Use .md, .html, .csv or .txt.")
+def file_bytes(name: str, content: str, pictures: Callable[[str], Path | None] = lambda address: None) -> bytes:
+    match text_files.suffix_of(name):
+        case ".docx":
+            return word.word_document(content, pictures)
+        case ".xlsx":
+            try:
+                return excel.workbook({PurePath(name).stem: _rows(content.strip("\ufeff\r\n"))})
+            except (excel.TooLarge, csv.Error) as error:
+                raise ToolError(f"That cannot be saved as a sheet: {error}") from None
+        case suffix if suffix in text_files.NOT_TEXT:
+            raise ToolError(f"A {suffix} file cannot be made from text. Use .docx, .xlsx, .md, .html, .csv or .txt.")
     return text_files.encoded(name, text_files.guarded(name, content))
+
+
+def _rows(table: str) -> list[list[str]]:
+    lines = table.strip().splitlines()
+    # Asked for CSV, models often write the table as they would in a reply.
+    if len(lines) > 1 and "|" in lines[1] and _RULE.fullmatch(lines[1]):
+        cells = (re.split(r"(?<!\\)\|", line.strip().removeprefix("|").removesuffix("|")) for line in lines)
+        rows = [[cell.strip().replace("\\|", "|") for cell in row] for row in cells]
+        return [rows[0], *rows[2:]]
+    rows = list(csv.reader(io.StringIO(table, newline=""), delimiter=delimiter_of(table), skipinitialspace=True))
+    if long := next((row for row in rows if len(row) > len(rows[0]) > 1), None):
+        raise ToolError(
+            f"Row {rows.index(long) + 1} has {len(long)} cells, and the header has {len(rows[0])}. "
+            "Write numbers with no thousands separator, and put other cells that hold a comma in double quotes."
+        )
+    return rows
 
 
 def edited(text: str, edit: Edit) -> str:

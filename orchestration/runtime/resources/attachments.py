@@ -8,6 +8,7 @@ from django.conf import settings
 from orchestration import access
 from orchestration.adapters.documents import reader
 from orchestration.adapters.documents.reading import Reading
+from orchestration.adapters.tools import tables
 from orchestration.adapters.tools.files import StoredFile
 from orchestration.engine.entries import Entry, note
 from orchestration.engine.input_requests import AttachmentRef
@@ -18,12 +19,15 @@ from orchestration.engine.spec.fields import name_key
 from orchestration.models import Attachment, Conversation, LLMConfiguration, Run
 
 from ..database import in_database, in_database_patiently, writing
-from .stored_files import distinct_name, newest
+from .stored_files import distinct_name, is_table, newest
 
 WHOLE_UP_TO_CHARACTERS = 20_000
+WHOLE_UP_TO_ROWS = 100
 OPENING_CHARACTERS = 1_500
 WHOLE_PDF_PAGES = 20
 WHOLE_PDF_BYTES = 5 * 2**20
+
+_QUERY_IT = "Only a few rows are shown. Get every figure from query_tables, which reads them all."
 
 
 async def read_attached(run: Run, ref: AttachmentRef) -> Attached:
@@ -34,29 +38,45 @@ async def read_attached(run: Run, ref: AttachmentRef) -> Attached:
 
 
 async def read_attachment(run: Run, attachment: Attachment, whole_up_to: int = WHOLE_UP_TO_CHARACTERS) -> Attached:
-    ref = attachment.ref
-    reading = await StoredFile(attachment.name, attachment.path, run.owner_id).reading()
+    ref, file = attachment.ref, StoredFile(attachment.name, attachment.path, run.owner_id)
+    reading, table = await asyncio.gather(file.reading(), _described(run, file))
     # A page costs several times its text, so a PDF goes whole only where the text is not all of it.
     if any((reading.problem, reading.caveat)) and await in_database(_can_go_whole, run, attachment, reading):
         return await _whole_pdf(ref, attachment, reading)
-    if reading.problem:
+    if reading.problem and not table:
         return _unreadable(ref, reading.problem)
     told = {"problem": _about(ref, reading.left_out), "remark": _about(ref, reading.remark)}
     if reading.image:
         path = attachment.path.with_name(reading.image).relative_to(settings.MEDIA_ROOT)
         image = Image(name=ref.name, media_type=f"image/{path.suffix[1:]}", path=path.as_posix())
         return Attached(text=f"Attached image “{ref.name}”. {reading.caveat}".strip(), image=image, **told)
-    whole = reading.characters <= whole_up_to
-    if not whole:
-        await in_database_patiently(_note_files, run.conversation, has_long_attachments=True)
-    text = await asyncio.to_thread(reader.text_of, attachment.path, -1 if whole else OPENING_CHARACTERS)
+    whole = 0 < reading.characters <= whole_up_to and not (table and table.rows > WHOLE_UP_TO_ROWS)
+    if table or not whole:
+        await in_database_patiently(
+            _note_files, run.conversation, has_long_attachments=not whole, has_tables=bool(table)
+        )
     heading = f"Attached file “{ref.name}”. {reading.caveat}".strip()
-    if not whole:
+    if table and not whole:
+        return Attached(text=f"{heading} {_QUERY_IT}\n\n{table.text}", **told)
+    text = await asyncio.to_thread(reader.text_of, attachment.path, -1 if whole else OPENING_CHARACTERS)
+    if table:
+        text += f"\n\nFor query_tables: {table.text}"
+    elif not whole:
         heading += (
             f" It has {reading.characters:,} characters, and only its opening is shown."
             " Use search_attachments to find passages in it, and read_attachment to read it part by part."
         )
-    return Attached(text=f"{heading}\n\n{text}", image=None, **told)
+        if is_table(ref.name) and tables.unusable():
+            told["remark"] = f"{told['remark']} {tables.unusable()}".strip()
+    return Attached(text=f"{heading}\n\n{text}", **told)
+
+
+async def _described(run: Run, file: StoredFile) -> tables.Description | None:
+    if not tables.may_hold_tables(file.name):
+        return None
+    # A table's name depends on the files beside it.
+    beside = await in_database(conversation_files, run)
+    return await tables.describe([file if each.path == file.path else each for each in beside], file)
 
 
 def _can_go_whole(run: Run, attachment: Attachment, reading: Reading) -> bool:

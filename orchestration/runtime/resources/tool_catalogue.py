@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from orchestration.adapters.mcp_endpoint import Endpoint
-from orchestration.adapters.tools import calculator, clock, fetch, files, search, writing
+from orchestration.adapters.tools import calculator, clock, fetch, files, python, search, tables, writing
 from orchestration.adapters.tools.builtin import Builtin
 from orchestration.engine.spec import ASK_USER
 from orchestration.models import Agent, McpServer, SearchService
@@ -20,6 +20,8 @@ _BUILTINS: tuple[Builtin, ...] = (
     files.READ_ATTACHMENT,
     files.SEARCH_ATTACHMENTS,
     writing.WRITE_FILE,
+    tables.QUERY_TABLES,
+    python.RUN_PYTHON,
 )
 
 
@@ -36,7 +38,11 @@ class ToolChoice:
 
 
 def builtin_tools() -> list[ToolChoice]:
-    unusable = {} if SearchService.objects.exists() else {search.WEB_SEARCH.name: SEARCH_NOT_SET_UP}
+    unusable = {
+        search.WEB_SEARCH.name: "" if SearchService.objects.exists() else SEARCH_NOT_SET_UP,
+        tables.QUERY_TABLES.name: tables.unusable(),
+        python.RUN_PYTHON.name: python.unusable(),
+    }
     return [
         *(
             ToolChoice(tool.name, tool.label, tool.summary, BUILT_IN, tool.has_effects, unusable.get(tool.name, ""))

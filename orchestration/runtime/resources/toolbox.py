@@ -2,14 +2,14 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from django.conf import settings
 
 from orchestration.adapters import mcp_client
-from orchestration.adapters.tools import calculator, clock, fetch, files, search, writing
+from orchestration.adapters.tools import calculator, clock, fetch, files, python, search, tables, writing
 from orchestration.engine.errors import ToolError
 from orchestration.engine.messages import ToolSpec
 from orchestration.engine.ports import Tool, ToolResult
@@ -18,9 +18,11 @@ from orchestration.models import McpServer, Run, SearchService
 
 from ..database import in_database
 from . import attachments, workspace
+from .stored_files import is_table
 from .tool_catalogue import SEARCH_NOT_SET_UP, endpoint_of, service_of
 
 MAX_WIRE_NAME = 64
+_READ_TABLE = 'Load a table with df = read_table("its name"), which needs no import and gives clean numbers and dates.'
 
 
 async def tools_for(run: Run, member: Member) -> Mapping[str, Tool]:
@@ -33,16 +35,18 @@ async def tools_for(run: Run, member: Member) -> Mapping[str, Tool]:
     if references or run.conversation.has_long_attachments:
         note = f"Search these reference files whenever they may help: {', '.join(references)}." if references else ""
         tools |= file_tools(run, member, note)
-    return tools | {name: tool for name, tool in _unasked(run, member).items() if name not in tools}
+    return tools | {name: tool for name, tool in _unasked(run, member, references).items() if name not in tools}
 
 
-def _unasked(run: Run, member: Member) -> dict[str, Tool]:
+def _unasked(run: Run, member: Member, references: Sequence[str]) -> dict[str, Tool]:
     """What the conversation's files call for, or its own tools need beside them."""
     tools, writes = {}, writing.WRITE_FILE.name in member.tools
     if writes:
         tools[writing.EDIT_FILE.name] = writing.EDIT_FILE.tool(partial(workspace.edit_file, run, member))
     if writes or run.conversation.has_written_files:
         tools[files.READ_ATTACHMENT.name] = files.READ_ATTACHMENT.tool(partial(_read_part, run, member), spare=True)
+    if (run.conversation.has_tables or any(map(is_table, references))) and not tables.unusable():
+        tools[tables.QUERY_TABLES.name] = tables.QUERY_TABLES.tool(partial(_query, run, member), spare=True)
     return tools
 
 
@@ -71,7 +75,17 @@ def _builtin(name: str, run: Run, member: Member) -> Tool | None:
             return file_tools(run, member)[name]
         case writing.WRITE_FILE.name:
             return writing.WRITE_FILE.tool(partial(workspace.write_file, run, member))
+        case tables.QUERY_TABLES.name:
+            return tables.QUERY_TABLES.tool(partial(_query, run, member), tables.unusable())
+        case python.RUN_PYTHON.name:
+            python.warm_up()
+            note = python.unusable() or (_READ_TABLE if run.conversation.has_tables else "")
+            return python.RUN_PYTHON.tool(partial(workspace.run_python, run, member), note)
     return None
+
+
+async def _query(run: Run, member: Member, arguments: tables.Query) -> str:
+    return await tables.query(await in_database(attachments.files_for, run, member), arguments)
 
 
 async def _search_web(arguments: search.Query) -> str:

@@ -6,15 +6,16 @@ repeated after a crash finds the files as it first did.
 
 import asyncio
 import re
-from collections.abc import Mapping
-from pathlib import PurePath
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path, PurePath
 
 from django.db.models import Count, Sum
 
 from orchestration.adapters import text_files
 from orchestration.adapters.disk import disk_problem
 from orchestration.adapters.fair_pool import FILE_WORK
-from orchestration.adapters.tools import files, writing
+from orchestration.adapters.tools import files, python, tables, writing
 from orchestration.engine.errors import ToolError
 from orchestration.engine.limits import MAX_TOOL_RESULT_CHARACTERS, MAX_WRITTEN_BYTES, MAX_WRITTEN_VERSIONS
 from orchestration.engine.ports import ToolResult
@@ -23,7 +24,9 @@ from orchestration.models import Attachment, Run
 
 from .. import database
 from ..database import in_database
-from .attachments import conversation_files, read_attachment
+from .attachments import conversation_files, files_for, read_attachment
+from .links import linked_file
+from .stored_files import distinct_name, is_table
 
 
 async def write_file(run: Run, member: Member, arguments: writing.NewFile) -> ToolResult:
@@ -40,15 +43,39 @@ async def edit_file(run: Run, member: Member, arguments: writing.Edit) -> ToolRe
 
 
 async def _write(run: Run, member: Member, name: str, text: str) -> ToolResult:
-    content = await asyncio.wrap_future(FILE_WORK.submit(run.owner_id, writing.file_bytes, name, text))
-    [saved] = await _saved(run, member, {name: content})
-    return ToolResult(text=f"Saved. Give the user this link: {_link(saved)}", files=(saved.ref,))
+    present = await in_database(list, Attachment.objects.filter(conversations=run.conversation_id))
+    missing: list[str] = []
+
+    def picture(address: str) -> Path | None:
+        if not (file := linked_file(address, None, present)):
+            missing.append(f"“{address}”")
+        return file.path if file else None
+
+    source = text if text_files.suffix_of(name) in writing.MADE_FROM_TEXT else ""
+    [saved] = await _saved(run, member, {name: partial(writing.file_bytes, name, text, picture)}, source)
+    gaps = f"\nIt lacks the picture {', '.join(missing)}: there is no such file." if missing else ""
+    return ToolResult(text=f"Saved. Give the user this link: {_link(saved)}{gaps}", files=(saved.ref,))
+
+
+async def run_python(run: Run, member: Member, arguments: python.Code) -> ToolResult:
+    def content(name: str, path: Path) -> bytes:
+        return text_files.guarded_bytes(name, path.read_bytes())
+
+    given = await in_database(files_for, run, member)
+    clean_tables = await tables.parquet_files(given) if "read_table" in arguments.code else {}
+    async with python.running(run.owner_id, given, clean_tables, arguments) as ran:
+        taken: set[str] = set()
+        written = {distinct_name(Attachment.tidy_name(name), taken): path for name, path in ran.written.items()}
+        saved = await _saved(run, member, {name: partial(content, name, path) for name, path in written.items()})
+    links = f"Saved for the user: {', '.join(map(_link, saved))}" if saved else ""
+    text = "\n\n".join(filter(None, [ran.output, links]))
+    return ToolResult(text=text, files=tuple(each.ref for each in saved), left_out=ran.left_out)
 
 
 async def keep_returned_file(run: Run, member: Member, name: str, content: bytes) -> ToolResult:
     """A file in a tool's result joins the conversation's, and the member sees it as it would an attachment."""
     try:
-        [saved] = await _saved(run, member, {Attachment.tidy_name(name): content})
+        [saved] = await _saved(run, member, {Attachment.tidy_name(name): lambda: content})
     except ToolError as error:
         lost = f"“{name}” was left out. {error}"
         return ToolResult(text=f"[{lost}]", left_out=(lost,))
@@ -66,16 +93,31 @@ def _link(attachment: Attachment) -> str:
     return f"[{label}]({attachment.get_absolute_url()})"
 
 
-async def _saved(run: Run, member: Member, contents: Mapping[str, bytes]) -> list[Attachment]:
+async def _saved(
+    run: Run, member: Member, contents: Mapping[str, Callable[[], bytes]], source: str = ""
+) -> list[Attachment]:
     """All of them, or none."""
     versions = [Attachment(name=name, written_by=member.name, made_in_id=run.conversation_id) for name in contents]
-    try:
+    if not versions:
+        return []
+
+    def store() -> None:
         for version, content in zip(versions, contents.values(), strict=True):
-            await asyncio.to_thread(version.store, [content])
-        await in_database(_keep, versions, run)
-    except BaseException as error:
+            version.store([content()])
+            if source:
+                version.path.with_name(text_files.SOURCE_FILE).write_bytes(source.encode(errors="replace"))
+
+    def erase(_: object) -> None:
         for version in versions:
             version.erase()
+
+    storing = FILE_WORK.submit(run.owner_id, store)
+    try:
+        await asyncio.wrap_future(storing)
+        await in_database(_keep, versions, run)
+    except BaseException as error:
+        # After a Stop, the thread may still be writing.
+        storing.add_done_callback(erase)
         if isinstance(error, OSError):
             raise ToolError(f"Nothing was saved. {disk_problem(error) or error.strerror}") from None
         raise
@@ -89,4 +131,4 @@ def _keep(versions: list[Attachment], run: Run) -> None:
         if made["count"] > MAX_WRITTEN_VERSIONS or made["size"] > MAX_WRITTEN_BYTES:
             limit = f"{MAX_WRITTEN_VERSIONS:,} versions or {MAX_WRITTEN_BYTES // 2**20:,} MB"
             raise ToolError(f"Nothing was saved: a conversation keeps at most {limit}. The user must start a new one.")
-        run.conversation.note_files(has_written_files=True)
+        run.conversation.note_files(has_written_files=True, has_tables=any(is_table(each.name) for each in versions))
