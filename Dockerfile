@@ -10,7 +10,10 @@ FROM node:26-slim AS node
 
 FROM python:3.15-slim
 # Most MCP servers are started with uvx, which came with uv above, or with npx. Node.js needs libatomic.
-RUN apt-get update && apt-get install --yes --no-install-recommends libatomic1 && rm -rf /var/lib/apt/lists/*
+# Python's sandbox needs libseccomp, and its charts need a font for Chinese, Japanese and Korean.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends libatomic1 libseccomp2 fonts-wqy-microhei \
+    && rm -rf /var/lib/apt/lists/*
 COPY --from=node /usr/local/bin/node /usr/local/bin/
 COPY --from=node /usr/local/lib/node_modules/npm /usr/local/lib/node_modules/npm
 RUN ln -s ../lib/node_modules/npm/bin/npm-cli.js /usr/local/bin/npm \

@@ -17,7 +17,7 @@ from landlockpy import AccessFS, Ruleset
 
 from .job import FILES, SCRATCH, TABLES, Caps
 
-_CORES, _OPEN_FILES = 4, 256
+_CORES = 4
 _CAPABILITY_VERSION_3 = 0x20080522
 
 _READ = AccessFS.READ_FILE | AccessFS.READ_DIR
@@ -37,6 +37,8 @@ _ALLOWED = (
 )
 # Landlock does not govern these, and libraries that copy files need them to succeed. They do nothing.
 _IGNORED = "chmod fchmod fchmodat utimensat"
+# For the same libraries, files have no extended attributes.
+_ABSENT = "listxattr llistxattr flistxattr"
 # A thread that shares its memory and its open files, so that `watch` sees all of both.
 _THREAD = 0x100 | 0x400 | 0x10000  # CLONE_VM, CLONE_FILES, CLONE_THREAD
 # Others, such as F_SETOWN, could send a signal.
@@ -70,7 +72,7 @@ def _cap_resources(caps: Caps) -> None:
     for kind, most in {
         resource.RLIMIT_AS: psutil.Process().memory_info().vms + caps.memory,
         resource.RLIMIT_FSIZE: caps.disk,
-        resource.RLIMIT_NOFILE: _OPEN_FILES,
+        resource.RLIMIT_NOFILE: caps.open_files,
         resource.RLIMIT_CORE: 0,
         # In case the worker, which watches the clock, is frozen.
         resource.RLIMIT_CPU: _CORES * int(caps.seconds + 2),
@@ -109,6 +111,8 @@ def _limit_system_calls() -> None:
         allow(name)
     for name in _IGNORED.split():
         calls.add_rule(seccomp.ERRNO(0), name)
+    for name in _ABSENT.split():
+        calls.add_rule(seccomp.ERRNO(errno.ENOTSUP), name)
     # Before Linux 6.2 Landlock does not govern truncation, so that must come with opening the file for writing.
     for name, flags in (("open", 1), ("openat", 2)):
         allow(name, bits(flags, os.O_TRUNC, 0))

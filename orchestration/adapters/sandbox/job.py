@@ -16,6 +16,7 @@ class Caps:
     disk: int = 256 * MB
     """Beyond the copies that it is given, as is `entries`."""
     entries: int = 1000
+    open_files: int = 256
     threads: int = 64
     output: int = 10 * MB
 
@@ -25,6 +26,7 @@ class Caps:
             "memory": f"{self.memory // MB:,} MB of memory",
             "disk": f"{self.disk // MB:,} MB of disk",
             "entries": f"{self.entries:,} files and folders",
+            "open_files": f"{self.open_files} open files",
             "threads": f"{self.threads} threads",
             "output": f"{self.output // MB} MB of printed output",
         }[cap]

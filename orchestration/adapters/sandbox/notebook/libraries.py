@@ -1,5 +1,6 @@
 """Loads and sets up the libraries once, in the fork server, so that no call waits for them."""
 
+import logging
 import mimetypes
 import warnings
 from contextlib import suppress
@@ -68,6 +69,8 @@ def _set_up_charts() -> None:
         }
     )
     warnings.filterwarnings("ignore", ".* is non-interactive")
+    # It would print a line for every label that gets another font than it asked for.
+    logging.getLogger(font_manager.__name__).setLevel(logging.ERROR)
 
 
 def _set_up_pdf() -> None:

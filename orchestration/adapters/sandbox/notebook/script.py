@@ -27,6 +27,7 @@ from .tables import read_table
 
 _NAME = "<code>"
 _FRAMES, _MESSAGE_CHARACTERS, _LINE_CHARACTERS = 4, 2000, 200
+_CAP_OF = {errno.ENOMEM: "memory", errno.EFBIG: "disk", errno.EMFILE: "open_files"}
 
 
 def prepare(scratch: Path, caps: Caps) -> None:
@@ -94,16 +95,17 @@ def _traceback(error: BaseException, code: str) -> str:
     lines = dict(enumerate(code.split("\n"), 1))
     own = [number for frame, number in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == _NAME]
     places = [f"Line {number}: {lines.get(number, '').strip()[:_LINE_CHARACTERS]}" for number in own[-_FRAMES:]]
-    said = "".join(traceback.TracebackException.from_exception(error).format_exception_only())
+    # To word a failed import Python would list folders that cannot be read from here.
+    plain = isinstance(error, ImportError)
+    said = f"{type(error).__name__}: {error}" if plain else "".join(traceback.format_exception_only(error))
     return "\n".join([*places, said.rstrip()[:_MESSAGE_CHARACTERS]])
 
 
 def _advice(error: BaseException, files: list[str], caps: Caps) -> str:
-    number = getattr(error, "errno", None)
-    if isinstance(error, MemoryError) or number == errno.ENOMEM:
-        return caps.passed("memory")
-    if number == errno.EFBIG:
-        return caps.passed("disk")
+    if cap := "memory" if isinstance(error, MemoryError) else _CAP_OF.get(getattr(error, "errno", 0)):
+        return caps.passed(cap)
+    if "can't start new thread" in repr(error):
+        return caps.passed("threads")
     if isinstance(error, ImportError):
         return "Nothing can be installed. Use pandas, numpy, matplotlib, openpyxl, docx, pptx, reportlab or duckdb."
     if isinstance(error, PermissionError) or type(error).__module__ in ("socket", "urllib.error"):
