@@ -17,7 +17,7 @@ from .measuring import now
 from .recording import record
 from .suite import Part, Suite
 
-SUITES = ("chats", "footprint", "magentic", "cluster", "fairness", "features", "wide")
+SUITES = ("chats", "footprint", "magentic", "cluster", "fairness", "features", "code", "wide")
 
 
 def _parser() -> argparse.ArgumentParser:

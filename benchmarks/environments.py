@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import sysconfig
+from importlib.metadata import version
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -11,6 +12,7 @@ from platformdirs import user_cache_path
 CHECKOUT = Path(__file__).parents[1]
 PEERS = {
     "studio": ("autogenstudio==0.4.2.2",),
+    "autogen": ("autogen-ext==0.7.5", f"pandas=={version('pandas')}", f"matplotlib=={version('matplotlib')}"),
     "framework": (
         "agent-framework-core==1.26.0",
         "agent-framework-openai==1.18.2",
