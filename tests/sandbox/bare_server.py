@@ -11,7 +11,7 @@ def run(code, tables, caps):
         sys.stdout.flush()
 
 
-libraries = SimpleNamespace(load=lambda: None, folders=set)
+libraries = SimpleNamespace(load=lambda: None, folders=list)
 script = SimpleNamespace(prepare=lambda scratch, caps: None, run=run)
 sys.modules["orchestration.adapters.sandbox.notebook"] = SimpleNamespace(libraries=libraries, script=script)
 

@@ -16,7 +16,7 @@ from orchestration.adapters import sandbox
 from orchestration.adapters.sandbox import client
 from orchestration.adapters.sandbox.job import MB
 
-from .calls import FOREVER, failure, needs_a_sandbox, run, started, until
+from .calls import FOREVER, children, failure, needs_a_sandbox, run, started, until
 
 pytestmark = needs_a_sandbox
 CHECKOUT = Path(__file__).parents[2]
@@ -140,9 +140,10 @@ async def test_it_inherits_no_variable_and_no_open_file(own_server, monkeypatch)
     assert (await run(code)).output == "False [0, 1, 2, 3]"
 
 
-async def test_it_cannot_see_another_call():
+async def test_a_call_has_no_capabilities_and_is_hidden_from_another():
     other = asyncio.create_task(run(FOREVER, owner=2))
     [theirs] = await until(lambda: started(client.server().home))
+    assert "CapPrm:\t0000000000000000" in Path(f"/proc/{children()[0].pid}/status").read_text()
     await refused(f"open({str(theirs)!r})")
     other.cancel()
     await asyncio.wait([other])
@@ -159,7 +160,7 @@ async def test_secrets_among_the_libraries_stay_hidden(own_server, monkeypatch, 
         (tmp_path / name).write_text(name)
     (tmp_path / "link").symlink_to(tmp_path / "deep" / "data")
     monkeypatch.setattr(client, "PRIVATE", {tmp_path / "deep" / "data", tmp_path / "settings.env"})
-    own_server(f"libraries.folders = lambda: [{str(tmp_path)!r}]")
+    own_server(f"libraries.folders = lambda: [guard.Path({str(tmp_path)!r})]")
     for name in ("library/code.py", "deep/beside.py"):
         assert (await run(f"print(open('{tmp_path}/{name}').read())")).output == name
     for name in ("deep/data/key", "link/key", "settings.env", ".env"):

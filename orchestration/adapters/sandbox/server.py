@@ -31,10 +31,10 @@ _REPORT = 3
 
 def _readable(private: Sequence[str]) -> list[Path]:
     """Python's libraries. Not all of `sys.path`, which holds the checkout, and none of the system's programs."""
-    installed = (Path(os.__file__).parent, *site.getsitepackages(), *libraries.folders())
-    roots = {Path(root).resolve() for root in (*installed, *_SYSTEM_DATA)}
+    installed = [Path(os.__file__).parent, *libraries.folders(), *map(Path, site.getsitepackages())]
+    roots = {root.resolve() for root in (*installed, *map(Path, _SYSTEM_DATA))}
     beside = (path for root in roots if (path := root / ".env").exists())
-    return list(guard.without({Path(path).resolve() for path in (*private, *beside)}, roots))
+    return list(guard.without({path.resolve() for path in (*map(Path, private), *beside)}, roots))
 
 
 def _child(server: int, folder_fd: int, report_fd: int, readable: Sequence[Path]) -> None:

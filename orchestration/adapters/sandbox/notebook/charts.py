@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
+from matplotlib.backend_bases import DrawEvent
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
@@ -27,7 +28,12 @@ def show(*_: Any, **__: Any) -> None:
 
 def note_saving(figure: Figure) -> None:
     """A hook of pyplot's, so that it also works once the code has chosen another backend."""
-    figure.canvas.mpl_connect("draw_event", lambda event: event.canvas.is_saving() and _saved.add(figure))
+
+    def drawn(event: DrawEvent) -> None:
+        if event.canvas.is_saving():
+            _saved.add(figure)
+
+    figure.canvas.mpl_connect("draw_event", drawn)
 
 
 def save_the_rest(folder: Path) -> None:
