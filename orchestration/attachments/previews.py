@@ -30,6 +30,7 @@ _OPENING_BYTES = 4 * _TABLE_CHARACTERS
 _FOR_THE_READERS = (".html", ".htm", ".xhtml", ".mht", ".mhtml", ".eml", ".mbox")
 _SHEET = re.compile(r"(?:\A|\n\n)\[Sheet (.*)\]\n")
 _NOTES = re.compile(r"\[[^\n]*(?::| left out)[^\n]*\]")
+_PAGE_NUMBER = re.compile(r"\n\n\[In the footer of the pages\]\n\d+\Z")
 _PICTURE_LEFT_OUT = re.compile(r"\[(?:Small p|P)icture left out")
 
 
@@ -118,6 +119,7 @@ def _as_read(user: User, file: Attachment, sheet: int = 1, as_text: bool = False
     has_pictures = _PICTURE_LEFT_OUT.search(text, 0, MOST_CHARACTERS) or "picture" in reading.problem
     if has_pictures and not as_text and (illustrated := _drawn(user, file, illustrations.TEXT)):
         text = illustrated.read_text(encoding="utf-8")
+    text = _PAGE_NUMBER.sub("", text)
     return _shortened("text" if as_text else "document", text) if text else Preview("nothing", remark=reading.problem)
 
 

@@ -6,13 +6,14 @@ from pathlib import PurePath
 from typing import Any
 
 from django import template
+from django.urls import reverse
 from django.utils.safestring import SafeString, mark_safe
 
 from orchestration.attachments.downloads import is_picture
 from orchestration.models import Run
 from orchestration.web import markdown
 from orchestration.web.chat.transcript.run_view import RunView
-from orchestration.web.files import replies
+from orchestration.web.files import grids, replies
 from orchestration.web.markdown.files import may_link
 lazy from orchestration.web.markdown import code
 
@@ -20,6 +21,7 @@ from .ui import icon
 
 register = template.Library()
 register.filter(is_picture)
+register.filter(grids.leading_table)
 
 # Comparing is quadratic in the lines, and a transcript is drawn while other viewers wait.
 MOST_LINES_COMPARED = 200
@@ -32,11 +34,16 @@ _LINE_KINDS = {"+": "ins", "-": "del", "@": "gap", "\\": "gap"}
 def reply(text: str, run: RunView | str = "", run_id: int | None = None, seq: int | None = None) -> SafeString:
     """In a transcript the `run` is at hand; elsewhere give its id. With its event's `seq`, its tables download."""
     if isinstance(run, RunView):
-        return replies.reply_html(text, run.run, run.snapshot.files)
+        table_url = _table_url(run.run.conversation_id, seq) if seq and "|" in text else ""
+        return replies.reply_html(text, run.run, run.snapshot.files, table_url)
     stored = Run.objects.filter(pk=run_id).first() if may_link(text) else None
     return (
         replies.reply_html(text, stored, replies.files_of(stored.conversation_id)) if stored else markdown.render(text)
     )
+
+
+def _table_url(conversation_id: int, seq: int) -> str:
+    return reverse("exports:table", args=[conversation_id, seq, 0, "csv"]).replace("0.csv", "{number}.{kind}")
 
 
 @register.filter

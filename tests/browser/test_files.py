@@ -1,6 +1,7 @@
 import io
 from unicodedata import normalize
 
+import docx
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
@@ -29,6 +30,11 @@ def test_charts_show_and_print_and_nothing_in_a_file_runs(site, provider, open_p
     expect(page.locator(".result img")).to_have_count(2)
     expect(page.locator(".result")).to_contain_text("Lost (this file does not exist)")
     assert_same_after_reload(page)
+
+    table, word = (page.locator(".result").get_by_role("link", name=name) for name in ("table 1 as CSV", "as Word"))
+    assert page.request.get(table.get_attribute("href")).body().decode("utf-8-sig").split() == ["Region", "North"]
+    document = docx.Document(io.BytesIO(page.request.get(word.get_attribute("href")).body()))
+    assert document.tables[0].cell(1, 0).text == "North"
 
     page.evaluate("window.print = () => (document.title = 'Printed')")
     page.locator(".result").get_by_role("button", name="Print").click()

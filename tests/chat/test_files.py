@@ -160,3 +160,11 @@ def test_the_zip_has_the_current_files_under_names_that_unpack_anywhere(put, api
 def test_a_tool_call_shows_its_code_or_its_change(tool, arguments, selector, expected):
     block = Block("id", "blocks/tool", context={"tool": tool, "arguments": json.dumps(arguments)})
     assert texts(BeautifulSoup(block.html(), "lxml"), selector) == expected
+
+
+def test_a_querys_result_is_a_table_and_its_remarks_stay_text():
+    result = 'region,total\n"North,\neast",5.10\n(Only the first row. Group, or filter, for more.)\n\nMind, this.'
+    context = {"tool": "query_tables", "arguments": "{}", "outcome": "ok", "result": result}
+    page = BeautifulSoup(Block("id", "blocks/tool", context=context).html(), "lxml")
+    assert texts(page, "td") == ["region", "total", "North,\neast", "5.10"]
+    assert texts(page, "pre")[-1] == result[result.index("(") :]

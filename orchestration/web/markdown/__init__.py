@@ -16,7 +16,7 @@ lazy from . import links, parser
 def render_linked(text: str, find: Callable[[str], FileLink | None], table_url: str = "") -> SafeString:
     """`find` gives the file that an address means. `table_url` downloads a table, given its `number` and `kind`."""
     files = {address: find(address) for address, _ in file_targets(text)}
-    return render(text, json.dumps(files), table_url if "|" in text else "")
+    return render(text, json.dumps(files), table_url)
 
 
 def file_targets(text: str) -> list[tuple[str, bool]]:
