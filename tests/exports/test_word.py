@@ -110,6 +110,10 @@ def test_formulas_become_equations_or_stay_as_their_source():
     assert document.paragraphs[1].text == r"\foo{x} and \def\a{\a\a}\a"
 
 
+def test_a_displayed_formula_has_a_line_of_its_own():
+    assert opened("So:\n$$a=b$$\nwhere $a$ is small").paragraphs[0].text == "So:\n\nwhere  is small"
+
+
 def test_text_from_the_right_keeps_its_direction():
     document = opened("שלום Acme Inc, מה נשמע?\n\nThe word שלום is short.\n\n|שם|סכום|\n|-|-|\n|א|-5|")
     directions = [[(run.text, bool(run.font.rtl)) for run in each.runs] for each in document.paragraphs[:2]]

@@ -73,13 +73,22 @@ def _fill(sheet: Worksheet, rows: Rows) -> None:
             column.append(text)
     values = values_in(columns)
     _lay_out(sheet, [[*header[index : index + 1], *column] for index, column in enumerate(columns)])
-    sheet.append([_heading(sheet, text, any(column)) for text, column in zip(header, values, strict=False)])
+    _append(
+        sheet, 1, header, [_heading(sheet, text, any(column)) for text, column in zip(header, values, strict=False)]
+    )
     unwritten = [iter(column) for column in values]
     for number, row in enumerate(body, 2):
+        cells = [_cell(sheet, text, next(column)) for text, column in zip(row, unwritten, strict=False)]
+        _append(sheet, number, row, cells)
+
+
+def _append(sheet: Worksheet, number: int, texts: Sequence[str], cells: Sequence[Cell | None]) -> None:
+    if (lines := max(map(_lines, texts), default=1)) > 1:
         # LibreOffice does not make a row higher by itself.
-        if (lines := max(map(_lines, row), default=1)) > 1:
-            sheet.row_dimensions[number].height = min(15 * lines, _HIGHEST)
-        sheet.append([_cell(sheet, text, next(column)) for text, column in zip(row, unwritten, strict=False)])
+        sheet.row_dimensions[number].height = min(15 * lines, _HIGHEST)
+        for cell in filter(None, cells):
+            cell.alignment = Alignment(horizontal=cell.alignment.horizontal, vertical="top", wrap_text=True)
+    sheet.append(cells)
 
 
 def _lay_out(sheet: Worksheet, columns: list[list[str]]) -> None:
@@ -96,7 +105,7 @@ def _heading(sheet: Worksheet, text: str, over_values: bool) -> Cell:
     cell = _text_cell(sheet, text)
     cell.font = Font(name="Calibri", size=11, bold=True)
     cell.fill = PatternFill("solid", fgColor="E8EDF3")
-    cell.alignment = Alignment(horizontal="right" if over_values else None, wrap_text=True)
+    cell.alignment = Alignment(horizontal="right" if over_values else None)
     return cell
 
 
@@ -114,8 +123,6 @@ def _text_cell(sheet: Worksheet, text: str) -> Cell:
     if not text[:1].isalpha():
         # As if typed after an apostrophe, so that it is still text once someone has edited it.
         cell.quotePrefix = True
-    if _lines(text) > 1:
-        cell.alignment = Alignment(wrap_text=True)
     return cell
 
 

@@ -10,6 +10,7 @@ lazy from latex2mathml.converter import convert_to_element
 from .runs import runs, xml_text
 
 LONGEST = 5_000
+_MOST_CELLS = 500
 # A macro can expand without end.
 _MACRO = re.compile(r"\\(?:[gex]?def|let|(?:re)?new[a-z]+|Declare)")
 # The converter lines up the columns of align*, and takes the "&" of these for text.
@@ -89,6 +90,8 @@ def _bracketed(opener: str, nodes: list[Element], closer: str) -> str:
 
 def _matrix(table: Element) -> str:
     columns = max(map(len, table))
+    if columns * len(table) > _MOST_CELLS:
+        raise ValueError("No page holds such a matrix.")
     blank = _run(" ", "<m:nor/>")
     rows = ([*map(_converted, row), *[""] * (columns - len(row))] for row in table)
     cells = ("".join(f"<m:e>{cell or blank}</m:e>" for cell in row) for row in rows)

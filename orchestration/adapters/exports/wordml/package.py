@@ -68,8 +68,8 @@ class Package:
                 + f'<Relationship Id="core" Type="{_SCHEMAS}/package/2006/relationships/metadata/core-properties" '
                 'Target="docProps/core.xml"/>'
             ),
-            "docProps/core.xml": f'<coreProperties xmlns="{_SCHEMAS}/package/2006/metadata/core-properties">'
-            f'<title xmlns="http://purl.org/dc/elements/1.1/">{escape(title[:255])}</title></coreProperties>',
+            "docProps/core.xml": f'<cp:coreProperties xmlns:cp="{_SCHEMAS}/package/2006/metadata/core-properties" '
+            f'xmlns:dc="http://purl.org/dc/elements/1.1/"><dc:title>{escape(title[:255])}</dc:title></cp:coreProperties>',
             "word/document.xml": _part("document", f"<w:body>{body}{_SECTION}</w:body>"),
             "word/_rels/document.xml.rels": _relationships(
                 "".join(_relation(name, name, f"{name}.xml") for name in _PARTS) + used

@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
 from urllib.parse import unquote
 from zlib import crc32
@@ -36,7 +36,7 @@ class Spans:
         xml: list[str] = []
         looks: Counter[str] = Counter()
         links: list[tuple[str, int]] = []
-        for span in spans:
+        for span in _with_own_lines(spans):
             if span.type == "link_open":
                 links.append((str(span.attrGet("href")), len(xml)))
             elif span.type == "link_close":
@@ -98,6 +98,15 @@ class Spans:
         name = "" if address.startswith("data:") or (is_link and image.content) else unquote(address)
         mark = left_out(f"Picture left out: {', '.join(filter(None, [image.content, name]))}".removesuffix(": "))
         return self.link(address, mark) if is_link else mark
+
+
+def _with_own_lines(spans: Sequence[Token]) -> Iterator[Token]:
+    """A displayed formula shares its line with nothing."""
+    yield from spans[:1]
+    for pair in pairwise(spans):
+        if any(span.meta.get("display") for span in pair) and not any(span.type.endswith("break") for span in pair):
+            yield Token("hardbreak", "", 0)
+        yield pair[1]
 
 
 def bookmark_name(heading: str) -> str:

@@ -46,12 +46,26 @@
   </w:style>
   <w:style w:type="paragraph" w:styleId="Quote">
     <w:name w:val="Quote"/><w:basedOn w:val="BodyText"/><w:qFormat/>
-    <w:pPr><w:shd w:val="clear" w:color="auto" w:fill="EEF3F9"/></w:pPr>
+    <w:pPr>
+      <w:pBdr>
+        <w:top w:val="single" w:sz="4" w:space="4" w:color="EEF3F9"/>
+        <w:left w:val="single" w:sz="4" w:space="4" w:color="EEF3F9"/>
+        <w:bottom w:val="single" w:sz="4" w:space="4" w:color="EEF3F9"/>
+        <w:right w:val="single" w:sz="4" w:space="4" w:color="EEF3F9"/>
+      </w:pBdr>
+      <w:shd w:val="clear" w:color="auto" w:fill="EEF3F9"/></w:pPr>
     <w:rPr><w:color w:val="444B55"/></w:rPr>
   </w:style>
   <w:style w:type="paragraph" w:customStyle="1" w:styleId="Code">
     <w:name w:val="Code"/><w:basedOn w:val="Normal"/><w:qFormat/>
-    <w:pPr><w:shd w:val="clear" w:color="auto" w:fill="F3F4F6"/><w:spacing w:before="120" w:after="120"/></w:pPr>
+    <w:pPr>
+      <w:pBdr>
+        <w:top w:val="single" w:sz="4" w:space="4" w:color="F3F4F6"/>
+        <w:left w:val="single" w:sz="4" w:space="4" w:color="F3F4F6"/>
+        <w:bottom w:val="single" w:sz="4" w:space="4" w:color="F3F4F6"/>
+        <w:right w:val="single" w:sz="4" w:space="4" w:color="F3F4F6"/>
+      </w:pBdr>
+      <w:shd w:val="clear" w:color="auto" w:fill="F3F4F6"/><w:spacing w:before="120" w:after="120"/></w:pPr>
     <w:rPr><w:rFonts w:ascii="Consolas" w:hAnsi="Consolas"/><w:noProof/><w:sz w:val="18"/><w:szCs w:val="18"/></w:rPr>
   </w:style>
   <w:style w:type="paragraph" w:customStyle="1" w:styleId="Figure">

@@ -33,6 +33,9 @@ def table(block: Block, indent: int, room: int, write: CellWriter) -> Iterator[s
     style = next((style for style in _LETTERS if _least(columns, style) <= room), "TableTextSmall")
     for band in _bands(columns, style, room):
         widths = _widths(band, style, room)
+        if block.from_right:
+            # LibreOffice would put a narrower one on the left.
+            widths = [each * max(room, sum(widths)) // sum(widths) for each in widths]
         rows = (_row(band, index, widths, style, write) for index in range(len(band[0].cells)))
         yield (
             f'<w:tbl><w:tblPr><w:tblStyle w:val="Table"/>{"<w:bidiVisual/>" if block.from_right else ""}'
