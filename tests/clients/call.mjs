@@ -29,13 +29,13 @@ async function langchain(task, { responses, stream, timeout, schema }) {
   return (await Array.fromAsync(await chat.stream(task), (chunk) => chunk.text)).join("");
 }
 
-async function tool(sdk, task, { timeout }) {
+async function tool(sdk, task, { timeout, files }) {
   const client = new sdk.Client({ name: "trial", version: "1" });
   const requestInit = { headers: { Authorization: `Bearer ${apiKey}` } };
   await client.connect(new sdk.StreamableHTTPClientTransport(new URL(`${url}/mcp`), { requestInit }));
   const { name } = (await client.listTools()).tools[0];
   const options = sdk === mcp1 ? [undefined, { timeout }] : [{ timeout }];
-  let given = { task };
+  let given = files ? { task, files: [{ name: "sales.csv", content: "Region\nNorthland\n" }] } : { task };
   try {
     for (let calls = 0; calls < 5; calls++) {
       // As a model would: after a time-out it asks again, and given a run_id it uses that.
@@ -45,6 +45,7 @@ async function tool(sdk, task, { timeout }) {
       if (!result) continue;
       const { run_id, status } = result.structuredContent;
       if (status === "failed") throw new Error(result.content[0].text);
+      if (files) return (await client.readResource({ uri: result.content.at(-1).uri })).contents[0].text;
       if (!result.isError) return result.content[0].text;
       given = { task: "", run_id };
     }

@@ -12,7 +12,7 @@ import openai
 import pytest
 
 from tests.integrations.calling import make_team, openai_client
-from tests.support.provider import Gate, fails, says
+from tests.support.provider import Gate, calls, fails, says
 
 FOLDER = os.environ.get("TEAMSITE_TEST_CLIENTS")
 pytestmark = pytest.mark.skipif(not FOLDER, reason="Set TEAMSITE_TEST_CLIENTS, as docs/integrations.md describes.")
@@ -44,8 +44,7 @@ def folder():
     return folder
 
 
-def from_node(site, model, folder):
-    tasks = [task for task in TASKS if "python" not in task]
+def from_node(site, model, folder, tasks):
     given = json.dumps({"url": site.url, "token": site.token, "model": model, "tasks": tasks})
     return json.loads(subprocess.check_output(["node", "call.mjs", given], cwd=folder, timeout=400))
 
@@ -77,9 +76,9 @@ def test_each_client_learns_how_its_run_ended_and_pays_once(folder, site, provid
     provider.always(reply)
     model = str(make_team(site, provider, published=True)["id"])
     with ThreadPoolExecutor(len(TASKS)) as threads:
-        calls = [threads.submit(from_python, site, model, task) for task in TASKS if "python" in task]
-        calls.append(threads.submit(from_node, site, model, folder))
-    outcomes = {task: outcome for call in calls for task, outcome in call.result().items()}
+        sent = [threads.submit(from_python, site, model, task) for task in TASKS if "python" in task]
+        sent.append(threads.submit(from_node, site, model, folder, [task for task in TASKS if "python" not in task]))
+    outcomes = {task: outcome for call in sent for task, outcome in call.result().items()}
 
     def is_right(task):
         outcome, expected = outcomes.get(task, ""), EXPECTED[task.split()[0]]
@@ -89,3 +88,15 @@ def test_each_client_learns_how_its_run_ended_and_pays_once(folder, site, provid
     conversations = site.api.get("/conversations", params={"limit": 100}).json()["items"]
     assert sorted(each["title"] for each in conversations) == sorted(TASKS)
     assert len(provider.requests) == len(TASKS)
+
+
+def test_each_client_gets_the_runs_files(folder, site, provider):
+    model = str(make_team(site, provider, {"name": "Ana", "tools": ["write_file"]}, published=True)["id"])
+    write = calls("write_file", name="sums.csv", content="Sum\n42\n")
+    provider.always(lambda request: RESULT if "Saved" in request.text else write)
+    tools = ["quick mcp1 files", "quick mcp2 files"]
+    models = [f"quick {client} {api} stream" for client in ("openai", "langchain") for api in ("chat", "responses")]
+    outcomes = from_node(site, model, folder, tools + models)
+    assert [outcomes[task] for task in tools] == ["Sum\n42\n"] * 2
+    assert sum("Northland" in request.text for request in provider.requests) == 4
+    assert [task for task in models if f"[sums.csv]({site.url}/files/" not in outcomes[task]] == []
