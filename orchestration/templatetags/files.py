@@ -36,7 +36,7 @@ def reply(text: str, run: RunView | str = "", run_id: int | None = None, seq: in
     if isinstance(run, RunView):
         table_url = _table_url(run.run.conversation_id, seq) if seq and "|" in text else ""
         return replies.reply_html(text, run.run, run.snapshot.files, table_url)
-    stored = Run.objects.filter(pk=run_id).first() if may_link(text) else None
+    stored = Run.objects.filter(pk=run_id).first() if run_id and may_link(text) else None
     return (
         replies.reply_html(text, stored, replies.files_of(stored.conversation_id)) if stored else markdown.render(text)
     )

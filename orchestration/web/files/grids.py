@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from html import escape
+from itertools import count
 
 from django.utils.safestring import SafeString, mark_safe
 
@@ -12,8 +13,9 @@ _LONGEST_RESULT = 30_000
 
 
 def grid(rows: list[list[str]], first: int = 1) -> SafeString:
-    """Each row under its number."""
-    return mark_safe("".join(_row(number, cells) for number, cells in enumerate(rows, first)))
+    """Each row under its number. A heading stands to the right if a figure is below it."""
+    aligned_by = [*rows[1:2], *rows[1:]] or rows
+    return mark_safe("".join(map(_row, count(first), rows, aligned_by)))
 
 
 def leading_table(result: str) -> tuple[SafeString, str]:
@@ -30,6 +32,7 @@ def leading_table(result: str) -> tuple[SafeString, str]:
     return (grid(rows, 0), result[end:].strip()) if rows and len(rows[0]) > 1 else (mark_safe(""), result)
 
 
-def _row(number: int, cells: list[str]) -> str:
-    drawn = (f"<td{' class="num"' if _FIGURE.fullmatch(cell) else ''}>{escape(cell)}</td>" for cell in cells)
+def _row(number: int, cells: list[str], aligned_by: list[str]) -> str:
+    starts = ('<td class="num">' if _FIGURE.fullmatch(cell) else "<td>" for cell in aligned_by)
+    drawn = (f"{start}{escape(cell)}</td>" for start, cell in zip(starts, cells, strict=True))
     return f'<tr><th scope="row">{number or "#"}</th>{"".join(drawn)}</tr>'

@@ -21,7 +21,7 @@ def render_linked(text: str, find: Callable[[str], FileLink | None], table_url: 
 
 def file_targets(text: str) -> list[tuple[str, bool]]:
     """Each address that can only mean a file, and whether it is a picture's."""
-    return json.loads(_file_targets(text)) if may_link(text) else []  # type: ignore[no-any-return]
+    return json.loads(_file_targets(text)) if may_link(text) else []
 
 
 def _render(text: str, found: str = "{}", table_url: str = "") -> SafeString:

@@ -36,7 +36,7 @@ def _address(token: Token) -> str:
 
 
 def _file(token: Token, env: EnvType) -> FileLink | None:
-    return env["files"].get(_address(token))  # type: ignore[no-any-return]
+    return env["files"].get(_address(token))
 
 
 def _tags(token: Token, env: EnvType) -> tuple[str, str]:
