@@ -112,7 +112,8 @@ async def test_a_result_collected_later_shows_small_pictures_and_states_the_limi
             run.save(update_fields=["files"])
 
     settings.MEDIA_ROOT = site.data_dir / "files"
-    async with mcp_client(site) as client:
+    # In this mode, the server streams whatever it is not told to send whole.
+    async with mcp_client(site, mode="legacy") as client:
         pk = (await client.call_tool(tool, {"task": "Go"})).structured_content["run_id"]
         await asyncio.to_thread(add_files, pk)
         _, picture, *links = (await client.call_tool(tool, {"task": "", "run_id": pk})).content
