@@ -60,6 +60,10 @@ def test_the_table_is_found(read, text, table, told):
         ("Shell,a,1/BP,c,2/Total,b,5", "1 2 5", "Counted as data"),
         ("Aldi,a,1/Total Wine,b,5/Lidl,Colgate Total,2/Spar,c,4", "1 5 2 4", ""),
         ("N,a,1/N,b,1/,c,2/S,a,5/S,b,6", "1 1 2 5 6", "row 4"),
+        ("Ana,a,1/Bo,b,2/Max,,3", "1 2 3", ""),
+        ("N,a,1/N,b,2/S,a,4/Allt,allt,7", "1 2 4 7", "The last row, 5, is the sum of the others"),
+        ("N,a,1/N,b,2/S,a,4//Tax rate,,20", "1 2 4 20", "totals or notes: row 6 “Tax rate | 20”"),
+        ("N,a,10/N,b,20/Subtotal,,30/VAT,,6/Total,,36", "10 20 6", "totals or notes: row 5 “VAT | 6”"),
     ],
 )
 def test_totals_are_set_aside_and_data_that_resembles_them_is_not(read, rows, amounts, told):

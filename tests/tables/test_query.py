@@ -90,8 +90,8 @@ async def test_an_error_lists_the_tables_and_why_a_file_gives_none(sales, tmp_pa
 
     assert '"price" not found' in str(error.value)
     assert 'Table "Sales 2026" (3 rows): "Region" VARCHAR, "Day" DATE, "Amount" DECIMAL(18,2)' in str(error.value)
-    assert '“broken.csv” is not a table. A quote (") in line 2 is not closed' in str(error.value)
-    assert "“gone.csv” is not a table. It is no longer stored." in str(error.value)
+    assert '“broken.csv”: A quote (") in line 2 is not closed' in str(error.value)
+    assert "“gone.csv”: It is no longer stored." in str(error.value)
     assert await tables.describe([broken], broken) is None
     assert (await ask([sales], "show tables;")).startswith('Table "Sales 2026" (3 rows): "Region" VARCHAR')
 

@@ -45,6 +45,10 @@ def connect(megabytes: int) -> Database:
     return database
 
 
+def one_row(database: Database, sql: str) -> tuple:
+    return database.execute(sql).fetchall()[0]
+
+
 def shown(value: object) -> str:
     match value:
         case None:

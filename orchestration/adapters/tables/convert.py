@@ -8,11 +8,13 @@ import duckdb
 
 from ..documents.formats import extract
 from ..documents.reading import Source, Unreadable
-from . import columns, grid, layout
+from . import columns, grid, layout, totals
 from .child import Database, serve, shown
 from .table import Conversion, Table, literal, quoted, shortened
 
 _FIRST_ROWS = 3
+_NUMBER_TYPES = ("BIGINT", "DECIMAL", "DOUBLE")
+_NO_MEMORY = "It needs over the limit of memory. Split it up."
 
 
 def convert(database: Database, data: bytes, folder: Path, *, may_be_prose: bool = False) -> Conversion:
@@ -26,12 +28,18 @@ def convert(database: Database, data: bytes, folder: Path, *, may_be_prose: bool
             raise Unreadable("It is neither delimited text nor a workbook. Save it as .xlsx or .csv.")
         if may_be_prose and not grids[0].is_regular:
             return Conversion()
-        tables = [_table(database, each, folder / f"table-{n}.parquet", may_be_prose) for n, each in enumerate(grids)]
     except Unreadable as problem:
         return Conversion(problem="" if may_be_prose else str(problem))
-    except MemoryError, duckdb.OutOfMemoryException:
-        return Conversion(problem="It needs over the limit of memory. Split it up.")
-    return Conversion([table for table in tables if table])
+    except MemoryError:
+        return Conversion(problem=_NO_MEMORY)
+    tables, problems = [], []
+    for number, each in enumerate(grids):
+        try:
+            tables.append(_table(database, each, folder / f"table-{number}.parquet", may_be_prose))
+        except (Unreadable, MemoryError, duckdb.OutOfMemoryException) as error:
+            why = str(error) if isinstance(error, Unreadable) else _NO_MEMORY
+            problems.append(f"Sheet “{each.sheet}” is left out. {why}" if each.sheet else why)
+    return Conversion([table for table in tables if table], " ".join(problems[:3]))
 
 
 def _table(database: Database, source: grid.Grid, target: Path, may_be_prose: bool) -> Table | None:
@@ -41,6 +49,8 @@ def _table(database: Database, source: grid.Grid, target: Path, may_be_prose: bo
     if not found or (may_be_prose and not _looks_meant(source, found)):
         return None
     typed = columns.typed(database, found, source.known_points)
+    amounts = [f"c{at}" for at, each in zip(found.names, typed, strict=True) if each.type.startswith(_NUMBER_TYPES)]
+    found.warnings = found.warnings or totals.last_row_warning(database, amounts)
     rows = f"SELECT {', '.join(f'c{at} AS {quoted(name)}' for at, name in found.names.items())} FROM grid"
     ((count,),) = database.execute(f"COPY ({rows}) TO {literal(str(target))} (FORMAT parquet)").fetchall()
     first = database.execute(f"{rows} LIMIT {_FIRST_ROWS}").fetchall()

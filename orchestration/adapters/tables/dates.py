@@ -5,11 +5,8 @@ from collections.abc import Sequence
 
 from .table import literal
 
-DAY_FIRST, MONTH_FIRST = "day first", "month first"
+DAY_FIRST, MONTH_FIRST = "the day first", "the month first"
 ISO = r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?(?:Z| UTC|[-+][0-9:]{2,5})?)?"
-
-ROUGHLY = r"[0-9][^0-9]+[0-9]+[^0-9]+[0-9]|[0-9].*\pL{3}.*[0-9]|\pL{3}.*[0-9][^0-9]+[0-9]"
-"""For DuckDB, to pass over quickly what cannot be a date."""
 
 # English, German, French, Spanish, Italian, Portuguese and Dutch.
 _MONTHS = (

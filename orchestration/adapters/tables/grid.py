@@ -21,7 +21,7 @@ type Row = tuple[int, list[str]]
 
 _DELIMITERS = "\t;|,"
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
-_INVISIBLE = re.compile("[\0\ufeff\u200b\x1a]|\x1b\\[[0-9;]*m")
+_INVISIBLE = "\0\ufeff\u200b\x1a\x1b"
 _SAMPLE_ROWS = 200
 
 
@@ -43,7 +43,9 @@ def is_value(cell: str) -> bool:
 
 
 def _tidied(text: str) -> str:
-    return unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    if any(mark in text for mark in _INVISIBLE):
+        text = re.sub(f"\x1b\\[[0-9;]*m|[{_INVISIBLE}]", "", text)
+    return unicodedata.normalize("NFC", text)
 
 
 def of_text(text: str) -> Grid:

@@ -10,7 +10,7 @@ from pathlib import Path
 from ..documents.reading import Unreadable
 from . import header as headers
 from . import totals
-from .child import Database
+from .child import Database, one_row
 from .grid import Grid, Row, is_value
 from .table import MAX_COLUMNS, counted, listed, literal, shortened
 
@@ -40,7 +40,7 @@ def load(database: Database, grid: Grid, scratch: Path) -> Layout | None:
     _set_aside(
         database, layout.notes, "Notes or headings, not counted as rows", _notes(database, lone, header, expected)
     )
-    counts = database.execute(f"SELECT {', '.join(f'count(c{at})' for at in range(width))} FROM grid").fetchall()[0]
+    counts = one_row(database, f"SELECT {', '.join(f'count(c{at})' for at in range(width))} FROM grid")
     named = {at for _, cells in header.rows for at, cell in enumerate(cells) if cell}
     columns = [at for at in range(width) if counts[at] or at in named]
     if not columns:
@@ -94,7 +94,7 @@ def _notes(database: Database, lone: list[Row], header: headers.Header, expected
     if not lone or sum(map(bool, header.rows[-1][1] if header.rows else "12")) < 2:
         return []
     others = f"SELECT max(line) FROM grid WHERE line NOT IN (SELECT unnest({[line for line, _ in lone[-1000:]]}))"
-    end = database.execute(others).fetchall()[0][0] or lone[-1][0]
+    end = one_row(database, others)[0] or lone[-1][0]
     found, previous, is_apart = [], end, False
     for line, cells in lone:
         text = max(cells)
@@ -133,13 +133,13 @@ def _tell_of_header(layout: Layout) -> None:
 def _set_totals_aside(database: Database, layout: Layout, columns: list[int]) -> None:
     found, unsure = totals.find(database, layout.header, columns)
     # The figures of a total that agrees are not shown, so that they cannot be taken for an answer.
-    agreeing = [(each.row, [each.label] if each.label else each.cells) for each in found if each.adds_up]
+    agreeing = [(each.row, [each.label] if each.label else each.cells) for each in found if each.sum_of]
     _set_aside(database, layout.warnings, "Totals in the file are set aside, so that nothing counts twice", agreeing)
-    others = [(each.row, each.cells) for each in found if not each.adds_up]
+    others = [(each.row, each.cells) for each in found if not each.sum_of]
     _set_aside(database, layout.warnings, "Set aside as summaries, though they are not the sum of the rows", others)
     if unsure:
         layout.warnings.append(
-            f"Counted as data, though they may be totals: {_quoted([(e.row, e.cells) for e in unsure])}."
+            f"Counted as data, though they may be totals or notes: {_quoted([(e.row, e.cells) for e in unsure])}."
             " If they are, leave them out with WHERE."
         )
 

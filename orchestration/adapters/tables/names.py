@@ -36,16 +36,19 @@ def named(files: Sequence[tuple[str, Path, list[Table]]]) -> list[Named]:
     taken: set[str] = set()
     for file_name, path, tables in files:
         stem, suffix = PurePath(file_name).stem, PurePath(file_name).suffix[1:].lower()
+        # A sheet of remarks beside the data does not make the file's name ambiguous.
+        data = [table for table in tables if table.rows and len(table.columns) > 1]
         for table in tables:
             base = stem if len(tables) == 1 else f"{stem}_{table.sheet}"
             choices = chain([base, f"{base}_{suffix}"], (f"{base}_{number}" for number in count(2)))
             name = next(each for each in choices if name_key(each) not in taken)
             taken.add(name_key(name))
-            others = [name, table.sheet, table.sheet and f"{stem}_{table.sheet}", file_name * (len(tables) == 1)]
+            others = [name, *((table.sheet, f"{stem}_{table.sheet}") if table.sheet else ())]
+            others += [file_name] if len(tables) == 1 or data == [table] else []
+            others += [stem] * (len(tables) > 1 and data == [table])
             others += [*map(_unquoted, others), table.sheet and f"{stem}.{table.sheet}"]
-            found.append(
-                Named(table, file_name, path, name, list({name_key(each): each for each in others if each}.values()))
-            )
+            aliases = {name_key(each): each for each in others if each}
+            found.append(Named(table, file_name, path, name, list(aliases.values())))
     uses = Counter(chain(taken, (name_key(alias) for each in found for alias in each.aliases)))
     for each in found:
         each.aliases = [alias for alias in each.aliases if uses[name_key(alias)] == 1]

@@ -16,7 +16,8 @@ CURRENCY = rf"(?:[A-Z]{{0,2}}[$£¥€₹₩₽₺₪₫฿₦₱₴￥]|{_CODES
 _UNIT = rf"{CURRENCY}|%|[kKMB]|[km]?[glm]|cm|lbs?|h|ms|[{_SPACES}][A-Za-zµ°][A-Za-z/²³]{{0,9}}"
 _FULL_WIDTH = "０１２３４５６７８９．，－％"
 
-PLAIN = r"-?[0-9]+(?:\.[0-9]+)?"
+PLAIN = r"-?[0-9]+(?:\.(?:[0-9]{1,2}|[0-9]{4,}))?"
+"""What can be cast as it stands, and read in no other way."""
 CODE = r"0[0-9]+|\+[0-9]{8,}|[0-9]{16,}"
 """Digits that arithmetic would spoil."""
 

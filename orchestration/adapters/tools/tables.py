@@ -77,14 +77,14 @@ def may_hold_tables(name: str) -> bool:
 
 
 async def _tables(files: Sequence[StoredFile]) -> tuple[list[names.Named], list[str]]:
-    """With a sentence on each file that should hold a table and gives none."""
+    """With a note on each file or sheet that should give a table and does not."""
     found, problems = [], []
     for file in files if not unusable() else ():
         if may_hold_tables(file.name):
             may_be_prose = PurePath(file.name).suffix.lower() in _OFTEN_PROSE
             conversion = await store.conversion(file.reader_id, file.path, may_be_prose=may_be_prose)
             found.append((file.name, file.path, conversion.tables))
-            problems += [f"“{file.name}” is not a table. {conversion.problem}"] * bool(conversion.problem)
+            problems += [f"Note on “{file.name}”: {conversion.problem}"] * bool(conversion.problem)
     return names.named(found), problems
 
 
@@ -127,7 +127,8 @@ async def query(files: Sequence[StoredFile], arguments: Query) -> str:
     if re.fullmatch(r"(?i)(?:show(?: all)? tables|\.tables)[\s;]*", sql):
         return "\n".join(listing) if len(tables) <= 50 else "\n".join(quoted(each.name) for each in tables)
     answer = await _answer(files[0].reader_id if files else 0, sql, tables, MAX_ROWS, MAX_CHARACTERS)
-    warnings = wording.warnings(sql, tables)
+    columns = [quoted(name) for result in answer.get("results", ()) for name in result["columns"]]
+    warnings = wording.warnings(" ".join([sql, *columns]), tables)
     if not answer.get("results"):
         error = answer.get("error", "Nothing was selected. What CREATE makes lasts for one call, so end with a SELECT.")
         raise ToolError("\n".join([error, *warnings, "", *listing]))
