@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
-from orchestration.attachments.links import linked_file
 from orchestration.models import Attachment, Run
+from orchestration.runtime.resources.links import linked_file
 
 _CODE_SPAN = r"`[^`\n]++`"
 _FENCED = r"^ *(?P<fence>`{3,}+(?=[^`\n]*$)|~{3,}+)(?s:.*?)(?:^ *(?P=fence)|\Z)"

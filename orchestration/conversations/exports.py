@@ -16,10 +16,10 @@ from orchestration.adapters.exports.word import word_document
 from orchestration.adapters.fair_pool import FILE_WORK
 from orchestration.adapters.spreadsheets import as_csv
 from orchestration.attachments.downloads import download, is_picture
-from orchestration.attachments.links import linked_file
 from orchestration.editing.errors import Conflict
 from orchestration.engine.spec.fields import name_key
 from orchestration.models import Attachment, Event, User
+from orchestration.runtime.resources.links import linked_file
 lazy from orchestration.adapters.exports.outline import pictures_in, tables_in
 
 from .addresses import with_addresses

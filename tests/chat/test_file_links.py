@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from orchestration.attachments.links import linked_file
 from orchestration.models import Attachment, Run
+from orchestration.runtime.resources.links import linked_file
 from orchestration.web.files.replies import pictures_left_out, reply_html
 
 NAMES = ["sales.csv", "chart.png", "sales.csv", "chart.png", "Q1 café (2).png", "50% #1.md", "chart.png", "sales.csv"]

@@ -6,8 +6,8 @@ from functools import partial
 from django.utils.safestring import SafeString
 
 from orchestration.attachments.downloads import is_picture
-from orchestration.attachments.links import linked_file
 from orchestration.models import Attachment, Run
+from orchestration.runtime.resources.links import linked_file
 from orchestration.web.markdown import file_targets, render_linked
 from orchestration.web.markdown.files import FileLink
 

@@ -1,1 +1,0 @@
-from orchestration.runtime.resources.links import linked_file as linked_file
