@@ -8,7 +8,7 @@ from subprocess import PIPE
 import psutil
 
 from orchestration.adapters.sandbox import client
-from orchestration.adapters.tools import python
+from orchestration.adapters.tools import python, tables
 from orchestration.adapters.tools.files import StoredFile
 
 from ..bench import Bench
@@ -49,6 +49,18 @@ def _ours(*files: StoredFile) -> Executor:
     return lambda code: asyncio.run(call(code))
 
 
+def _query(file: StoredFile) -> Executor:
+    """Does in SQL what _GROUP does."""
+    query = tables.Query(sql="SELECT (sum(amount) * 100)::BIGINT FROM sales GROUP BY region ORDER BY region")
+
+    def call(_: str) -> tuple[float, str]:
+        began = now()
+        answer = asyncio.run(tables.query([file], query))
+        return now() - began, " ".join(answer.splitlines()[1:])
+
+    return call
+
+
 def _autogen(bench: Bench, folder: Path) -> Executor:
     command = [peer("autogen") / "bin" / "python", "-m", "benchmarks.engines.autogen_executor", folder]
     process = bench.spawn(command, cwd=CHECKOUT, env=bare_variables(bench.folder()), stdin=PIPE, stdout=PIPE, text=True)
@@ -77,6 +89,11 @@ def calls(bench: Bench) -> Iterator[Figure]:
     yield Figure("A first call that imports pandas and matplotlib", "ms", *importing, times_less=10)
     grouping = _by_turns([_ours(StoredFile(sales.name, sales, 1)), *peers], _GROUP, totals, repeats)
     yield Figure(f"A first call that groups a CSV of {rows:,} rows", "ms", *grouping, times_less=2)
+    file, began = StoredFile(sales.name, sales, 1), now()
+    asyncio.run(tables.describe([file], file))
+    yield Figure("Making a table of that CSV, once, when it is attached", "ms", now() - began)
+    querying = _by_turns([_query(file), *peers], _GROUP, totals, repeats)
+    yield Figure("Grouping that table with query_tables", "ms", *querying, times_less=2)
     yield Figure("A call that must wait for the fork server to start", "ms", cold)
     yield Figure("The fork server's memory", "MB", psutil.Process(client.server().process.pid).memory_info().rss)
 
