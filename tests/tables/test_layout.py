@@ -24,6 +24,10 @@ def bars(found):
         (",,,\n,a,,b\n,x,,1\n,,,\n,y,,2\n", "a|b / x|1 / y|2", ""),
         ("a,A,,a\nx,1,2,3\n", "a|A_2|column3|a_3 / x|1|2|3", ""),
         ("a,b\n", "a|b", ""),
+        (",amount\nx,1\ny,2\n", "column1|amount / x|1 / y|2", ""),
+        ("a,b\nx,1\ny,2\n\nc,d\nz,3\n", "a|b / x|1 / y|2 / c|d / z|3", ""),
+        ("Report,Sales\nOn,2026-01-01\n\nitem,n\nx,1\ny,2\n", "item|n / x|1 / y|2", "row 1 “Report | Sales”"),
+        ("Ana,2000\nBo,3500\nCy,12\n", "Ana|2000 / Bo|3500 / Cy|12", "Taken for the header: row 1 “Ana | 2000”"),
         ("x,1\ny,2\n", "column1|column2 / x|1 / y|2", "No header"),
         ("Ana,1990,2001\nBo,1985,2003\n", "column1|column2|column3 / Ana|1990|2001 / Bo|1985|2003", "No header"),
         ("Region,2025,2026\nNorth,1,2\n", "Region|2025|2026 / North|1|2", ""),
@@ -36,6 +40,8 @@ def bars(found):
         ("a,b,c\nx,1,2\ny,3\n", "a|b|c / x|1|2 / y|3|", "Too few cells, so the last columns are NULL: row 3"),
         ("a,b,c\nx,1,2\ny,3,4\nZed,,\n", "a|b|c / x|1|2 / y|3|4 / Zed||", ""),
         ("a,b\nx,1\ny,2\nSource: the ledger\n", "a|b / x|1 / y|2", "row 4 “Source: the ledger”"),
+        ("a,b\nx,1\ny,2\n\nProvisional, unaudited\n", "a|b / x|1 / y|2", "row 5 “Provisional | unaudited”"),
+        ("| a | b |\n|---|--:|\n| x | 1 |\n", "a|b / x|1", ""),
         ("n,a,b\n1,x,p\nWest\n2,y,q\n3,z,r\n", "n|a|b / 1|x|p / 2|y|q / 3|z|r", "row 3 “West”"),
     ],
 )
@@ -113,6 +119,15 @@ def test_a_text_file_is_a_table_only_if_it_looks_like_one(read, text, is_table):
 )
 def test_a_file_that_gives_no_table_says_why(database, tmp_path, data, problem):
     assert problem in convert.convert(database, data, tmp_path).problem
+
+
+@pytest.mark.parametrize("name", ["stock.xlsx", "stock.xls", "stock.ods"])
+def test_every_format_of_workbook_is_read(read, name):
+    stock, rates = read(sample(name))
+
+    assert stock.names[:2] == ["Kind", "Value"]
+    assert ["loss", "-1234.567", ""] in stock.rows
+    assert (rates.rows, rates.table.notes[0]) == ([["0.3"]], "The sheet is hidden.")
 
 
 def test_a_workbook_gives_a_table_for_each_sheet_with_its_stored_values(read):

@@ -2,7 +2,6 @@
 
 import io
 import re
-from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
 
@@ -16,7 +15,7 @@ from .package import Package, every, parsed, tag
 from .pdf import document as pdf
 from .reading import CORRUPT, ENCRYPTED, UNKNOWN_KIND, Extracted, ReadInner, Source, Unreadable
 from .sheets import ods, xls, xlsb, xlsx, xml_2003
-from .sheets.sheet import Sheet, workbook_text
+from .sheets.sheet import ExtractedWorkbook, Sheet, workbook_text
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _IMAGE = re.compile(
@@ -55,8 +54,8 @@ def _extract(data: bytes, source: Source, depth: int, omissions: Omissions) -> E
     if content is None:
         return Extracted(_text(data, source, omissions), omissions=omissions, is_plain_text=True)
     if isinstance(content, list):
-        return replace(_checked(workbook_text(content), omissions), sheets=content)
-    return _checked(content, omissions)
+        return ExtractedWorkbook(_checked(workbook_text(content), omissions), omissions=omissions, sheets=content)
+    return Extracted(_checked(content, omissions), omissions=omissions)
 
 
 def _inner_text(omissions: Omissions, depth: int, data: bytes, name: str) -> str:
@@ -70,10 +69,10 @@ def _inner_text(omissions: Omissions, depth: int, data: bytes, name: str) -> str
     return found.text
 
 
-def _checked(content: str, omissions: Omissions) -> Extracted:
+def _checked(content: str, omissions: Omissions) -> str:
     content = markdown.finished(content)
     if not is_only_marks(content):
-        return Extracted(content, omissions=omissions)
+        return content
     if omissions.left_out:
         raise Unreadable(f"It holds no text, and may be scanned. {omissions.left_out} Attach pictures as images.")
     raise Unreadable("It holds no text.")

@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from .omissions import Omissions
-from .sheets.sheet import Sheet
 
 READERS_VERSION = 2
 """Raise it when the readers improve, and stored files are read again as they are next used."""
@@ -64,7 +63,7 @@ class Extracted:
     image: bytes = b""
     image_format: str = ""
     omissions: Omissions = field(default_factory=Omissions)
-    sheets: list[Sheet] = field(default_factory=list)
+
     is_plain_text: bool = False
 
 

@@ -8,6 +8,7 @@ import duckdb
 
 from ..documents.formats import extract
 from ..documents.reading import Source, Unreadable
+from ..documents.sheets.sheet import ExtractedWorkbook
 from . import columns, grid, layout, totals
 from .child import Database, serve, shown
 from .table import Conversion, Table, literal, quoted, shortened
@@ -24,7 +25,9 @@ def convert(database: Database, data: bytes, folder: Path, *, may_be_prose: bool
         if found.is_plain_text:
             grids = [grid.of_text(found.text)]
             grids[0].notes += filter(None, [found.omissions.remark])
-        elif not (grids := [grid.of_sheet(sheet) for sheet in found.sheets]):
+        elif isinstance(found, ExtractedWorkbook):
+            grids = [grid.of_sheet(sheet) for sheet in found.sheets]
+        else:
             raise Unreadable("It is neither delimited text nor a workbook. Save it as .xlsx or .csv.")
         if may_be_prose and not grids[0].is_regular:
             return Conversion()
@@ -50,7 +53,7 @@ def _table(database: Database, source: grid.Grid, target: Path, may_be_prose: bo
         return None
     typed = columns.typed(database, found, source.known_points)
     amounts = [f"c{at}" for at, each in zip(found.names, typed, strict=True) if each.type.startswith(_NUMBER_TYPES)]
-    found.warnings = found.warnings or totals.last_row_warning(database, amounts)
+    found.warnings += totals.last_row_warning(database, amounts)
     rows = f"SELECT {', '.join(f'c{at} AS {quoted(name)}' for at, name in found.names.items())} FROM grid"
     ((count,),) = database.execute(f"COPY ({rows}) TO {literal(str(target))} (FORMAT parquet)").fetchall()
     first = database.execute(f"{rows} LIMIT {_FIRST_ROWS}").fetchall()

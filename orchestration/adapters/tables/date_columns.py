@@ -23,7 +23,7 @@ def settle(draft: Draft) -> bool:
     if any(map(dates.format_of, examples)):
         return _settle_written(draft, examples)
     if not draft.is_rare(as_iso):
-        draft.mixed("dates", _ISO, f"TRY(date({draft.name}))")
+        draft.mixed("dates", _ISO, f"TRY_CAST(trim({draft.name}) AS TIMESTAMP)")
     return draft.column.in_doubt
 
 

@@ -19,9 +19,12 @@ from .table import listed
 
 type Row = tuple[int, list[str]]
 
+PARTING, QUOTE = "\x1f", "\x1e"
+"""No cell holds these."""
+
 _DELIMITERS = "\t;|,"
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
-_INVISIBLE = "\0\ufeff\u200b\x1a\x1b"
+_INVISIBLE = "\0\ufeff\u200b\x1a\x1b" + PARTING + QUOTE
 _SAMPLE_ROWS = 200
 
 
@@ -111,7 +114,7 @@ def _split(text: str, delimiter: str) -> Iterator[Row]:
 def _cell(cell: str) -> str:
     if isinstance(cell, Number):
         return cell.exact or cell
-    return (cell if cell.isascii() else _tidied(markdown.finished(cell))).strip()
+    return (cell if cell.isascii() and cell.isprintable() else _tidied(markdown.finished(cell))).strip()
 
 
 def of_sheet(sheet: Sheet) -> Grid:

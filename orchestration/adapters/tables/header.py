@@ -102,7 +102,9 @@ def _start(sample: list[Row], found: Header, usual: int) -> int | None:
     """The first row of names that has only a title or details of the export above it."""
     for at, (_, cells) in enumerate(sample[:_DEEPEST]):
         below = sample[at + 1 : _DEEPEST]
-        if _filled(cells) == 1 < usual or _is_detail(sample[at], below, found):
+        # A column of labels often has no name.
+        is_name = usual == len(cells) == 2 and not cells[0] and any(_is_data(row, found) for _, row in below[:1])
+        if (_filled(cells) == 1 < usual and not is_name) or _is_detail(sample[at], below, found):
             continue
         if _is_names(cells, [row for _, row in below], found):
             return at
@@ -111,18 +113,26 @@ def _start(sample: list[Row], found: Header, usual: int) -> int | None:
     return None
 
 
+def _is_data(cells: list[str], found: Header) -> bool:
+    tests = {at: numbers.marks_of if at in found.number_columns else is_value for at in found.value_columns}
+    return any(test(cell_at(cells, at)) for at, test in tests.items())
+
+
 def _is_detail(row: Row, below: list[Row], found: Header) -> bool:
     """Such as “Exported by, Ana”: names follow after an empty row, or are more than its cells."""
     previous, own = row
     width = _filled(own)
+    has_own_data = not any(map(is_value, own)) and all(_is_data(cells, found) for _, cells in below[:2])
     for at, (number, cells) in enumerate(below[:10]):
-        is_apart, previous = number > previous + 1 and bool(found.value_columns), number
+        rest = [each for _, each in below[at + 1 :]]
+        has_data_below = any(_is_data(each, found) for each in rest[:3])
+        is_apart, previous = number > previous + 1 and has_data_below and not has_own_data, number
         is_wider = _filled(cells) > width and width <= 2 and bool(own[0])
         if (
             (is_wider or is_apart or own[0].endswith(":"))
             and (cells != own and _filled(cells) >= max(width, 2) and not cells[0].endswith(":"))
             and (found.value_columns or all(cells))
-            and _is_names(cells, [each for _, each in below[at + 1 :]], found)
+            and _is_names(cells, rest, found)
         ):
             return True
         if _filled(cells) > max(width, 2) or (width > 2 and any(map(is_value, cells))):

@@ -1,17 +1,16 @@
 """Loads a grid as the table `grid`, with only its rows of data. Each row that is set aside is told of."""
 
-import csv
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
 
 from ..documents.reading import Unreadable
 from . import header as headers
-from . import totals
+from . import numbers, totals
 from .child import Database, one_row
-from .grid import Grid, Row, is_value
+from .grid import PARTING, QUOTE, Grid, Row, is_value
 from .table import MAX_COLUMNS, counted, listed, literal, shortened
 
 _FOOTNOTE = re.compile(r"(?i)[*†¹²³#`(\[©]|\w+:|(?:source|note|generated|exported|page|end of)s?\b|(?:\S+\s+){4}")
@@ -36,10 +35,9 @@ def load(database: Database, grid: Grid, scratch: Path) -> Layout | None:
     _check_width(max(len(cells) for _, cells in sample))
     layout = Layout(header := headers.find(sample))
     expected = max(len(cells) for _, cells in header.rows or sample[header.height :][:1])
-    width, uneven, lone = _store(database, chain(sample[header.height :], rows), header, expected, scratch, layout)
-    _set_aside(
-        database, layout.notes, "Notes or headings, not counted as rows", _notes(database, lone, header, expected)
-    )
+    width, uneven = _store(database, chain(sample[header.height :], rows), header, expected, scratch, layout)
+    notes = dict(_headings(database, header, width) + _footnotes(database, header, expected))
+    _set_aside(database, layout, "Notes or headings, not counted as rows", list(notes.items()))
     counts = one_row(database, f"SELECT {', '.join(f'count(c{at})' for at in range(width))} FROM grid")
     named = {at for _, cells in header.rows for at, cell in enumerate(cells) if cell}
     columns = [at for at in range(width) if counts[at] or at in named]
@@ -60,12 +58,13 @@ def _check_width(width: int) -> None:
 
 def _store(
     database: Database, rows: Iterable[Row], header: headers.Header, expected: int, scratch: Path, layout: Layout
-) -> tuple[int, list[Row], list[Row]]:
-    """Gives the width, the rows of another length than expected, and those with one cell."""
+) -> tuple[int, list[Row]]:
+    """Gives the width, and the rows of another length than expected."""
     top = [cells for _, cells in header.above + header.rows]
     width, uneven, repeated = max([expected, *map(len, top)]), [], []
     with scratch.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        write = csv.writer(file, lineterminator="\n").writerow
+        # Several times faster than csv.writer, since nothing needs escaping.
+        joined = f"{QUOTE}{PARTING}{QUOTE}".join
         for row in rows:
             line, cells = row
             if cells in top and (len(cells) > 1 or header.value_columns):
@@ -74,54 +73,74 @@ def _store(
             if len(cells) != expected:
                 width = max(width, len(cells))
                 uneven.append(row)
-            write((line, *cells))
+            file.write(f"{line}{PARTING}{QUOTE}{joined(cells)}{QUOTE}\n")
     _check_width(width)
     if repeated:
         layout.notes.append(f"Rows that repeat the header are set aside: {listed(repeated, 5)}.")
     types = {"line": "INTEGER"} | {f"c{at}": "VARCHAR" for at in range(width)}
     database.execute(
         f"""CREATE OR REPLACE TABLE grid AS FROM read_csv({literal(str(scratch))}, columns = {types}, header = false,
-        auto_detect = false, delim = ',', quote = '"', escape = '"', null_padding = true, parallel = false,
-        max_line_size = {max(2**21, min(2**25, scratch.stat().st_size))})"""
+        auto_detect = false, delim = '{PARTING}', quote = '{QUOTE}', escape = '{QUOTE}', new_line = '\\n',
+        null_padding = true, parallel = false, max_line_size = {max(2**21, min(2**25, scratch.stat().st_size))})"""
     )
-    filled = f"len(concat({', '.join(f'left(c{at}, 1)' for at in range(width))}))"
-    lone = database.execute(f"FROM grid WHERE {filled} = 1 ORDER BY line").fetchall() if expected > 1 else []
-    return width, uneven, [(line, [cell or "" for cell in cells]) for line, *cells in lone]
+    return width, uneven
 
 
-def _notes(database: Database, lone: list[Row], header: headers.Header, expected: int) -> list[Row]:
-    """Of the rows with one cell, those with words where data has values, and footnotes."""
-    if not lone or sum(map(bool, header.rows[-1][1] if header.rows else "12")) < 2:
+def _rows(database: Database, clauses: str) -> list[Row]:
+    found = database.execute(f"FROM grid {clauses}").fetchall()
+    return [(line, [cell or "" for cell in cells]) for line, *cells in found]
+
+
+def _headings(database: Database, header: headers.Header, width: int) -> list[Row]:
+    """Words that stand alone in a row, where data has a number or a date."""
+    if 0 not in header.value_columns or width < 3:
         return []
-    others = f"SELECT max(line) FROM grid WHERE line NOT IN (SELECT unnest({[line for line, _ in lone[-1000:]]}))"
-    end = one_row(database, others)[0] or lone[-1][0]
-    found, previous, is_apart = [], end, False
-    for line, cells in lone:
-        text = max(cells)
-        if line > end:
-            is_apart, previous = is_apart or line > previous + 1 or bool(_FOOTNOTE.match(text)), line
-        is_heading = cells.index(text) in header.value_columns and expected > 2 and not any(cells[1:])
-        if (is_apart or is_heading) and not is_value(text) and not text.startswith("="):
-            found.append((line, cells))
-    return found
+    alone = _rows(database, f"WHERE coalesce({', '.join(f'c{at}' for at in range(1, width))}) IS NULL ORDER BY line")
+    return [(line, cells) for line, cells in alone if headers.is_word(cells[0])]
+
+
+def _footnotes(database: Database, header: headers.Header, expected: int) -> list[Row]:
+    """The last rows, from an empty row or a word such as “Source” on, if they have only words and unlike data."""
+
+    def is_remark(row: Row) -> bool:
+        cells = row[1]
+        is_misplaced = any(headers.is_word(headers.cell_at(cells, at)) for at in header.value_columns)
+        has_values = any(is_value(cell) or cell.startswith("=") for cell in cells)
+        return not has_values and (is_misplaced or sum(map(bool, cells)) == 1 or 2 * sum(map(bool, cells)) <= expected)
+
+    last = _rows(database, "ORDER BY line DESC LIMIT 50")
+    remarks = list(takewhile(is_remark, last))
+    if len(remarks) == len(last):
+        return []
+    for at in reversed(range(len(remarks))):
+        line, cells = remarks[at]
+        if line > last[at + 1][0] + 1 or _FOOTNOTE.match(next(filter(None, cells))):
+            return remarks[at::-1]
+    return []
 
 
 def _quoted(rows: Sequence[Row], most: int = 3) -> str:
     return listed([f"row {line:,} “{shortened(' | '.join(filter(None, cells)), 80)}”" for line, cells in rows], most)
 
 
-def _set_aside(database: Database, told: list[str], why: str, rows: Sequence[Row]) -> None:
+def _set_aside(database: Database, layout: Layout, why: str, rows: Sequence[Row]) -> None:
     if rows:
         # After a DELETE, changing a column's type would still cast the deleted cells.
         others = "FROM grid WHERE line NOT IN (SELECT unnest($1)) ORDER BY line"
         database.execute(f"CREATE OR REPLACE TABLE grid AS {others}", [[line for line, _ in rows]])
-        told.append(f"{why}: {_quoted(rows)}.")
+        layout.warnings.append(f"{why}: {_quoted(rows)}.")
 
 
 def _tell_of_header(layout: Layout) -> None:
     header = layout.header
     if header.above:
-        layout.notes.append(f"Above the table: {_quoted(header.above)}.")
+        # Numbers there may be data that was taken for details of the export.
+        has_numbers = any(
+            numbers.marks_of(headers.cell_at(cells, at)) for _, cells in header.above for at in header.number_columns
+        )
+        (layout.warnings if has_numbers else layout.notes).append(
+            f"Above the table, and not in it: {_quoted(header.above)}."
+        )
     if len(header.rows) > 1:
         layout.notes.append(f"The header has several rows: {_quoted(header.rows)}.")
     if header.may_be_data:
@@ -134,9 +153,9 @@ def _set_totals_aside(database: Database, layout: Layout, columns: list[int]) ->
     found, unsure = totals.find(database, layout.header, columns)
     # The figures of a total that agrees are not shown, so that they cannot be taken for an answer.
     agreeing = [(each.row, [each.label] if each.label else each.cells) for each in found if each.sum_of]
-    _set_aside(database, layout.warnings, "Totals in the file are set aside, so that nothing counts twice", agreeing)
+    _set_aside(database, layout, "Totals in the file are set aside, so that nothing counts twice", agreeing)
     others = [(each.row, each.cells) for each in found if not each.sum_of]
-    _set_aside(database, layout.warnings, "Set aside as summaries, though they are not the sum of the rows", others)
+    _set_aside(database, layout, "Set aside as summaries, though they are not the sum of the rows", others)
     if unsure:
         layout.warnings.append(
             f"Counted as data, though they may be totals or notes: {_quoted([(e.row, e.cells) for e in unsure])}."

@@ -56,6 +56,8 @@ def settle(draft: Draft) -> bool:
 
 
 def _is_codes(draft: Draft) -> bool:
+    if any(re.search(r"[.,]\d", each) for each in draft.first):
+        return False
     ((has_fractions, has_code, are_long_ids),) = draft.rows(
         f"""SELECT bool_or(regexp_matches(v, '[.,][0-9]')), bool_or(regexp_full_match(v, '''?(?:{numbers.CODE})')),
         min(strlen(v)) = max(strlen(v)) AND bool_and(regexp_full_match(v, '[0-9]{{12,}}')) FROM seen WHERE NOT gap"""

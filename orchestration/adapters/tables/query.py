@@ -3,18 +3,18 @@
 import json
 import re
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
 from . import numbers
-from .child import Database, serve, shown
+from .child import Database, one_row, serve, shown
 from .table import literal, mentions, quoted
 
 _READING = ("SELECT", "MULTI", "CREATE")
 """PIVOT is several statements in one, and what CREATE makes is only in memory."""
+_OWN_SCHEMAS = ("main", "memory", "system", "temp", "information_schema", "pg_catalog")
 _TEXT_TYPES = ("varchar", "text", "string")
 
 
@@ -67,24 +67,23 @@ def _confine(database: Database, sql: str, tables: list[dict[str, Any]], folder:
         database.execute(f"CREATE MACRO unit_of(cell) AS {numbers.unit('cell')}")
 
 
-_OWN_SCHEMAS = ("main", "memory", "system", "temp", "information_schema", "pg_catalog")
+def _cast_columns(database: Database, sql: str) -> set[str]:
+    """The columns that are cast as they stand, to something other than text."""
+    found: set[str] = set()
 
-
-def _cast_columns(database: Database, sql: str) -> Iterator[str]:
-    """The columns that are cast as they stand, to something else than text."""
-    nodes: list[dict[str, Any]] = []
-    json.loads(
-        database.execute("SELECT json_serialize_sql($1::VARCHAR)", [sql]).fetchall()[0][0],
-        object_hook=lambda node: nodes.append(node) or node,
-    )
-    for node in nodes:
+    def visit(node: dict[str, Any]) -> dict[str, Any]:
         if node.get("class") == "CAST" and node.get("type_expr", {}).get("type_name", "").lower() not in _TEXT_TYPES:
-            yield from (name.casefold() for name in node["child"].get("column_names", [])[-1:])
+            found.update(name.casefold() for name in node["child"].get("column_names", [])[-1:])
+        return node
+
+    json.loads(one_row(database, f"SELECT json_serialize_sql({literal(sql)})")[0], object_hook=visit)
+    return found
 
 
 def _result(cursor: Database, most_rows: int, characters: int) -> dict[str, Any]:
     columns = [each[0] for each in cursor.description]
-    fetched, rows = cursor.fetchmany(most_rows + 1), []
+    fetched = cursor.fetchmany(most_rows + 1)
+    rows: list[list[str | None]] = []
     for row in fetched[:most_rows]:
         cells = [None if value is None else shown(value) for value in row]
         if (characters := characters - sum(len(cell or "") + 1 for cell in cells)) < 0:

@@ -66,7 +66,7 @@ def find(database: Database, header: Header, columns: list[int]) -> tuple[list[S
         is_usual = 2 * adding_up[each.label] > alike[each.label]
         is_bare = each.is_last and not each.has_other_words
         # That a row equals the one above it proves little.
-        adds_up = each.sum_of > 1 or (each.sum_of and (each.is_sparse or has_totals))
+        adds_up = each.sum_of > 1 or (each.sum_of == 1 and (each.is_sparse or has_totals))
         above = each.row_above or (previous.row if previous else each.row)
         is_below |= each.is_last and each.row > above + 1
         if not each.label:
@@ -82,7 +82,7 @@ def find(database: Database, header: Header, columns: list[int]) -> tuple[list[S
             may_be = True
         else:
             is_total = (adds_up and is_usual) or (is_bare and each.is_sparse)
-            may_be = each.is_sparse or is_bare or (each.sum_of and is_usual)
+            may_be = each.is_sparse or is_bare or (each.sum_of > 0 and is_usual)
         if is_total:
             totals.append(each)
             is_below |= each.is_last
@@ -120,12 +120,19 @@ def _mark(database: Database, header: Header, columns: list[int]) -> bool:
     shares = [one_row(database, f"{counts} {rows}") for rows in ("grid", "(FROM grid LIMIT 3)")]
     full = [at for n, at in enumerate(columns, 1) if all(3 * each[n] > each[0] for each in shares)]
     keys = [at for at in full if at not in header.number_columns] or full[:1]
-    labels = ", ".join(f"CASE WHEN regexp_full_match(c{at}, $label) THEN c{at} END" for at in columns[:_MOST_LABELS])
+    labels = ", ".join(
+        # That a cell is one word that begins with a digit is far quicker to see.
+        f"CASE WHEN c{at} BETWEEN '0' AND ':' AND NOT contains(c{at}, ' ') THEN NULL"
+        f" WHEN regexp_full_match(c{at}, $label) THEN c{at} END"
+        for at in columns[:_MOST_LABELS]
+    )
     gaps = [f"c{at} IS NULL" for at in keys] + [f"c{at} = label" for at in columns if at in header.value_columns]
     (count,) = database.execute(
         f"""CREATE OR REPLACE TABLE suspects AS
-        SELECT line, label, coalesce({" OR ".join(gaps) or "NULL"}, false) AS sparse
-        FROM (SELECT *, coalesce({labels}, '') AS label FROM grid) WHERE label <> '' OR sparse""",
+        WITH marked AS MATERIALIZED (
+            SELECT line, label, coalesce({" OR ".join(gaps) or "NULL"}, false) AS sparse
+            FROM (SELECT *, coalesce({labels}, '') AS label FROM grid))
+        FROM marked WHERE label <> '' OR sparse""",
         {"label": _LABEL},
     ).fetchall()[0]
     if count > _MOST_SUSPECTS:

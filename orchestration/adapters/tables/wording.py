@@ -30,7 +30,7 @@ def _bounded(long: Sequence[str], short: Sequence[str], characters: int = _CHARA
 
 
 def _column(column: Column, *, in_full: bool) -> str:
-    values = column.values and f"Values: {', '.join(map(literal, column.values))}"
+    values = f"Values: {', '.join(map(literal, column.values))}" if column.values else ""
     about = [column.warning, column.note, values] if in_full else ["Ambiguous or mixed." * column.in_doubt]
     return ". ".join(filter(None, [f"- {quoted(column.name)} {column.type}", " ".join(filter(None, about))]))
 
@@ -42,8 +42,8 @@ def _heading(each: Named) -> str:
 
 def _in_full(each: Named) -> str:
     table, columns = each.table, each.table.columns[:_COLUMNS]
-    forms = ([_column(column, in_full=in_full) for column in columns] for in_full in (True, False))
-    lines = [f"{_heading(each)} has these columns:", *_bounded(*forms, _CHARACTERS // 2)]
+    long, short = ([_column(column, in_full=in_full) for column in columns] for in_full in (True, False))
+    lines = [f"{_heading(each)} has these columns:", *_bounded(long, short, _CHARACTERS // 2)]
     if more := len(table.columns) - len(columns):
         lines.append(f"and {more:,} more. To list them all: DESCRIBE {quoted(each.name)}")
     if table.first_rows:

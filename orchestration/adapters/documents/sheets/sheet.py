@@ -9,6 +9,7 @@ lazy from openpyxl.utils import get_column_letter
 
 from .. import markdown
 from ..omissions import Omissions
+from ..reading import Extracted
 
 _LONGEST_GAP = 100
 
@@ -69,6 +70,11 @@ class Sheet:
             table.write("\n" * gap if gap <= _LONGEST_GAP else f"[Row {number} is next]\n")
             writer.writerow([number, *cells] if self._shows_formulas else cells)
         return table.getvalue()
+
+
+@dataclass(frozen=True)
+class ExtractedWorkbook(Extracted):
+    sheets: list[Sheet] = field(default_factory=list)
 
 
 def workbook_text(sheets: list[Sheet]) -> str:
