@@ -135,3 +135,10 @@ def test_a_conversation_keeps_only_so_many_versions(api, provider, monkeypatch):
     run = api.ask(api.make_team(provider, "sequential", WRITER))
     assert "keeps at most 1 versions" in run["shortfalls"][0]["text"]
     assert Attachment.objects.count() == 1
+
+
+def test_a_member_that_keeps_sending_a_failed_call_is_told_and_then_stopped(api, provider):
+    provider.always(change("a", "b"))
+    run = api.ask(api.make_team(provider, "sequential", WRITER))
+    assert ["has failed before" in request.last for request in provider.requests] == [False, False, True, True, True]
+    assert "had already failed 4 times" in run["error"]

@@ -17,6 +17,7 @@ from orchestration.engine.errors import ToolError
 from ..disk import disk_problem
 from ..fair_pool import FILE_WORK, FairPool
 from ..tables import capped, names, store, wording
+from ..tables.quoting import with_quotes
 from ..tables.table import quoted
 from .builtin import Arguments, Builtin
 from .files import StoredFile
@@ -42,7 +43,7 @@ QUERY_TABLES = Builtin(
     "Totals, groups and joins CSV files and workbooks with SQL. Added by itself when a table is attached.",
     "Run SQL (DuckDB) over all the rows of the CSV files and sheets. Use it for every total, count or look-up."
     " A table is named after its file, without the ending. Put names in double quotes and text in single quotes."
-    """ The month of a date is strftime("Date", '%Y-%m'). SHOW TABLES lists the tables and their columns.""",
+    " SHOW TABLES lists the tables and their columns.",
     Query,
     timeout=2 * store.CAPS.seconds + CAPS.seconds,
 )
@@ -126,7 +127,10 @@ async def query(files: Sequence[StoredFile], arguments: Query) -> str:
     listing = [wording.outline(sql, tables) or "There are no tables: no CSV file or workbook gives one.", *problems]
     if re.fullmatch(r"(?i)(?:show(?: all)? tables|\.tables)[\s;]*", sql):
         return "\n".join(listing) if len(tables) <= 50 else "\n".join(quoted(each.name) for each in tables)
-    answer = await _answer(files[0].reader_id if files else 0, sql, tables, MAX_ROWS, MAX_CHARACTERS)
+    owner = files[0].reader_id if files else 0
+    answer = await _answer(owner, sql, tables, MAX_ROWS, MAX_CHARACTERS)
+    if "error" in answer and (mended := with_quotes(sql, wording.named_in(sql, tables))) != sql:
+        sql, answer = mended, await _answer(owner, mended, tables, MAX_ROWS, MAX_CHARACTERS)
     columns = [quoted(name) for result in answer.get("results", ()) for name in result["columns"]]
     warnings = wording.warnings(" ".join([sql, *columns]), tables)
     if not answer.get("results"):

@@ -1,6 +1,7 @@
 """The tools on offer in one turn, and a result for every call made to them."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from typing import Any, Self
 from ..calls.schemas import strict_object
 from ..events import InputRequested, ToolCompleted, ToolRequested
 from ..keys import Key
-from ..limits import MAX_TOOL_RESULT_CHARACTERS
+from ..limits import MAX_SAME_FAILURES, MAX_TOOL_RESULT_CHARACTERS
 from ..messages import Image, Message, Reply, ToolCall, ToolSpec
 from ..ports import Tool
 from ..reply_parsing import is_storable, read_text, storable
@@ -29,6 +30,7 @@ _ASK_USER = ToolSpec(
 )
 _NOTE = {"type": "object", "properties": {"note": {"type": "string", "description": "What they need to know."}}}
 _CUT_OFF = "\n\nYour call was cut off at your token limit. Make it much shorter, or do the work in parts."
+_FAILED_BEFORE = "\n\nExactly this call has failed before. Write it another way, or say what stops you."
 _LAST_ROUND = "\n\nThat was your last tool call in this turn. Reply now with what you have."
 
 
@@ -70,6 +72,7 @@ class ToolUse:
     hand_offs: Mapping[str, Member]
     missing: Sequence[str]
     heard: list[str] = field(default_factory=list)
+    _failures: Counter[tuple[str, str]] = field(default_factory=Counter)
 
     @classmethod
     async def prepare(cls, run: TeamState, member: Member, turn: Key) -> Self:
@@ -134,7 +137,7 @@ class ToolUse:
             )
         )
         self.heard += filter(None, (result["heard"] for result in results))
-        texts = [result["text"] for result in results]
+        texts = [self._told(call, result) for call, result in zip(reply.tool_calls, results, strict=True)]
         texts[-1] += (_CUT_OFF if ends_in_mid_call(reply) else "") + (_LAST_ROUND if last else "")
         images = [tuple(Image(**image) for image in result.get("images", ())) for result in results]
         parts = (reply.text,) if reply.text else ()
@@ -149,6 +152,15 @@ class ToolUse:
                 for call, text, shown in zip(valid, texts, images, strict=True)
             ),
         ]
+
+    def _told(self, call: ToolCall, result: dict[str, Any]) -> str:
+        if result.get("outcome") != "error":
+            return result["text"]
+        self._failures[call.name, call.arguments] += 1
+        return result["text"] + _FAILED_BEFORE * (self._failures[call.name, call.arguments] > 1)
+
+    def is_stuck(self, reply: Reply) -> bool:
+        return all(self._failures[call.name, call.arguments] >= MAX_SAME_FAILURES for call in reply.tool_calls)
 
     def _changes_files(self, call: ToolCall) -> bool:
         return call.name in self._runnable and self._runnable[call.name][1].changes_files

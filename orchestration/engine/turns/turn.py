@@ -14,7 +14,7 @@ from ..entries import Entry, call_label, note, said_by, tool_result
 from ..errors import ModelError, RunError
 from ..events import TurnCompleted, TurnFailed, TurnStarted
 from ..keys import Key
-from ..limits import MAX_TOOL_ROUNDS
+from ..limits import MAX_SAME_FAILURES, MAX_TOOL_ROUNDS
 from ..messages import Message, Reply
 from ..spec import Member
 from ..steps.scope import Scope
@@ -155,6 +155,11 @@ class Turn:
             elif was_cut and ends_in_mid_call(as_meant(reply)):
                 cause = "Its tool call was cut off at the token limit, twice running."
                 raise ModelError("invalid", cause, "Raise Max output tokens, or ask for less at a time.")
+            elif tools.is_stuck(as_meant(reply)):
+                cause = f"It kept sending a tool call that had already failed {MAX_SAME_FAILURES} times."
+                raise ModelError(
+                    "invalid", cause, "Look at the tool's error, or use a model that is better with tools."
+                )
             elif len(rounds) >= MAX_TOOL_ROUNDS:
                 cause = f"It was still calling tools after {MAX_TOOL_ROUNDS} rounds, the limit for one turn."
                 raise ModelError("invalid", cause, "Send a smaller task, or give it a model that is better with tools.")

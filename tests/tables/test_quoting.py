@@ -1,0 +1,22 @@
+from pathlib import Path
+
+import pytest
+
+from orchestration.adapters.tables.names import named
+from orchestration.adapters.tables.quoting import with_quotes
+from orchestration.adapters.tables.table import Column, Table
+
+COLUMNS = [Column(name) for name in ("Net amount", "Net amount (€)", "2026", "due date", "due_date")]
+TABLES = named([("Sales 2026.csv", Path(), [Table("", "", 1, COLUMNS, [], [], [])])])
+
+
+@pytest.mark.parametrize(
+    ("sql", "mended"),
+    [
+        ("SELECT sum(net amount) FROM Sales 2026", 'SELECT sum("Net amount") FROM "Sales 2026"'),
+        ("SELECT Net amount (€), Net_amount, Netamount", 'SELECT "Net amount (€)", "Net amount", "Net amount"'),
+        ("""SELECT "Net amount", 'Net amount', 2026, due_date, cabinet amounts""", None),
+    ],
+)
+def test_names_with_spaces_get_their_quotes_and_nothing_else_changes(sql, mended):
+    assert with_quotes(sql, TABLES) == (mended or sql)
