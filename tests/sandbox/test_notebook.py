@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from io import BytesIO
+from pathlib import Path
 
 import docx
 import openpyxl
@@ -25,6 +26,9 @@ DIGITS = "['12345678901.25', '0.3', '0.000000001']"
         ("if __name__ == '__main__':\n    print('é', end='')\n    exit()\nprint('b')", "é"),
         ("pd.Series([12345678901.25, 0.1 + 0.2, 1e-9]).to_string(index=False).split()", DIGITS),
         ("pd.Series([1.5]).sum(), np.array([1e10, 0.5])[1:]", "(1.5, array([0.5]))"),
+        ("total = pd.Series([1.1, 2.2]).sum()\nprint('Sum', total, repr(total))\ntotal", f"Sum 3.3 {1.1 + 2.2}\n3.3"),
+        ("import os\nos.path.dirname(__file__) == os.getcwd()", "True"),
+        ("pd.ExcelWriter('../scratch/a.xlsx').engine", "'openpyxl'"),
         ("len(repr(pd.DataFrame({'a': range(200)})).splitlines())", "201"),
         ("import threading\nthreading.Timer(0.05, print, ['late']).start()", "late"),
         ("from concurrent.futures import *\npool = ThreadPoolExecutor()\npool.submit(abs, -1).result()", "1"),
@@ -89,6 +93,7 @@ async def test_an_error_says_how_to_mend_it(stored, code, told):
         ("plt.plot([1, 2]); plt.savefig('mine.png'); plt.show()", {"mine.png"}),
         ("plt.plot([1, 2]); plt.show(); plt.savefig('mine.png')", {"mine.png"}),
         ("plt.switch_backend('Agg'); plt.plot([1, 2]); plt.savefig('mine.png'); plt.show()", {"mine.png"}),
+        ("plt.plot([1, 2]); plt.savefig('mine.png'); plt.clf(); plt.bar([1], [2])", {"mine.png", "chart-2.png"}),
         ("plt.plot([1, 2]); plt.close(); plt.figure()", set()),
     ],
 )
@@ -121,6 +126,12 @@ pptx.Presentation("a.pptx").slides[0].shapes.title.text
     assert openpyxl.load_workbook(files["a.xlsx"]).active["A2"].value == 1234.56
     assert docx.Document(files["a.docx"]).paragraphs[0].text == "1234.56"
     assert pypdf.PdfReader(files["a.pdf"]).pages[0].extract_text().split() == ["Łódź", "Привет"]
+
+
+@pytest.mark.parametrize(("name", "columns"), [("orders.xls", "4"), ("links.ods", "3")])
+async def test_pandas_reads_the_other_kinds_of_workbook_with_no_warning(name, columns):
+    sample = Path(__file__).parents[1] / "tools" / "samples" / name
+    assert (await run(f"pd.read_excel({name!r}).shape[1]", {name: sample})).output == columns
 
 
 async def test_a_table_has_its_dates_zeros_and_cents(tmp_path):

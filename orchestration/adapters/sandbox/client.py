@@ -25,7 +25,7 @@ from .job import DONE
 IDLE_SECONDS = 600.0
 COMMAND = (sys.executable, "-m", f"{__package__}.server")
 _PROJECT_ROOT = Path(__file__).parents[3]
-_EXTRA = ("duckdb", "landlockpy", "matplotlib", "pandas", "pptx", "pyseccomp", "reportlab")
+_EXTRA = "duckdb landlockpy matplotlib pandas pptx pyseccomp python_calamine reportlab tabulate"
 _INHERITED = ("PYTHONPATH", "LD_LIBRARY_PATH")
 # Libraries must start no threads before the fork, and each of malloc's arenas would count against the cap on memory.
 _SETTINGS = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1", "PYTHONUTF8": "1"}
@@ -102,7 +102,7 @@ def unusable() -> str:
 def _missing() -> str:
     if sys.platform != "linux" or platform.machine() not in ("x86_64", "aarch64"):
         return "Python's sandbox needs Linux on x86-64 or ARM64. Run Teamsite there, or in its Docker image."
-    if not all(map(find_spec, _EXTRA)):
+    if not all(map(find_spec, _EXTRA.split())):
         return 'Running Python needs Teamsite\'s “compute” extra. In its folder, run: pip install ".[compute]"'
     if not find_library("seccomp"):
         return "Python's sandbox needs libseccomp. Install it, as with “apt install libseccomp2”, and restart Teamsite."

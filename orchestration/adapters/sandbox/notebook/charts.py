@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
+from matplotlib.axes import Axes
 from matplotlib.backend_bases import DrawEvent
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 _shown: list[Figure] = []
-_saved: set[Figure] = set()
+_saved: set[Axes] = set()
+"""Not figures, since one that is cleared can hold another chart."""
 
 
 class FigureCanvas(FigureCanvasAgg):
@@ -31,7 +33,7 @@ def note_saving(figure: Figure) -> None:
 
     def drawn(event: DrawEvent) -> None:
         if event.canvas.is_saving():
-            _saved.add(figure)
+            _saved.update(figure.axes)
 
     figure.canvas.mpl_connect("draw_event", drawn)
 
@@ -40,5 +42,5 @@ def save_the_rest(folder: Path) -> None:
     show()
     paths = (folder / ("chart.png" if number == 1 else f"chart-{number}.png") for number in count(1))
     for figure in _shown:
-        if figure.axes and figure not in _saved:
+        if not _saved.issuperset(figure.axes):
             figure.savefig(next(path for path in paths if not path.exists()))

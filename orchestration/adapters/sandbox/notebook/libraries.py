@@ -19,7 +19,7 @@ from matplotlib import font_manager
 from reportlab.pdfbase import pdfmetrics, ttfonts
 from reportlab.platypus import Paragraph, SimpleDocTemplate
 
-from teamsite.patches import pandas_excel
+from teamsite.patches import pandas_excel, tabulate_digits
 
 from . import charts
 
@@ -42,7 +42,7 @@ def load() -> None:
     _set_up_numbers()
     _set_up_charts()
     _set_up_pdf()
-    pandas_excel.keep_text_as_text()
+    _set_up_sheets()
     _rehearse()
     warnings.formatwarning = lambda message, category, *_, **__: f"{category.__name__}: {message}\n"
 
@@ -54,6 +54,15 @@ def _set_up_numbers() -> None:
     for name, value in (shown | {"float_format": plain}).items():
         pd.set_option(f"display.{name}", value)
     np.set_printoptions(suppress=True, legacy="1.25")
+    tabulate_digits.keep_digits()
+
+
+def _set_up_sheets() -> None:
+    for kind in ("ods", "xls", "xlsb", "xlsm", "xlsx"):
+        pd.set_option(f"io.excel.{kind}.reader", "calamine")
+    # The member is told of openpyxl. pandas would choose XlsxWriter, which comes with python-pptx.
+    pd.set_option("io.excel.xlsx.writer", "openpyxl")
+    pandas_excel.keep_text_as_text()
 
 
 def _set_up_charts() -> None:

@@ -50,7 +50,8 @@ def run(code: str, tables: Mapping[str, str], caps: Caps) -> str:
     folder = Path.cwd()
     files = sorted(path.name for path in folder.iterdir())
     main = sys.modules["__main__"] = ModuleType("__main__")
-    vars(main).update(pd=pd, np=np, plt=plt, display=print, read_table=partial(read_table, tables))
+    vars(main).update(pd=pd, np=np, plt=plt, print=_print, display=_print, read_table=partial(read_table, tables))
+    main.__file__ = str(folder / _NAME)
     try:
         _execute(code, vars(main))
         charts.save_the_rest(folder)
@@ -65,6 +66,15 @@ def run(code: str, tables: Mapping[str, str], caps: Caps) -> str:
     return ""
 
 
+def _rounded(value: object) -> object:
+    """To the 15 digits that pandas shows. Beyond them, a sum of cents has only noise."""
+    return float(f"{value:.15g}") if isinstance(value, float) else value
+
+
+def _print(*values: object, **options: Any) -> None:
+    print(*(values if options.get("file") else map(_rounded, values)), **options)
+
+
 def _execute(code: str, names: dict[str, Any]) -> None:
     tree = ast.parse(code, _NAME)
     last = tree.body[-1] if tree.body else None
@@ -73,7 +83,7 @@ def _execute(code: str, names: dict[str, Any]) -> None:
     try:
         exec(compile(tree, _NAME, "exec"), names)
         if isinstance(last, ast.Expr):
-            sys.displayhook(eval(compile(ast.Expression(last.value), _NAME, "eval"), names))
+            sys.displayhook(_rounded(eval(compile(ast.Expression(last.value), _NAME, "eval"), names)))
     except SystemExit as ending:
         if ending.code:
             raise
