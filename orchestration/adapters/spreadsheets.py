@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 
 _DELIMITERS = ",;\t"
+_IN_EVERY_FORMULA = re.compile(r"[=＝+*^&(!]")
 _LEAD = re.compile(r'[\s"]*')
 _EQUALS = re.compile(r"[=＝]\s*[^\s=>]")
 _SIGNS = tuple("=+-@＝＋－＠")
@@ -33,11 +34,13 @@ def without_formulas(table: str, delimiter: str = ",") -> str:
     other_breaks = re.compile(f"([{_DELIMITERS.replace(delimiter, '')}\r\n])")
 
     def guarded(found: re.Match[str]) -> str:
+        if not _IN_EVERY_FORMULA.search(found[0]):
+            return found[0]
         text = _as_text(found[0]) if _is_formula(_content(found[0])) else found[0]
         # A spreadsheet in another locale splits on another delimiter, and starts cells in the middle of this one.
         return "".join(_as_text(part) if _acts(_content(part)) else part for part in other_breaks.split(text))
 
-    return cell.sub(guarded, table)
+    return cell.sub(guarded, table) if _IN_EVERY_FORMULA.search(table) else table
 
 
 def _content(cell: str) -> str:

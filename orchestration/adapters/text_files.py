@@ -17,7 +17,6 @@ NOT_TEXT = {
 }
 TABLES = (".csv", ".tsv")
 
-_IN_EVERY_FORMULA = re.compile(r"[=＝+*^&(!]")
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -57,7 +56,7 @@ def encoded(name: str, text: str) -> bytes:
 
 def guarded(name: str, text: str) -> str:
     """What a member writes must not run as a formula in the user's spreadsheet."""
-    if (suffix := suffix_of(name)) not in TABLES or not _IN_EVERY_FORMULA.search(text):
+    if (suffix := suffix_of(name)) not in TABLES:
         return text
     table = text.removeprefix("\ufeff")
     return without_formulas(table, "\t" if suffix == ".tsv" else delimiter_of(table))

@@ -16,7 +16,8 @@ from .builtin import Arguments, Builtin
 lazy from ..exports import excel, word
 
 MADE_FROM_TEXT = (".docx", ".xlsx")
-_RULE = re.compile(r"[\s|:]*-[-\s|:]*")
+_FENCE = re.compile(r"\A\s*+```\w*\r?$|^```\s*+\Z", re.MULTILINE)
+_RULE = re.compile(r"\s*+\|?(?: *+:?-++:? *+\|?)++\s*+")
 
 
 class NewFile(Arguments):
@@ -56,7 +57,7 @@ def file_bytes(name: str, content: str, pictures: Callable[[str], Path | None] =
             return word.word_document(content, pictures)
         case ".xlsx":
             try:
-                return excel.workbook({PurePath(name).stem: _rows(content.strip("\ufeff\r\n"))})
+                return excel.workbook({PurePath(name).stem: _rows(content)})
             except (excel.TooLarge, csv.Error) as error:
                 raise ToolError(f"That cannot be saved as a sheet: {error}") from None
         case suffix if suffix in text_files.NOT_TEXT:
@@ -65,12 +66,11 @@ def file_bytes(name: str, content: str, pictures: Callable[[str], Path | None] =
 
 
 def _rows(table: str) -> list[list[str]]:
-    lines = table.strip().splitlines()
     # Asked for CSV, models often write the table as they would in a reply.
-    if len(lines) > 1 and "|" in lines[1] and _RULE.fullmatch(lines[1]):
-        cells = (re.split(r"(?<!\\)\|", line.strip().removeprefix("|").removesuffix("|")) for line in lines)
-        rows = [[cell.strip().replace("\\|", "|") for cell in row] for row in cells]
-        return [rows[0], *rows[2:]]
+    table = _FENCE.sub("", table).strip("\ufeff\r\n")
+    lines = table.splitlines()
+    if rule := next((index for index, line in enumerate(lines) if "|" in line and _RULE.fullmatch(line)), 0):
+        return [_markdown_cells(line) for line in lines[:rule] + lines[rule + 1 :]]
     rows = list(csv.reader(io.StringIO(table, newline=""), delimiter=delimiter_of(table), skipinitialspace=True))
     if long := next((row for row in rows if len(row) > len(rows[0]) > 1), None):
         raise ToolError(
@@ -80,18 +80,37 @@ def _rows(table: str) -> list[list[str]]:
     return rows
 
 
+def _markdown_cells(line: str) -> list[str]:
+    cells = re.split(r"(?<!\\)\|", line.strip().removeprefix("|").removesuffix("|"))
+    return [re.sub(r"^\*\*(.+)\*\*$", r"\1", cell.strip()).replace("\\|", "|") for cell in cells]
+
+
 def edited(text: str, edit: Edit) -> str:
     old, new = (text_files.with_line_ends(each, like=text) for each in (edit.old_text, edit.new_text))
-    found = [each.span() for each in re.finditer(re.escape(old), text)]
-    if not found and old.strip():
+    if old in text or not old.strip():
+        start = _only_place(old, text)
+        end = start + len(old)
+    else:
         # Models often break lines or indent differently when they quote.
-        found = [each.span() for each in re.finditer(r"\s++".join(map(re.escape, old.split())), text)]
-        new = new.strip()
-    if len(found) > 1:
-        raise ToolError(f"That passage is in the file {len(found)} times. Quote more of the text around it.")
-    if not found:
-        raise ToolError("That passage is not in the file. Read the file with read_attachment, and quote it exactly.")
-    [(start, end)] = found
+        (start, end), new = _span_however_spaced(old, text), new.strip()
     if len(changed := text[:start] + new + text[end:]) > text_files.MAX_CHARACTERS:
         raise ToolError(f"The file would be over the limit of {text_files.MAX_CHARACTERS:,} characters.")
     return changed
+
+
+def _only_place(passage: str, text: str) -> int:
+    if (times := text.count(passage)) > 1:
+        raise ToolError(f"That passage is in the file {times} times. Quote more of the text around it.")
+    if not times:
+        raise ToolError("That passage is not in the file. Read the file with read_attachment, and quote it exactly.")
+    return text.index(passage)
+
+
+def _span_however_spaced(passage: str, text: str) -> tuple[int, int]:
+    """A pattern made of the passage would be tried at every word, for minutes in which no other thread runs."""
+    passage, squeezed = " ".join(passage.split()), " ".join(text.split())
+    place = _only_place(passage, squeezed)
+    before, within = (len(part.replace(" ", "")) for part in (squeezed[:place], passage))
+    found = re.match(rf"(?:\s*+\S){{{before}}}+\s*+((?:\s*+\S){{{within}}}+)", text)
+    assert found
+    return found.span(1)
