@@ -1,8 +1,6 @@
 """A conversation's files as its owner sees and changes them. Each change adds a version, so none is ever lost."""
 
 import difflib
-import shutil
-from collections.abc import Callable
 
 from django.core.exceptions import ValidationError
 from django.http import Http404
@@ -42,14 +40,8 @@ def edit(user: User, conversation: Conversation, base: Attachment, text: str) ->
     text = text_files.with_line_ends(text, like=before)
     if len(text) > text_files.MAX_CHARACTERS or "\0" in text:
         raise ValidationError({"text": f"Give plain text of at most {text_files.MAX_CHARACTERS:,} characters."})
-
-    def needless(latest: Attachment) -> bool:
-        if (same := text_of(latest) == text) or latest == base:
-            return same
-        who = latest.written_by or "another of your tabs"
-        raise Conflict(f"“{base.name}” was changed by {who} after you opened it, so your changes were not saved.")
-
-    return _add(user, conversation, base, text_files.encoded(base.name, text), needless)
+    content = base.path.read_bytes() if text == before else text_files.encoded(base.name, text)
+    return _add(user, conversation, base, content, must_be_current=True)
 
 
 def restore(user: User, conversation: Conversation, version: Attachment) -> Attachment:
@@ -58,32 +50,29 @@ def restore(user: User, conversation: Conversation, version: Attachment) -> Atta
         content = version.path.read_bytes()
     except FileNotFoundError:
         raise Http404("This version is no longer stored.") from None
-
-    def needless(latest: Attachment) -> bool:
-        return latest.size == len(content) and latest.path.exists() and latest.path.read_bytes() == content
-
-    source = version.path.with_name(text_files.SOURCE_FILE)
-    restored = _add(user, conversation, version, content, needless)
-    if source.exists() and not (copy := restored.path.with_name(source.name)).exists():
-        shutil.copyfile(source, copy)
-    return restored
+    return _add(user, conversation, version, content, must_be_current=False)
 
 
 def _holding(user: User, conversation: Conversation, file: Attachment) -> Conversation:
     return access.one(access.conversations(user).filter(files=file), conversation.pk)
 
 
-def _add(
-    user: User, conversation: Conversation, file: Attachment, content: bytes, needless: Callable[[Attachment], bool]
-) -> Attachment:
-    """`needless` judges the newest version while nobody can add another."""
-    version = Attachment(name=file.name)
+def _add(user: User, conversation: Conversation, base: Attachment, content: bytes, must_be_current: bool) -> Attachment:
+    version = Attachment(name=base.name)
     try:
         version.store([content])
+        if (source := base.path.with_name(text_files.SOURCE_FILE)).exists():
+            source.copy_into(version.path.parent)
         with locked(user, conversation.pk, conversation.owner_id):
-            if needless(latest := versions(conversation, file)[-1]):
+            latest = versions(conversation, base)[-1]
+            if latest.size == len(content) and latest.path.exists() and latest.path.read_bytes() == content:
                 version.erase()
                 return latest
+            if must_be_current and latest != base:
+                who = latest.written_by or "another of your tabs"
+                raise Conflict(
+                    f"“{base.name}” was changed by {who} after you opened it, so your changes were not saved."
+                )
             version.save()
             conversation.files.add(version)
             conversation.note_files(has_written_files=True)

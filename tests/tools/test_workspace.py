@@ -1,6 +1,7 @@
 """A conversation's files, as members and the user change them."""
 
 import asyncio
+import threading
 from dataclasses import replace
 
 import pytest
@@ -12,7 +13,7 @@ from orchestration.editing.errors import Conflict
 from orchestration.models import Attachment, Conversation
 from orchestration.runtime.resources import workspace as run_workspace
 from orchestration.runtime.worker.supervisor import supervisor
-from tests.support.provider import calls, fails
+from tests.support.provider import Gate, calls, fails
 
 pytestmark = pytest.mark.usefixtures("worker")
 
@@ -68,6 +69,12 @@ def test_editing_asks_first_wherever_writing_does(api, provider):
     assert run["waiting_for"]["kind"] == "tool_approval"
 
 
+def test_a_call_waits_behind_an_earlier_one_that_needs_approval(api, provider):
+    provider.script(at_once(DRAFT, calls("read_attachment", name="report.md")), "Done.")
+    run = api.ask(api.make_team(provider, "sequential", WRITER | {"asks_first": {"write_file": True}}))
+    assert (run["waiting_for"]["kind"], api.events(run, "tool_completed")) == ("tool_approval", [])
+
+
 def test_a_last_change_that_failed_is_a_shortfall(api, provider):
     provider.script(DRAFT, change("3%", "4%"), change("9%", "5%"), "I have made both changes.")
     [shortfall] = api.ask(api.make_team(provider, "sequential", WRITER))["shortfalls"]
@@ -120,6 +127,47 @@ def test_the_user_edits_and_restores_and_the_team_is_told(api, user, provider):
     assert provider.requests[-1].last.strip() == "Mine"
     assert workspace.restore(api.user, chat, draft) == workspace.restore(api.user, chat, draft)
     assert (texts(run)["report.md"], chat.files.count()) == (workspace.text_of(draft), 3)
+
+
+def test_a_member_is_stopped_once_from_writing_over_what_the_user_saved_during_the_run(api, provider):
+    gate, rewrite = Gate(), calls("write_file", name="Report.md", content="Hers")
+    provider.script(DRAFT, rewrite.held(gate), rewrite, "Done.")
+    team = api.make_team(provider, "sequential", WRITER)
+    chat = Conversation.objects.get(pk=api.create("/conversations", team_id=team["id"])["id"])
+    run = api.create(f"/conversations/{chat.pk}/messages", text="Go")
+    assert gate.reached.wait(20)
+    workspace.edit(api.user, chat, workspace.current(chat)[0], "Mine")
+    gate.release()
+    assert api.settled(run)["ok"]
+    assert "the user has just changed “report.md”" in provider.requests[2].last
+    assert [workspace.text_of(each) for each in Attachment.objects.all()][1:] == ["Mine", "Hers"]
+
+
+def test_a_member_reads_the_source_of_a_version_that_the_user_restored(api, provider):
+    page = calls("write_file", name="page.html", content="<html><body><h1>One</h1></body></html>")
+    provider.script(page, change("One", "Two", "page.html"), "Done.", calls("read_attachment", name="page"), "Seen.")
+    run = api.ask(api.make_team(provider, "sequential", WRITER))
+    workspace.restore(api.user, chat_of(run), Attachment.objects.first())
+    api.ask(run)
+    assert "<h1>One</h1>" in provider.requests[-1].last
+
+
+def test_a_call_that_is_cut_off_while_its_row_is_saved_leaves_no_row_without_a_file(api, provider, monkeypatch):
+    keep = run_workspace._keep
+
+    def cut_off(*arguments):
+        monkeypatch.undo()
+        keep(*arguments)
+        [runner], ended = supervisor._runners.values(), threading.Event()
+        soon = runner._outcome.get_loop().call_soon_threadsafe
+        soon(runner._outcome.add_done_callback, lambda _: ended.set())
+        soon(runner.interrupt)
+        assert ended.wait(20)
+
+    monkeypatch.setattr(run_workspace, "_keep", cut_off)
+    provider.script(DRAFT, "Drafted.")
+    assert api.ask(api.make_team(provider, "sequential", WRITER))["ok"]
+    assert [each.path.exists() for each in Attachment.objects.all()] == [True, True]
 
 
 def test_a_model_that_takes_no_tools_still_works_beside_a_writer(api, provider):

@@ -56,7 +56,7 @@ class StoredFile:
     reader_id: int
     """The person for whom it is read, in whose turn the slow work is done."""
     is_written: bool = False
-    """By a member, which must read back exactly what it wrote in order to edit it."""
+    """Rather than uploaded. A member must read exactly what was written in order to edit it."""
 
     async def reading(self) -> reader.Reading:
         return await reader.read_in_background(self.reader_id, self.path, reader.Source(self.name))

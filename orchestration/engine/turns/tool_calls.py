@@ -128,14 +128,10 @@ class ToolUse:
         # Beside a hand-off, the member's words are its turn's text rather than a preface.
         preface = "" if self.hand_off_in(reply) else reply.text
         calls = {key / "tool" / number: call for number, call in enumerate(reply.tool_calls, 1)}
-        # A later call may need what an earlier one writes.
+        work = (self._result(key, call, "" if index else preface) for index, (key, call) in enumerate(calls.items()))
+        # A later call may need what an earlier one writes, even if that one must first be approved.
         in_order = any(map(self._changes_files, calls.values()))
-        results = await together(
-            *(
-                self._result(key, call, "" if index else preface, in_order=in_order)
-                for index, (key, call) in enumerate(calls.items())
-            )
-        )
+        results = [await each for each in work] if in_order else await together(*work)
         self.heard += filter(None, (result["heard"] for result in results))
         texts = [self._told(call, result) for call, result in zip(reply.tool_calls, results, strict=True)]
         texts[-1] += (_CUT_OFF if ends_in_mid_call(reply) else "") + (_LAST_ROUND if last else "")
@@ -165,14 +161,14 @@ class ToolUse:
     def _changes_files(self, call: ToolCall) -> bool:
         return call.name in self._runnable and self._runnable[call.name][1].changes_files
 
-    async def _result(self, key: Key, call: ToolCall, preface: str, *, in_order: bool) -> dict[str, Any]:
+    async def _result(self, key: Key, call: ToolCall, preface: str) -> dict[str, Any]:
         scope, arguments = self.run.scope, _arguments(call)
         if call.name in self.hand_offs and arguments is not None:
             scope.record(key, "tool_result", {"text": "Handed off.", "heard": ""})
         if key not in scope.steps:
             requested = ToolRequested(**self._about(key, call), arguments=call.arguments, preface=preface)
             scope.mark(key / "requested", requested)
-            async with scope.session.changing_files if in_order else nullcontext():
+            async with scope.session.changing_files if self._changes_files(call) else nullcontext():
                 self._record(key, call, await self._run(key, call, arguments))
         return dict(scope.recall(key, "tool_result"))
 

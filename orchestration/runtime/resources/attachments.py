@@ -122,8 +122,14 @@ def files_for(run: Run, member: Member) -> list[StoredFile]:
 
 
 def conversation_files(run: Run) -> list[StoredFile]:
-    current = newest(Attachment.objects.filter(conversations=run.conversation_id))
-    return [StoredFile(each.name, each.path, run.owner_id, bool(each.written_by)) for each in current]
+    return [StoredFile(each.name, each.path, run.owner_id, is_written) for each, is_written in _current(run).items()]
+
+
+def _current(run: Run) -> dict[Attachment, bool]:
+    """The newest version of each name, and whether it was saved here rather than uploaded."""
+    versions = list(Attachment.objects.filter(conversations=run.conversation_id))
+    firsts = set(newest(reversed(versions)))
+    return {each: bool(each.written_by) or each not in firsts for each in newest(versions)}
 
 
 def _reference_files(run: Run, member: Member, beside: Sequence[StoredFile]) -> list[StoredFile]:
@@ -138,7 +144,7 @@ def _reference_files(run: Run, member: Member, beside: Sequence[StoredFile]) -> 
 
 def edited_by_the_user(run: Run) -> list[Entry]:
     """What members remember of such a file is out of date."""
-    versions = list(Attachment.objects.filter(conversations=run.conversation_id))
-    uploads = newest(reversed(versions))
-    names = ", ".join(f"“{each.name}”" for each in newest(versions) if not each.written_by and each not in uploads)
+    names = ", ".join(
+        f"“{each.name}”" for each, is_written in _current(run).items() if is_written and not each.written_by
+    )
     return [note(f"The user has since changed {names}. Read the present version before you use it.")] if names else []

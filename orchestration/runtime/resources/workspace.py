@@ -20,13 +20,14 @@ from orchestration.engine.errors import ToolError
 from orchestration.engine.limits import MAX_TOOL_RESULT_CHARACTERS, MAX_WRITTEN_BYTES, MAX_WRITTEN_VERSIONS
 from orchestration.engine.ports import ToolResult
 from orchestration.engine.spec import Member
+from orchestration.engine.spec.fields import name_key
 from orchestration.models import Attachment, Run
 
 from .. import database
 from ..database import in_database
 from .attachments import conversation_files, files_for, read_attachment
 from .links import linked_file
-from .stored_files import distinct_name, is_table
+from .stored_files import distinct_name, is_table, newest
 
 
 async def write_file(run: Run, member: Member, arguments: writing.NewFile) -> ToolResult:
@@ -107,28 +108,52 @@ async def _saved(
             if source:
                 version.path.with_name(text_files.SOURCE_FILE).write_bytes(source.encode(errors="replace"))
 
-    def erase(_: object) -> None:
-        for version in versions:
-            version.erase()
-
     storing = FILE_WORK.submit(run.owner_id, store)
     try:
         await asyncio.wrap_future(storing)
-        await in_database(_keep, versions, run)
     except BaseException as error:
         # After a Stop, the thread may still be writing.
-        storing.add_done_callback(erase)
+        storing.add_done_callback(lambda _: _erase(versions))
         if isinstance(error, OSError):
             raise ToolError(f"Nothing was saved. {disk_problem(error) or error.strerror}") from None
         raise
+    # Whatever stops the call, the files stay if their rows do: a backup refuses a row that has no file.
+    await asyncio.shield(in_database(_keep, versions, run, member))
     return versions
 
 
-def _keep(versions: list[Attachment], run: Run) -> None:
-    with database.writing():
-        Attachment.objects.bulk_create(versions)
-        made = Attachment.objects.filter(made_in=run.conversation_id).aggregate(count=Count("pk"), size=Sum("size"))
-        if made["count"] > MAX_WRITTEN_VERSIONS or made["size"] > MAX_WRITTEN_BYTES:
-            limit = f"{MAX_WRITTEN_VERSIONS:,} versions or {MAX_WRITTEN_BYTES // 2**20:,} MB"
-            raise ToolError(f"Nothing was saved: a conversation keeps at most {limit}. The user must start a new one.")
-        run.conversation.note_files(has_written_files=True, has_tables=any(is_table(each.name) for each in versions))
+def _erase(versions: list[Attachment]) -> None:
+    for version in versions:
+        version.erase()
+
+
+def _keep(versions: list[Attachment], run: Run, member: Member) -> None:
+    try:
+        with database.writing():
+            _require_no_unseen_edit(versions, run, member)
+            Attachment.objects.bulk_create(versions)
+            _require_room(run)
+            has_tables = any(is_table(each.name) for each in versions)
+            run.conversation.note_files(has_written_files=True, has_tables=has_tables)
+    except Exception:
+        _erase(versions)
+        raise
+
+
+def _require_room(run: Run) -> None:
+    made = Attachment.objects.filter(made_in=run.conversation_id).aggregate(count=Count("pk"), size=Sum("size"))
+    if made["count"] > MAX_WRITTEN_VERSIONS or made["size"] > MAX_WRITTEN_BYTES:
+        limit = f"{MAX_WRITTEN_VERSIONS:,} versions or {MAX_WRITTEN_BYTES // 2**20:,} MB"
+        raise ToolError(f"Nothing was saved: a conversation keeps at most {limit}. The user must start a new one.")
+
+
+def _require_no_unseen_edit(versions: list[Attachment], run: Run, member: Member) -> None:
+    """A member that would write over what the user saved during the run is refused once, and so learns of it."""
+    names = {name_key(each.name) for each in versions}
+    recent = newest(Attachment.objects.filter(conversations=run.conversation_id, created_at__gt=run.created_at))
+    if edits := [each for each in recent if not each.written_by and name_key(each.name) in names]:
+        changed = ", ".join(f"“{each.name}”" for each in edits)
+        refusal = f"Nothing was saved: the user has just changed {changed}. Read it again, and keep those changes."
+        since = run.events.filter(type="tool_completed", created_at__gt=max(each.created_at for each in edits))
+        if not since.filter(data__member=member.name, data__result__icontains=refusal).exists():
+            raise ToolError(refusal)
