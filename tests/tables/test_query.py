@@ -44,7 +44,7 @@ def query_processes():
     return list(filter(is_query, psutil.Process().children()))
 
 
-async def test_a_file_is_described_queried_and_previewed(sales):
+async def test_a_file_is_described_and_queried(sales):
     described = await tables.describe([sales], sales)
 
     assert described.rows == 3
@@ -63,9 +63,6 @@ async def test_a_file_is_described_queried_and_previewed(sales):
     assert await ask([sales], "SELECT count(*) AS n FROM Sales 2026") == "n\n3"
     fenced = '```sql\nSELECT Region, sum(Amount) AS total FROM "Sales 2026" GROUP BY 1 ORDER BY 1;\n```'
     assert await ask([sales], fenced) == "Region,total\nNorth,1234.70\nSouth,0.10"
-    assert await tables.preview(sales, 1) == [
-        tables.Preview("Sales 2026", ["Region", "Day", "Amount"], [["North", "2026-01-13", "1234.50"]], 3, [])
-    ]
 
 
 async def test_a_file_is_converted_once_under_any_name_until_the_version_changes(sales):

@@ -30,7 +30,6 @@ QUERIES = FairPool("queries", shared=FILE_WORK.shared, reserved=2)
 _ENDINGS = {".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xltx", ".xltm", ".xlsb", ".xls", ".ods", ".ots", ".xml"}
 _OFTEN_PROSE = {".txt", ".xml"}
 _FENCED = re.compile(r"^\s*```(?:\w*sql\b|duckdb\b)?(.*?)```", re.DOTALL | re.IGNORECASE | re.MULTILINE)
-_PREVIEW_CHARACTERS = 2_000_000
 
 
 class Query(Arguments):
@@ -53,16 +52,6 @@ QUERY_TABLES = Builtin(
 class Description:
     text: str
     rows: int
-
-
-@dataclass(frozen=True)
-class Preview:
-    name: str
-    columns: list[str]
-    rows: list[list[str]]
-    total_rows: int
-    notes: list[str]
-    """What of the file is not among the rows."""
 
 
 def unusable() -> str:
@@ -101,24 +90,6 @@ async def parquet_files(files: Sequence[StoredFile]) -> dict[str, Path]:
     return {each.name: each.parquet for each in (await _tables(files))[0]}
 
 
-async def preview(file: StoredFile, rows: int) -> list[Preview]:
-    """Empty if it holds no table."""
-    if not (tables := (await _tables([file]))[0]):
-        return []
-    sql = ";".join(f"FROM {quoted(each.name)} LIMIT {rows}" for each in tables)
-    answer = await _answer(file.reader_id, sql, tables, rows, _PREVIEW_CHARACTERS // len(tables))
-    return [
-        Preview(
-            each.table.sheet or each.name,
-            result["columns"],
-            [[cell or "" for cell in row] for row in result["rows"]],
-            each.table.rows,
-            each.table.notes + each.table.warnings,
-        )
-        for each, result in zip(tables, answer.get("results", ()), strict=False)
-    ]
-
-
 async def query(files: Sequence[StoredFile], arguments: Query) -> str:
     if reason := unusable():
         raise ToolError(reason)
@@ -128,9 +99,9 @@ async def query(files: Sequence[StoredFile], arguments: Query) -> str:
     if re.fullmatch(r"(?i)(?:show(?: all)? tables|\.tables)[\s;]*", sql):
         return "\n".join(listing) if len(tables) <= 50 else "\n".join(quoted(each.name) for each in tables)
     owner = files[0].reader_id if files else 0
-    answer = await _answer(owner, sql, tables, MAX_ROWS, MAX_CHARACTERS)
+    answer = await _answer(owner, sql, tables)
     if "error" in answer and (mended := with_quotes(sql, wording.named_in(sql, tables))) != sql:
-        sql, answer = mended, await _answer(owner, mended, tables, MAX_ROWS, MAX_CHARACTERS)
+        sql, answer = mended, await _answer(owner, mended, tables)
     columns = [quoted(name) for result in answer.get("results", ()) for name in result["columns"]]
     warnings = wording.warnings(" ".join([sql, *columns]), tables)
     if not answer.get("results"):
@@ -139,7 +110,7 @@ async def query(files: Sequence[StoredFile], arguments: Query) -> str:
     return "\n\n".join([*map(wording.result, answer["results"]), *warnings])
 
 
-async def _answer(owner: int, sql: str, tables: list[names.Named], rows: int, characters: int) -> dict[str, Any]:
+async def _answer(owner: int, sql: str, tables: list[names.Named]) -> dict[str, Any]:
     """Has `results`, or an `error`."""
     used = {each.name for each in wording.named_in(sql, tables)}
     given = [
@@ -151,7 +122,7 @@ async def _answer(owner: int, sql: str, tables: list[names.Named], rows: int, ch
         }
         for each in tables
     ]
-    task = {"sql": sql, "tables": given, "rows": rows, "characters": characters}
+    task = {"sql": sql, "tables": given, "rows": MAX_ROWS, "characters": MAX_CHARACTERS}
     try:
         return await capped.in_turn(QUERIES, owner, partial(_run, task))
     except capped.OverLimit as limit:
