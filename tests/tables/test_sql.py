@@ -69,6 +69,17 @@ def test_values_have_all_their_digits(run):
     assert run(sql) == "a,b,c,d,e,f\n12345678901234567.89,3000000000000000,0.00001,NULL,[1.5],2026-01-01"
 
 
+def test_casts_from_other_dialects_keep_their_digits(run):
+    sql = "SELECT CAST(9999999.99 AS REAL) a, 0.0625::numeric b, 1.26::DECIMAL(4, 1) c, '::real' AS real"
+
+    assert run(sql) == "a,b,c,real\n9999999.99,0.0625,1.3,::real"
+
+
+def test_an_error_from_another_dialect_says_what_to_write(run):
+    assert "use strftime(" in run("SELECT to_char(current_date, 'YYYY')")
+    assert "text in single quotes" in run('FROM sales_2026 WHERE n = "North"')
+
+
 def test_a_long_answer_is_cut_and_says_so(run):
     assert run("FROM sales_2026").startswith("n\n0\n1\n2\n(Only the first 3 rows.")
     assert run("SELECT repeat('x', 99) a", characters=30) == f"a\n{'x' * 29}… (cut)"

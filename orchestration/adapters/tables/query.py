@@ -16,6 +16,13 @@ _READING = ("SELECT", "MULTI", "CREATE")
 """PIVOT is several statements in one, and what CREATE makes is only in memory."""
 _OWN_SCHEMAS = ("main", "memory", "system", "temp", "information_schema", "pg_catalog")
 _TEXT_TYPES = ("varchar", "text", "string")
+_NARROW_CAST = re.compile(
+    r"""('[^']*'|"[^"]*"|--.*)|(::\s*|\bAS\s+(?=\w+\s*\)))(?:REAL|FLOAT|NUMERIC|DECIMAL)\b(?!\s*\()""", re.IGNORECASE
+)
+_HINTS = {
+    r"name (?:to_char|date_format) does not|\(DATE, ": "To write a date as text, use strftime(the_date, '%Y-%m-%d').",
+    r"Referenced column|\(STRING_LITERAL\)": "Names go in double quotes, and text in single quotes.",
+}
 
 
 class _Refused(Exception):
@@ -30,7 +37,7 @@ def answer(
     in_doubt = {name.casefold() for table in tables for name in table["in_doubt"]}
     results = []
     try:
-        for statement in database.extract_statements(sql):
+        for statement in database.extract_statements(_widened(sql)):
             if statement.type.name not in _READING:
                 raise _Refused("The tables can only be read. Use SELECT, DESCRIBE, SUMMARIZE or SHOW TABLES.")
             if in_doubt and (guessed := in_doubt.intersection(_cast_columns(database, statement.query))):
@@ -41,8 +48,17 @@ def answer(
     except MemoryError, duckdb.OutOfMemoryException:
         return {"error": "The query needs over the limit of memory. Filter or group before joining or sorting."}
     except (duckdb.Error, _Refused, OverflowError, ValueError) as error:
-        return {"error": str(error).replace(folder, "")[:1500]}
+        return {"error": str(error).replace(folder, "")[:1500] + _hint(str(error))}
     return {"results": results}
+
+
+def _widened(sql: str) -> str:
+    """Here REAL and FLOAT have 7 digits, and NUMERIC has 3 decimals. Those who write them expect more."""
+    return _NARROW_CAST.sub(lambda found: found[1] or f"{found[2]}DOUBLE", sql)
+
+
+def _hint(error: str) -> str:
+    return "".join(f"\n{hint}" for sign, hint in _HINTS.items() if re.search(sign, error))
 
 
 def _confine(database: Database, sql: str, tables: list[dict[str, Any]], folder: Path) -> None:
