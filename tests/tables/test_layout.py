@@ -1,11 +1,12 @@
 """Which rows of a file are its data."""
 
 from datetime import date
+from pathlib import Path
 
 import pytest
 from openpyxl import Workbook
 
-from orchestration.adapters.tables import convert
+from orchestration.adapters.tables import convert, names
 from tests.tools.documents import sample, saved
 
 
@@ -25,10 +26,21 @@ def bars(found):
         ("a,A,,a\nx,1,2,3\n", "a|A_2|column3|a_3 / x|1|2|3", ""),
         ("a,b\n", "a|b", ""),
         (",amount\nx,1\ny,2\n", "column1|amount / x|1 / y|2", ""),
-        ("a,b\nx,1\ny,2\n\nc,d\nz,3\n", "a|b / x|1 / y|2 / c|d / z|3", ""),
+        ("a,b\nx,1\ny,2\n\na,b\nz,3\n", "a|b / x|1 / y|2 / z|3", "it may be another table"),
+        ("a,b,c\nx,1,2\ny,3,4\n\nz,open,5\nw,6,7\n", "a|b|c / x|1|2 / y|3|4 / z|open|5 / w|6|7", ""),
+        ('a,b,c\nx,1,p\ny,2,"q\nr"\nZed,,\n', "a|b|c / x|1|p / y|2|q\nr / Zed||", ""),
+        ("# Report, all\n# ---\na,b\nx,1\n", "a|b / x|1", "row 1 “# Report | all”"),
+        ("#,b\n#1,2\n#2,3\n", "#|b / #1|2 / #2|3", ""),
+        (",Total\nIncome,\nSales,5\nFees,2\n", "column1|Total / Income| / Sales|5 / Fees|2", ""),
+        ("id,a,b,c\nWho,Age?,Size?,Pets?\nI0,I1,I2,I3\nx,1,2,3\ny,4,5,6\n", "id|a|b|c / x|1|2|3 / y|4|5|6", "several"),
+        (
+            "<table><tr><th>a<th>b<tr><td rowspan=2><b>x</b><td>1,200.50<tr><td>3<tr><td>y<br>z<td>&nbsp;</table>",
+            "a|b / x|1200.50 / x|3.00 / y z|",
+            "",
+        ),
         ("Report,Sales\nOn,2026-01-01\n\nitem,n\nx,1\ny,2\n", "item|n / x|1 / y|2", "row 1 “Report | Sales”"),
         ("Ana,2000\nBo,3500\nCy,12\n", "Ana|2000 / Bo|3500 / Cy|12", "Taken for the header: row 1 “Ana | 2000”"),
-        ("x,1\ny,2\n", "column1|column2 / x|1 / y|2", "No header"),
+        ("x,1\ny,2\n", "column1|column2 / x|1 / y|2", "row 1 “x | 1” is counted as data"),
         ("Ana,1990,2001\nBo,1985,2003\n", "column1|column2|column3 / Ana|1990|2001 / Bo|1985|2003", "No header"),
         ("Region,2025,2026\nNorth,1,2\n", "Region|2025|2026 / North|1|2", ""),
         ("Region,2025\nNorth,1\nSouth,2\n", "Region|2025 / North|1 / South|2", ""),
@@ -67,7 +79,13 @@ def test_the_table_is_found(read, text, table, told):
         ("Aldi,a,1/Total Wine,b,5/Lidl,Colgate Total,2/Spar,c,4", "1 5 2 4", ""),
         ("N,a,1/N,b,1/,c,2/S,a,5/S,b,6", "1 1 2 5 6", "row 4"),
         ("Ana,a,1/Bo,b,2/Max,,3", "1 2 3", ""),
-        ("N,a,1/N,b,2/S,a,4/Allt,allt,7", "1 2 4 7", "The last row, 5, is the sum of the others"),
+        ("N,a,1/N,b,2/S,a,4/Allt,allt,7", "1 2 4 7", "sum of other rows: row 5 “Allt | allt | 7”"),
+        ("All,all,7/N,a,1/N,b,2/S,a,4", "7 1 2 4", "sum of other rows: row 2 “All | all | 7”."),
+        ("Jan,a,1/Feb,a,6/Q1,a,7/Apr,a,4/May,a,5/Q2,a,9", "1 6 7 4 5 9", "rows: row 4 “Q1 | a | 7”, row 7"),
+        ("N,a,7/x,a,1/y,a,6/S,a,9/x,a,4/y,a,5", "7 1 6 9 4 5", "rows: row 2 “N | a | 7”, row 5"),
+        ("Shell,a,1/BP,b,2/Total,c,3/Eni,d,9", "1 2 3 9", "Counted as data"),
+        ("Ana,a,1/Bo,b,2/Cy,,3", "1 2 3", "Counted as data"),
+        ("Opening balance,a,50/N,b,2/S,c,4", "50 2 4", "totals or notes: row 2"),
         ("N,a,1/N,b,2/S,a,4//Tax rate,,20", "1 2 4 20", "totals or notes: row 6 “Tax rate | 20”"),
         ("N,a,10/N,b,20/Subtotal,,30/VAT,,6/Total,,36", "10 20 6", "totals or notes: row 5 “VAT | 6”"),
     ],
@@ -77,6 +95,23 @@ def test_totals_are_set_aside_and_data_that_resembles_them_is_not(read, rows, am
 
     assert " ".join(row[2] for row in found.rows) == amounts
     assert told in found.told
+
+
+def test_stacked_tables_are_parted_and_the_largest_has_the_name(read):
+    found = read("Region,2025,2026\nN,1,2\nS,3,4\n\nCosts\nItem,2025,2026\nx,5,6\ny,7,8\n\nDay,n\n2026-01-01,9\n")
+
+    assert list(map(bars, found)) == [
+        "Region|2025|2026 / N|1|2 / S|3|4",
+        "Item|2025|2026 / x|5|6 / y|7|8",
+        "Day|n / 2026-01-01|9",
+    ]
+    assert all("one of several tables" in each.table.warnings[-1] for each in found)
+    named = names.named([("plan.csv", Path(), [each.table for each in found])])
+    assert [(each.name, "plan.csv" in each.aliases) for each in named] == [
+        ("plan_row1", False),
+        ("plan", True),
+        ("plan_row10", False),
+    ]
 
 
 def test_a_number_that_an_unquoted_comma_split_is_not_summed(read):

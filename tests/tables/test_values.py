@@ -6,8 +6,10 @@ from datetime import date, timedelta
 from decimal import Decimal
 
 import pytest
+from openpyxl import Workbook
 
 from orchestration.adapters.tables.child import shown
+from tests.tools.documents import saved
 
 
 @pytest.fixture
@@ -37,6 +39,8 @@ def column(read):
         ("n/a|-|NULL||4", "BIGINT", "||||4"),
         ("0.333333333333333|1", "DOUBLE", "0.333333333333333|1"),
         ("0.30000000000000004|99.98999999999999", "DECIMAL(18,2)", "0.30|99.99"),
+        ("0.0999999999999943|5", "DECIMAL(18,1)", "0.1|5.0"),
+        ("0.000000000001|1", "DOUBLE", "1e-12|1"),
         ('="007"|="010"', "VARCHAR", "007|010"),
         ("TRUE|false", "BOOLEAN", "TRUE|FALSE"),
         ("2024-03-01T23:30:00-02:00|2024-03-01 08:00", "TIMESTAMP", "2024-03-02 01:30:00|2024-03-01 08:00:00"),
@@ -102,7 +106,32 @@ def test_clear_columns_settle_an_ambiguous_one_and_say_so(read):
     (found,) = read("item;units;price\na;1.500;2,50\nb;12;3,10\n")
 
     assert [row[1] for row in found.rows] == ["1500", "12"]
-    assert "read with a decimal comma, like the other columns" in found.table.columns[1].warning
+    assert "read with a decimal comma, as the other columns suggest" in found.table.columns[1].warning
+
+
+def test_a_decimal_comma_suggests_that_the_day_is_first(read):
+    (found,) = read("day;price\n02.01.2026;2,50\n")
+
+    assert found.rows == [["2026-01-02", "2.50"]]
+    assert "read with the day first" in found.table.columns[0].warning
+
+
+def test_a_stored_fraction_is_never_read_as_thousands(read):
+    book = Workbook()
+    for row in [["item", "mass"], ["a", 1.234], ["b", "2,5"]]:
+        book.active.append(row)
+
+    (found,) = read(saved(book.save))
+
+    assert found.rows == [["a", "1.234"], ["b", "2,5"]]
+    assert "“2,5” in row 3" in found.table.columns[1].warning
+
+
+@pytest.mark.parametrize(("second", "is_told"), [("EUR", True), ("USD", False)])
+def test_a_column_of_several_currencies_is_pointed_out(read, second, is_told):
+    (found,) = read(f"currency,amount\nUSD,1\n{second},2\n")
+
+    assert ('"currency" has several currencies: USD, EUR' in " ".join(found.table.warnings)) == is_told
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -99,14 +99,14 @@ def _document(data: bytes, source: Source, omissions: Omissions, read_inner: Rea
         return html.main_content(data, source)
     if suffix in (".eml", ".mbox", ".mht", ".mhtml") or _MIME.match(data[:100_000]):
         return Mail(omissions, read_inner).from_mime(data.removeprefix(b"\xef\xbb\xbf").lstrip())
-    if not source.url and _is_html(data, suffix):
+    if not source.url and is_html(data, suffix):
         return html.to_markdown(text.read_text(data, omissions), omissions)
     if suffix in _NEVER_TEXT and not source.url:
         raise Unreadable(CORRUPT)
     return None
 
 
-def _is_html(data: bytes, suffix: str) -> bool:
+def is_html(data: bytes, suffix: str) -> bool:
     opening = data[:4000].replace(b"\0", b"").decode("ascii", "ignore")
     return suffix in (".html", ".htm", ".xhtml") or (suffix in _MAY_BE_HTML and bool(_HTML.match(opening)))
 

@@ -193,12 +193,12 @@ def _grid(rows: list[list[Any]], texts: list[list[str]]) -> list[list[str]]:
         for cell, text in zip(cells, contents, strict=True):
             while taken_until.get(len(row), 0) > number:
                 row.append("")
-            for column in range(_span(cell, "colspan")):
-                taken_until[len(row)] = number + _span(cell, "rowspan")
+            for column in range(span_of(cell, "colspan")):
+                taken_until[len(row)] = number + span_of(cell, "rowspan")
                 row.append("" if column else text)
         grid.append(row)
     return [row for row in grid if row]
 
 
-def _span(cell: Any, name: str) -> int:
+def span_of(cell: Any, name: str) -> int:
     return min(max(_whole(cell.get(name), 1), 1), _MAX_SPAN)

@@ -1,12 +1,13 @@
 """Gives each column of the table `grid` its type, or says why it stays text."""
 
+import re
 import unicodedata
 
-from . import date_columns, number_columns, numbers
+from . import date_columns, dates, number_columns, numbers
 from .child import Database
 from .draft import FIRST_VALUES, Draft
 from .layout import Layout
-from .table import Column, shortened
+from .table import Column, listed, shortened
 
 _FEW_VALUES = 12
 _LONGEST_VALUE = 40
@@ -26,13 +27,17 @@ def typed(database: Database, layout: Layout, known_points: set[int]) -> list[Co
             )
         else:
             _settle(draft)
+        layout.warnings += _currency_warnings(draft)
     # A workbook's own numbers say nothing of how its text was typed.
     proven = {reading for draft in drafts.values() for reading in draft.proven - draft.known}
+    # Where people write a decimal comma, they put the day first.
+    if number_columns.READINGS[numbers.COMMA] in proven and dates.MONTH_FIRST not in proven:
+        proven.add(dates.DAY_FIRST)
     for at, draft in drafts.items():
         if len(agreed := draft.undecided & proven) == 1:
             drafts[at] = again = Draft(database, draft.cell, draft.column.name, agreed)
             _settle(again)
-            again.warn(f"It could be read two ways, and was read with {agreed.pop()}, like the other columns.")
+            again.warn(f"It could be read two ways, and was read with {agreed.pop()}, as the other columns suggest.")
     return [draft.column for draft in drafts.values()]
 
 
@@ -49,6 +54,12 @@ def _settle(draft: Draft) -> None:
         draft.change("VARCHAR", f"regexp_replace({draft.cell}, {_WRAPPED}, '\\1')")
     elif not (date_columns.settle(draft) or number_columns.settle(draft)) and len(draft.first) < FIRST_VALUES:
         _tell_of_values(draft)
+
+
+def _currency_warnings(draft: Draft) -> list[str]:
+    found = [each for each in draft.first if re.fullmatch(numbers.CURRENCY, each.upper())]
+    warning = f"{draft.name} has several currencies: {listed(found, 5)}. Do not add up amounts that differ in it."
+    return [warning] * (len(found) > 1 and 2 * len(found) > len(draft.first))
 
 
 def _tell_of_values(draft: Draft) -> None:

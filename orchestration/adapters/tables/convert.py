@@ -1,36 +1,32 @@
 """The subprocess that turns a file into a Parquet file for each of its tables."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
-from ..documents.formats import extract
+from ..documents.formats import extract, is_html
 from ..documents.reading import Source, Unreadable
+from ..documents.sheets import web_page
 from ..documents.sheets.sheet import ExtractedWorkbook
-from . import columns, grid, layout, totals
+from ..documents.text import decoded
+from . import columns, grid, hidden_totals, layout, stacked
 from .child import Database, serve, shown
 from .table import Conversion, Table, literal, quoted, shortened
 
 _FIRST_ROWS = 3
 _NUMBER_TYPES = ("BIGINT", "DECIMAL", "DOUBLE")
+_STACKED = "It is one of several tables that stand one below another in the file. SHOW TABLES lists them."
 _NO_MEMORY = "It needs over the limit of memory. Split it up."
 
 
 def convert(database: Database, data: bytes, folder: Path, *, may_be_prose: bool = False) -> Conversion:
     try:
-        # Under this name, the content alone decides what it is.
-        found = extract(data, Source("table.xls"))
-        if found.is_plain_text:
-            grids = [grid.of_text(found.text)]
-            grids[0].notes += filter(None, [found.omissions.remark])
-        elif isinstance(found, ExtractedWorkbook):
-            grids = [grid.of_sheet(sheet) for sheet in found.sheets]
-        else:
-            raise Unreadable("It is neither delimited text nor a workbook. Save it as .xlsx or .csv.")
+        grids = _grids(data, may_be_prose)
         if may_be_prose and not grids[0].is_regular:
             return Conversion()
+        grids = [part for each in grids for part in stacked.parts(each)]
     except Unreadable as problem:
         return Conversion(problem="" if may_be_prose else str(problem))
     except MemoryError:
@@ -42,7 +38,28 @@ def convert(database: Database, data: bytes, folder: Path, *, may_be_prose: bool
         except (Unreadable, MemoryError, duckdb.OutOfMemoryException) as error:
             why = str(error) if isinstance(error, Unreadable) else _NO_MEMORY
             problems.append(f"Sheet “{each.sheet}” is left out. {why}" if each.sheet else why)
-    return Conversion([table for table in tables if table], " ".join(problems[:3]))
+    found = [table for table in tables if table]
+    shared = {table.sheet for table in found if table.suffix}
+    for table in found:
+        table.warnings += [_STACKED] * (table.sheet in shared)
+    return Conversion(found, " ".join(problems[:3]))
+
+
+def _grids(data: bytes, may_be_prose: bool) -> list[grid.Grid]:
+    if not may_be_prose and is_html(data, ".xls"):
+        source, remark = decoded(data)
+        if (sheet := web_page.extract(source)).rows:
+            page = grid.of_sheet(sheet)
+            return [replace(page, notes=[*page.notes, *filter(None, [remark])])]
+    # Under this name, the content alone decides what it is.
+    found = extract(data, Source("table.xls"))
+    if isinstance(found, ExtractedWorkbook):
+        return [grid.of_sheet(sheet) for sheet in found.sheets]
+    if not found.is_plain_text:
+        raise Unreadable("It is neither delimited text nor a workbook. Save it as .xlsx or .csv.")
+    text = grid.of_text(found.text)
+    text.notes += filter(None, [found.omissions.remark])
+    return [text]
 
 
 def _table(database: Database, source: grid.Grid, target: Path, may_be_prose: bool) -> Table | None:
@@ -53,12 +70,13 @@ def _table(database: Database, source: grid.Grid, target: Path, may_be_prose: bo
         return None
     typed = columns.typed(database, found, source.known_points)
     amounts = [f"c{at}" for at, each in zip(found.names, typed, strict=True) if each.type.startswith(_NUMBER_TYPES)]
-    found.warnings += totals.last_row_warning(database, amounts)
+    found.warnings += hidden_totals.warnings(database, amounts)
     rows = f"SELECT {', '.join(f'c{at} AS {quoted(name)}' for at, name in found.names.items())} FROM grid"
     ((count,),) = database.execute(f"COPY ({rows}) TO {literal(str(target))} (FORMAT parquet)").fetchall()
     first = database.execute(f"{rows} LIMIT {_FIRST_ROWS}").fetchall()
     first_rows = [[shortened(shown(value), 40) for value in row] for row in first]
-    return Table(source.sheet, target.name, count, typed, first_rows, source.notes + found.notes, found.warnings)
+    notes = source.notes + found.notes
+    return Table(source.sheet, target.name, count, typed, first_rows, notes, found.warnings, source.suffix)
 
 
 def _looks_meant(source: grid.Grid, found: layout.Layout) -> bool:

@@ -5,7 +5,7 @@ import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
@@ -15,7 +15,7 @@ from ..documents.cells import Number
 from ..documents.reading import Unreadable
 from ..documents.sheets.sheet import Sheet
 from . import dates, numbers
-from .table import listed
+from .table import listed, shortened
 
 type Row = tuple[int, list[str]]
 
@@ -33,6 +33,7 @@ class Grid:
     rows: Iterable[Row]
     """Without the empty ones. It can be gone through once."""
     sheet: str = ""
+    suffix: str = ""
     delimiter: str = ""
     notes: list[str] = field(default_factory=list)
     known_points: set[int] = field(default_factory=set)
@@ -43,6 +44,10 @@ class Grid:
 
 def is_value(cell: str) -> bool:
     return bool(numbers.marks_of(cell)) or dates.is_date(cell)
+
+
+def quoted_rows(rows: Sequence[Row], most: int = 3) -> str:
+    return listed([f"row {line:,} “{shortened(' | '.join(filter(None, cells)), 80)}”" for line, cells in rows], most)
 
 
 def _tidied(text: str) -> str:
@@ -101,9 +106,10 @@ def _split(text: str, delimiter: str) -> Iterator[Row]:
     rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != " ", strict=strict)
     line = 1
     try:
-        for row in rows:
+        # A cell of several lines must not look like an empty row below it.
+        for number, row in enumerate(rows, 1):
             if any(cells := list(map(str.strip, row))):
-                yield line, cells
+                yield number, cells
             line = rows.line_num + 1
     except csv.Error:
         raise Unreadable(

@@ -15,8 +15,9 @@ MISSING = (
 SAMPLE_ROWS = 100
 
 _DEEPEST = 30
+_MOST_NAME_ROWS = 3
 _LONGEST_NAME = 100
-_YEAR = re.compile(r"(?:19|20)\d\d")
+YEAR = re.compile(r"(?:19|20)\d\d")
 
 
 @dataclass
@@ -70,8 +71,12 @@ def _steps(cells: list[str]) -> set[int]:
     return {int(right) - int(left) for left, right in pairwise(cells)}
 
 
+def is_missing(cell: str) -> bool:
+    return bool(re.fullmatch(MISSING, cell))
+
+
 def is_word(cell: str) -> bool:
-    return not (re.fullmatch(MISSING, cell) or cell.startswith("=") or is_value(cell))
+    return not (is_missing(cell) or cell.startswith("=") or is_value(cell))
 
 
 def find(sample: list[Row]) -> Header:
@@ -79,7 +84,7 @@ def find(sample: list[Row]) -> Header:
     body = [cells for _, cells in sample if 2 * _filled(cells) > usual]
     found = Header([], [], {}, set())
     for at in range(max(map(len, body))):
-        cells = [cell for row in body[1:][-20:] or body if not re.fullmatch(MISSING, cell := cell_at(row, at))]
+        cells = [cell for row in body[1:][-20:] or body if not is_missing(cell := cell_at(row, at))]
         if cells and 2 * sum(not is_word(cell) for cell in cells) >= len(cells):
             found.value_columns.add(at)
             marks = [mark for cell in cells for mark in numbers.marks_of(cell)]
@@ -90,7 +95,7 @@ def find(sample: list[Row]) -> Header:
         found.above = list(takewhile(lambda row: _filled(row[1]) == 1 < usual and is_word(max(row[1])), sample))
         return found
     end = start + 1
-    if end + 1 < len(sample) and _goes_on(sample[start][1], sample[end][1], found):
+    while end + 1 < len(sample) and end < start + _MOST_NAME_ROWS and _goes_on(sample[start][1], sample[end][1], found):
         end += 1
     if start and sample[start - 1][0] == sample[start][0] - 1 and _is_groups(sample[start - 1][1]):
         start -= 1
@@ -100,10 +105,14 @@ def find(sample: list[Row]) -> Header:
 
 def _start(sample: list[Row], found: Header, usual: int) -> int | None:
     """The first row of names that has only a title or details of the export above it."""
-    for at, (_, cells) in enumerate(sample[:_DEEPEST]):
+    comments = len(list(takewhile(lambda row: row[1][0].startswith("#"), sample[:-1])))
+    # The last comment may hold the names, and so may a single one, as in “#, Name”.
+    skipped = comments if comments > 1 and not any(map(is_value, sample[comments][1])) else 0
+    for at, (_, cells) in enumerate(sample[skipped:_DEEPEST], skipped):
         below = sample[at + 1 : _DEEPEST]
         # A column of labels often has no name.
-        is_name = usual == len(cells) == 2 and not cells[0] and any(_is_data(row, found) for _, row in below[:1])
+        first = next((row for _, row in below if _filled(row) > 1), [])
+        is_name = usual == len(cells) == 2 and not cells[0] and _is_data(first, found)
         if (_filled(cells) == 1 < usual and not is_name) or _is_detail(sample[at], below, found):
             continue
         if _is_names(cells, [row for _, row in below], found):
@@ -146,9 +155,9 @@ def _is_names(cells: list[str], below: list[list[str]], found: Header) -> bool:
         return True
     words = sum(is_word(cell_at(cells, at)) for at in found.value_columns)
     # Periods name columns too: years over amounts, or dates over numbers.
-    years = [at for at, cell in values.items() if _YEAR.fullmatch(cell)]
+    years = [at for at, cell in values.items() if YEAR.fullmatch(cell)]
     if len(years) == len(values) and (words or len(years) > 1 or years[0]):
-        over_years = 2 * sum(bool(_YEAR.fullmatch(cell_at(row, years[0]))) for row in below) > len(below)
+        over_years = 2 * sum(bool(YEAR.fullmatch(cell_at(row, years[0]))) for row in below) > len(below)
         return bool(words) or not over_years or (len(years) > 2 and _steps(list(values.values())) == {1})
     if all(at in found.number_columns and dates.is_date(cell) for at, cell in values.items()):
         return True
@@ -160,11 +169,13 @@ def _goes_on(names: list[str], cells: list[str], found: Header) -> bool:
     """Whether the row below the first names holds units, or the names within groups, or is a rule."""
     if re.fullmatch(r"[-=:+]*(?:---|===)[-=:+]*", "".join(cells)) and max(map(len, cells)) > 2:
         return True
-    words = sum(is_word(cell_at(cells, at)) for at in found.value_columns)
+    words = [cell for at in found.value_columns if is_word(cell := cell_at(cells, at))]
     if not words or any(map(is_value, cells)) or cells == names:
         return False
     labels = [cell for at, cell in enumerate(cells) if cell and at not in found.value_columns]
-    return set(labels) <= set(names) or (words > 1 and len(set(names) - {""}) < _filled(cells))
+    # Surveys have a row of questions below their names.
+    is_described = len(set(words)) == len(found.value_columns) > 2
+    return is_described or set(labels) <= set(names) or (len(words) > 1 and len(set(names) - {""}) < _filled(cells))
 
 
 def _is_groups(cells: list[str]) -> bool:

@@ -10,8 +10,8 @@ from ..documents.reading import Unreadable
 from . import header as headers
 from . import numbers, totals
 from .child import Database, one_row
-from .grid import PARTING, QUOTE, Grid, Row, is_value
-from .table import MAX_COLUMNS, counted, listed, literal, shortened
+from .grid import PARTING, QUOTE, Grid, Row, is_value, quoted_rows
+from .table import MAX_COLUMNS, counted, listed, literal
 
 _FOOTNOTE = re.compile(r"(?i)[*†¹²³#`(\[©]|\w+:|(?:source|note|generated|exported|page|end of)s?\b|(?:\S+\s+){4}")
 
@@ -44,7 +44,7 @@ def load(database: Database, grid: Grid, scratch: Path) -> Layout | None:
     if not columns:
         return None
     layout.names = dict(zip(columns, header.names(columns), strict=True))
-    _tell_of_header(layout)
+    _tell_of_header(layout, sample)
     _set_totals_aside(database, layout, columns)
     if grid.delimiter:
         _tell_of_uneven(database, layout, uneven, expected, grid.delimiter)
@@ -76,7 +76,10 @@ def _store(
             file.write(f"{line}{PARTING}{QUOTE}{joined(cells)}{QUOTE}\n")
     _check_width(width)
     if repeated:
-        layout.notes.append(f"Rows that repeat the header are set aside: {listed(repeated, 5)}.")
+        layout.warnings.append(
+            f"Rows that repeat the header are set aside: {listed(repeated, 5)}. What follows them is counted too,"
+            " though it may be another table."
+        )
     types = {"line": "INTEGER"} | {f"c{at}": "VARCHAR" for at in range(width)}
     database.execute(
         f"""CREATE OR REPLACE TABLE grid AS FROM read_csv({literal(str(scratch))}, columns = {types}, header = false,
@@ -119,19 +122,15 @@ def _footnotes(database: Database, header: headers.Header, expected: int) -> lis
     return []
 
 
-def _quoted(rows: Sequence[Row], most: int = 3) -> str:
-    return listed([f"row {line:,} “{shortened(' | '.join(filter(None, cells)), 80)}”" for line, cells in rows], most)
-
-
 def _set_aside(database: Database, layout: Layout, why: str, rows: Sequence[Row]) -> None:
     if rows:
         # After a DELETE, changing a column's type would still cast the deleted cells.
         others = "FROM grid WHERE line NOT IN (SELECT unnest($1)) ORDER BY line"
         database.execute(f"CREATE OR REPLACE TABLE grid AS {others}", [[line for line, _ in rows]])
-        layout.warnings.append(f"{why}: {_quoted(rows)}.")
+        layout.warnings.append(f"{why}: {quoted_rows(rows)}.")
 
 
-def _tell_of_header(layout: Layout) -> None:
+def _tell_of_header(layout: Layout, sample: list[Row]) -> None:
     header = layout.header
     if header.above:
         # Numbers there may be data that was taken for details of the export.
@@ -139,14 +138,17 @@ def _tell_of_header(layout: Layout) -> None:
             numbers.marks_of(headers.cell_at(cells, at)) for _, cells in header.above for at in header.number_columns
         )
         (layout.warnings if has_numbers else layout.notes).append(
-            f"Above the table, and not in it: {_quoted(header.above)}."
+            f"Above the table, and not in it: {quoted_rows(header.above)}."
         )
     if len(header.rows) > 1:
-        layout.notes.append(f"The header has several rows: {_quoted(header.rows)}.")
+        layout.notes.append(f"The header has several rows: {quoted_rows(header.rows)}.")
     if header.may_be_data:
-        layout.warnings.append(f"Taken for the header: {_quoted(header.rows)}. If it is data, add a header above it.")
+        layout.warnings.append(
+            f"Taken for the header: {quoted_rows(header.rows)}. If it is data, add a header above it."
+        )
     if not header.rows:
-        layout.notes.append("No header was found, so the first row is data and the columns are numbered.")
+        first = quoted_rows(sample[header.height :][:1])
+        layout.warnings.append(f"No header was found, so the columns are numbered and {first} is counted as data.")
 
 
 def _set_totals_aside(database: Database, layout: Layout, columns: list[int]) -> None:
@@ -158,7 +160,7 @@ def _set_totals_aside(database: Database, layout: Layout, columns: list[int]) ->
     _set_aside(database, layout, "Set aside as summaries, though they are not the sum of the rows", others)
     if unsure:
         layout.warnings.append(
-            f"Counted as data, though they may be totals or notes: {_quoted([(e.row, e.cells) for e in unsure])}."
+            f"Counted as data, though they may be totals or notes: {quoted_rows([(e.row, e.cells) for e in unsure])}."
             " If they are, leave them out with WHERE."
         )
 
@@ -168,11 +170,11 @@ def _tell_of_uneven(database: Database, layout: Layout, uneven: list[Row], expec
     long = [(line, cells) for line, cells in uneven if line in kept and any(cells[expected:])]
     last = max(at for at in layout.names if at < expected)
     if short := [(line, cells) for line, cells in uneven if line in kept and len(cells) <= last]:
-        layout.warnings.append(f"Too few cells, so the last columns are NULL: {_quoted(short, 2)}.")
+        layout.warnings.append(f"Too few cells, so the last columns are NULL: {quoted_rows(short, 2)}.")
     if long:
         layout.warnings.append(
             f"More than the {counted(expected, 'cell')} expected, so values may be in the wrong columns:"
-            f" {_quoted(long, 2)}. In the file, put quotes around each value that holds “{delimiter}”."
+            f" {quoted_rows(long, 2)}. In the file, put quotes around each value that holds “{delimiter}”."
         )
     for line, cells in long[:1000] if delimiter == "," else ():
         for at in layout.header.number_columns:

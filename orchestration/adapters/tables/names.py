@@ -37,16 +37,18 @@ def named(files: Sequence[tuple[str, Path, list[Table]]]) -> list[Named]:
     for file_name, path, tables in files:
         stem, suffix = PurePath(file_name).stem, PurePath(file_name).suffix[1:].lower()
         # A sheet of remarks beside the data does not make the file's name ambiguous.
-        data = [table for table in tables if table.rows and len(table.columns) > 1]
+        sheets = [table for table in tables if not table.suffix]
+        data = [table for table in sheets if table.rows and len(table.columns) > 1]
         for table in tables:
-            base = stem if len(tables) == 1 else f"{stem}_{table.sheet}"
+            base = (stem if len(sheets) == 1 else f"{stem}_{table.sheet}") + table.suffix
             choices = chain([base, f"{base}_{suffix}"], (f"{base}_{number}" for number in count(2)))
             name = next(each for each in choices if name_key(each) not in taken)
             taken.add(name_key(name))
-            others = [name, *((table.sheet, f"{stem}_{table.sheet}") if table.sheet else ())]
-            others += [file_name] if len(tables) == 1 or data == [table] else []
-            others += [stem] * (len(tables) > 1 and data == [table])
-            others += [*map(_unquoted, others), table.sheet and f"{stem}.{table.sheet}"]
+            sheet = table.sheet and table.sheet + table.suffix
+            others = [name, *((sheet, f"{stem}_{sheet}") if sheet else ())]
+            others += [file_name] if [table] in (sheets, data) else []
+            others += [stem] * (len(sheets) > 1 and data == [table])
+            others += [*map(_unquoted, others), sheet and f"{stem}.{sheet}"]
             aliases = {name_key(each): each for each in others if each}
             found.append(Named(table, file_name, path, name, list(aliases.values())))
     uses = Counter(chain(taken, (name_key(alias) for each in found for alias in each.aliases)))

@@ -31,8 +31,8 @@ def settle(draft: Draft) -> bool:
     value, cell = (numbers.narrow(each) if wide else each for each in ("v", draft.cell))
     fits = {mark: numbers.fits(value, mark) for mark in MACROS}
     counts = dict(zip(fits, draft.counts(*fits.values()), strict=True))
-    best = max(counts, key=lambda mark: (counts[mark], READINGS[mark] in draft.known))
-    if draft.is_rare(counts[best]):
+    best = max(counts, key=lambda mark: (READINGS[mark] in draft.known, counts[mark]))
+    if draft.is_rare(max(counts.values())):
         return False
     either, is_tie = (
         f"regexp_matches({value}, '[.,]') AND {fits[POINT]} AND {fits[COMMA]}",
@@ -102,7 +102,9 @@ def _measures(draft: Draft) -> tuple[int, float]:
     ((scale, largest),) = draft.rows(f"SELECT max({digits}), max(abs({number})) FROM grid")
     if scale > _MOST_SCALE:
         # Programs write 0.1 + 0.2 as 0.30000000000000004, and that is still money.
-        tests = (f"bool_and(abs({number} - round({number}, {n})) <= 1e-14 * abs({number}))" for n in _TIDY_SCALES)
+        # A difference keeps the noise of its larger operands.
+        noise = f"greatest(1e-14 * abs({number}), least(1e-10, 1e-8 * abs({number})))"
+        tests = (f"bool_and(abs({number} - round({number}, {n})) <= {noise})" for n in _TIDY_SCALES)
         (are_enough,) = draft.rows(f"SELECT {', '.join(tests)} FROM grid")
         scale = are_enough.index(True) if any(are_enough) and largest < 1e10 else scale
     return scale, largest

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-TABLES_VERSION = 1
+TABLES_VERSION = 2
 """Raise it when the conversion improves, and stored files are converted again as they are next used."""
 
 MAX_COLUMNS = 1000
@@ -35,6 +35,8 @@ class Table:
     notes: list[str]
     warnings: list[str]
     """Repeated under the answer to each query that names the table."""
+    suffix: str = ""
+    """Of its name, if its sheet holds a larger table."""
 
 
 @dataclass

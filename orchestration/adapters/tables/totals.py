@@ -14,9 +14,14 @@ _TOTAL = (
     "|(?:ins)?gesamt(?:ergebnis|betrag)?|ergebnis|razem|celkem|yhteensä|toplam|итого|всего|合計|合计|小計|小计|総計|总计|합계"
 )
 _STATISTIC = "average|avg|mean|median|count|min|max|minimum|maximum|durchschnitt|mittelwert|moyenne|promedio"
-_LABEL = rf"(?i)[* ]*(?:(?:{_TOTAL})(?:[ :(*].*)?|.* (?:{_TOTAL})[:*]*|(?:{_STATISTIC}):?)"
+_BALANCE = (
+    "(?:opening|beginning|starting|previous|closing|ending) balance.*|(?:balance )?(?:brought|carried) forward"
+    "|(?:net|gross|operating) (?:operating )?(?:income|profit|loss|earnings)|(?:anfangs|end)(?:saldo|bestand)|übertrag"
+)
+_LABEL = rf"(?i)[* ]*(?:{_BALANCE}|(?:{_TOTAL})(?:[ :(*].*)?|.* (?:{_TOTAL})[:*]*|(?:{_STATISTIC}):?)"
 _ONLY_TOTAL = re.compile(rf"(?i)[* ]*(?:{_TOTAL}|total g[eé]n[eé]ral)[ :.*]*")
 _ONLY_STATISTIC = re.compile(rf"(?i)[* ]*(?:{_STATISTIC}):?")
+_ONLY_BALANCE = re.compile(rf"(?i)[* ]*(?:{_BALANCE})")
 _FORMULA = re.compile(r"(?i)=(?:SUM|SUBTOTAL)\(")
 _MOST_CHECKED = 4
 _MOST_LABELS = 30
@@ -70,13 +75,19 @@ def find(database: Database, header: Header, columns: list[int]) -> tuple[list[S
         above = each.row_above or (previous.row if previous else each.row)
         is_below |= each.is_last and each.row > above + 1
         if not each.label:
-            is_total = each.sum_of > 1 and (1 < alike[""] == adding_up[""] or each.is_last)
-            may_be = (each.sum_of > 1 and is_usual) or (is_below and any(each.amounts))
+            is_total = each.sum_of > 1 and (
+                1 < alike[""] == adding_up[""] or is_bare or (each.is_last and each.sum_of > 3)
+            )
+            may_be = (each.sum_of > 1 and (is_usual or each.is_last)) or (is_below and any(each.amounts))
+        elif _ONLY_BALANCE.fullmatch(each.label):
+            is_total, may_be = False, any(each.amounts)
         elif each.is_statistic:
             is_total = is_bare and ends_in_total
             may_be = is_bare and each.label != "Max"
         elif each.is_plainly_total:
             is_repeated = alike[each.label] > 1
+            # A full row amid the data may add up by chance.
+            adds_up &= each.is_sparse or each.is_last or not (each.has_other_words and each.rows_above)
             is_total = (is_usual and (adds_up or is_repeated)) or (is_bare and not is_repeated)
             is_total = is_total or (each.is_sparse and (is_repeated or not each.has_other_words))
             may_be = True
@@ -167,13 +178,3 @@ def _add_up(suspects: list[Suspect]) -> None:
         if each.sum_of or each.is_plainly_total or not any(each.amounts):
             for start, total in zip(starts, running, strict=True):
                 start[total] = rows
-
-
-def last_row_warning(database: Database, cells: list[str]) -> list[str]:
-    """For a total under a word that is not known here. `cells` are the columns that have become numbers."""
-    tests = [
-        f"count({c}) > 3 AND sum({c}) <> 0 AND sum({c}) / 2 = arg_max_null({c}, line)" for c in cells[-_MOST_CHECKED:]
-    ]
-    line, *is_sum = one_row(database, f"SELECT {', '.join(['max(line)', *tests])} FROM grid")
-    warning = f"The last row, {line or 0:,}, is the sum of the others. If it is a total, leave it out with WHERE."
-    return [warning] * any(is_sum)
