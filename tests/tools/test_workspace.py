@@ -9,8 +9,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.http import Http404
 
 from orchestration.attachments import attachments, workspace
+from orchestration.conversations import callers
 from orchestration.editing.errors import Conflict
-from orchestration.models import Attachment, Conversation
+from orchestration.models import Attachment, Conversation, Run
 from orchestration.runtime.resources import workspace as run_workspace
 from orchestration.runtime.worker.supervisor import supervisor
 from tests.support.provider import Gate, calls, fails
@@ -88,6 +89,32 @@ def test_a_fork_has_the_files_as_they_were_at_its_step(api, provider):
     fork = api.settled(api.create(f"/runs/{run['id']}/fork", after_seq=api.events(run, "turn_completed")[0]["seq"]))
     assert texts(fork) == {"report.md": "# Sales\n\nUp by 9%.\n\nMore soon.\n"}
     assert texts(run) == {"report.md": "# Sales\n\nUp by 4%.\n\nMore soon.\n", "x.txt": "x"}
+
+
+def test_a_fork_of_a_fork_keeps_its_versions_when_its_sources_are_deleted(api, provider):
+    def forked(run, turn):
+        point = api.events(run, "turn_completed")[turn]["seq"]
+        return api.settled(api.create(f"/runs/{run['id']}/fork", after_seq=point))
+
+    provider.script(DRAFT, "Drafted.", change("3%", "4%"), "Edited.", "Read.")
+    run = api.ask(api.make_team(provider, "sequential", WRITER, WRITER | {"name": "Ben"}, WRITER | {"name": "Cy"}))
+    provider.script(change("3%", "9%"), "Edited.", change("9%", "7%"), "Edited again.")
+    first = forked(run, 0)
+    api.delete(f"/conversations/{run['conversation_id']}")
+    provider.script("Read.")
+    second = forked(first, 1)
+    api.delete(f"/conversations/{first['conversation_id']}")
+    assert texts(second) == {"report.md": "# Sales\n\nUp by 9%.\n\nMore soon.\n"}
+    assert [each.path.exists() for each in Attachment.objects.all()] == [True, True]
+
+
+def test_a_follow_up_has_the_files_as_its_run_left_them(api, provider):
+    provider.script(DRAFT, "Drafted.", change("3%", "4%"), "Edited.", change("3%", "9%"), "Edited otherwise.")
+    run = api.ask(api.make_team(provider, "sequential", WRITER))
+    api.ask(run)
+    task = callers.Task(text="Again", after=Run.objects.get(pk=run["id"]))
+    follow_up = api.settled({"id": callers.start(api.user, chat_of(run).team, task).pk})
+    assert texts(follow_up) == {"report.md": "# Sales\n\nUp by 9%.\n\nMore soon.\n"}
 
 
 def test_a_call_that_is_cut_off_after_storing_its_file_is_repeated_on_the_earlier_version(api, provider, monkeypatch):
