@@ -26,7 +26,7 @@ def test_short_files_go_in_whole_and_one_that_cannot_be_read_does_not_stop_the_r
     assert run["status"] == "completed"
     assert "café;3,50 €" in request.text
     assert request.images[0].startswith("data:image/png;base64,")
-    assert request.tools == []
+    assert request.tools == ["query_tables"]
     assert "“pay.xlsx” could not be read. It is encrypted." in request.text
     assert any("It is encrypted" in event["text"] for event in chat.events if event["type"] == "notice")
 

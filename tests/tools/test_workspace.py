@@ -80,6 +80,8 @@ def test_a_last_change_that_failed_is_a_shortfall(api, provider):
     provider.script(DRAFT, change("3%", "4%"), change("9%", "5%"), "I have made both changes.")
     [shortfall] = api.ask(api.make_team(provider, "sequential", WRITER))["shortfalls"]
     assert "could not use edit_file. Error: That passage is not in the file." in shortfall["text"]
+    provider.script(change("9%", "5%"), DRAFT, "I have written it anew.")
+    assert api.ask(api.make_team(provider, "sequential", WRITER))["ok"]
 
 
 def test_a_fork_has_the_files_as_they_were_at_its_step(api, provider):

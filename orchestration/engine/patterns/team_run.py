@@ -72,10 +72,10 @@ class TeamRun:
             if turns and isinstance(outcome := turns[-1].outcome, Failed):
                 yield Shortfall(kind="member_failed", text=outcome.error)
             calls = [each for turn in turns for each in turn.tool_runs]
-            worked = {each.call.name for each in calls if each.outcome == "ok"}
-            errors = {each.call.name: each.result for each in calls if each.outcome == "error"}
+            worked = {each.kind for each in calls if each.outcome == "ok"}
+            errors = {each.kind: each for each in calls if each.outcome == "error"}
             last_change = [each for each in calls if each.saved is not None][-1:]
-            worked -= {each.call.name for each in last_change if each.outcome == "error"}
-            for tool in sorted(errors.keys() - worked):
-                error = textwrap.shorten(errors[tool][:1000], 300, placeholder=" …")
-                yield Shortfall(kind="tool", text=f"{member.name} could not use {tool}. {error}")
+            worked -= {each.kind for each in last_change if each.outcome == "error"}
+            for failed in (errors[kind] for kind in sorted(errors.keys() - worked)):
+                error = textwrap.shorten(failed.result[:1000], 300, placeholder=" …")
+                yield Shortfall(kind="tool", text=f"{member.name} could not use {failed.call.name}. {error}")

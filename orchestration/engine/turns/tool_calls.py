@@ -42,6 +42,12 @@ class ToolRun:
     """As in `ToolCompleted`, or "not_offered"."""
     saved: Sequence[str] | None = None
     """For a tool that changes files, the names of those that it wrote."""
+    gate: str = ""
+
+    @property
+    def kind(self) -> str:
+        """Tools behind one gate do one job, so either can make good the other's failure."""
+        return self.gate or self.call.name
 
 
 def tool_runs(scope: Scope, turn: Key) -> Iterator[ToolRun]:
@@ -50,7 +56,7 @@ def tool_runs(scope: Scope, turn: Key) -> Iterator[ToolRun]:
         for number, call in enumerate(Reply.model_validate(scope.recall(key, "reply")).tool_calls, 1):
             result = scope.recall(key / "tool" / number, "tool_result")
             if result and call.name != ASK_USER and not call.name.startswith(HAND_OFF):
-                yield ToolRun(call, result["text"], result.get("outcome"), result.get("saved"))
+                yield ToolRun(call, result["text"], result.get("outcome"), result.get("saved"), result.get("gate", ""))
 
 
 def names_a_tool(run: TeamState, name: str) -> bool:
@@ -195,7 +201,7 @@ class ToolUse:
         if result.images:
             recorded["images"] = [image.model_dump() for image in result.images]
         if self._changes_files(call):
-            recorded["saved"] = [file.name for file in result.files]
+            recorded |= {"saved": [file.name for file in result.files], "gate": self._runnable[call.name][1].gate}
         scope.record(key, "tool_result", recorded, completed)
 
     async def _run(self, key: Key, call: ToolCall, arguments: dict[str, Any] | None) -> Result:
