@@ -1,15 +1,16 @@
 """Which cells of a table are numbers or dates, and the spreadsheet format that shows each as it was written."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥￥₹₩₪₺₽₴₫฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|kr|zł)"
+_MINUS = r"\-−–‑"
 _FIGURE = re.compile(
-    rf"(?P<sign>[-−+(]?)(?P<before>{_CURRENCY}\s?)?(?P<late_sign>[-−]?)"
+    rf"(?P<sign>[{_MINUS}+(]?)(?P<before>{_CURRENCY}\s?)?(?P<late_sign>[{_MINUS}(]?)"
     rf"(?P<digits>[0-9](?:[0-9.,'’\s]{{0,30}}[0-9])?)(?P<after>\s?(?:%|{_CURRENCY}))?(?P<end>\)?)"
 )
 _NOTATIONS = {
@@ -18,7 +19,9 @@ _NOTATIONS = {
 }
 _SCIENTIFIC = re.compile(r"-?[1-9](?:\.([0-9]{1,14}))?[eE][-+][0-9]{2}")
 _DATE = re.compile(r"[0-9]{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(:\d\d)?)?")
-_BARE_FIGURE = re.compile(r"[-−+]?\d[\d.,]*")
+_LIKE_A_FIGURE = re.compile(rf"(?:[\W\d]|{_CURRENCY})+")
+_IN_BRACKETS = re.compile(r"\(\d+\)")
+_THOUSANDS_AS_A_PRICE = re.compile(rf"\W?{_CURRENCY}\s?\W?[1-9]\d?\d?,\d{{3}}\)?")
 # Barcodes, accounts and phone numbers with a country code are this long, and few amounts are.
 _ID_DIGITS = 12
 _EXACT_DIGITS = 15
@@ -36,26 +39,22 @@ type _Readings = dict[str, Value]
 def values_in(columns: Sequence[Sequence[str]]) -> list[list[Value | None]]:
     """None stands for a cell that stays text. Whether 1,234 is over a thousand is told by the cells around it."""
     readings = [[_readings(cell.strip()) for cell in column] for column in columns]
-    mark = _decimal_mark(cell for column in readings for cell in column)
-    return [_column(texts, read, _decimal_mark(read) or mark) for texts, read in zip(columns, readings, strict=True)]
+    marks = [{mark for cell in column if len(cell) == 1 for mark in cell} - {""} for column in readings]
+    # €1,859 is over a thousand unless the table has decimal commas, as one of petrol prices would.
+    has_price = any(_THOUSANDS_AS_A_PRICE.fullmatch(cell.strip()) for column in columns for cell in column)
+    of_table = set("." if has_price else "").union(*marks)
+    return [_column(texts, read, own or of_table) for texts, read, own in zip(columns, readings, marks, strict=True)]
 
 
-def _column(texts: Sequence[str], readings: list[_Readings], mark: str) -> list[Value | None]:
-    values = [_chosen(cell, mark) for cell in readings]
-    filled = [(text.strip(), value) for text, value in zip(texts, values, strict=True) if text.strip()]
+def _column(texts: Sequence[str], readings: list[_Readings], marks: set[str]) -> list[Value | None]:
+    mark = min(marks) if len(marks) == 1 else ""
+    values = [next(iter(cell.values())) if len(cell) == 1 else cell.get(mark) for cell in readings]
+    figures = [(text.strip(), value) for text, value in zip(texts, values, strict=True) if re.search(r"\d", text)]
     # Postcodes 01067 and 10115 belong together, and a sum over half of a column would be wrong without a sign.
-    if not all(value for _, value in filled) and all(_BARE_FIGURE.fullmatch(text) for text, _ in filled):
-        return [None] * len(values)
-    return values
-
-
-def _decimal_mark(cells: Iterable[_Readings]) -> str:
-    marks = {mark for cell in cells if len(cell) == 1 for mark in cell} - {""}
-    return marks.pop() if len(marks) == 1 else ""
-
-
-def _chosen(readings: _Readings, mark: str) -> Value | None:
-    return next(iter(readings.values())) if len(readings) == 1 else readings.get(mark)
+    is_split = not all(value for _, value in figures) and all(_LIKE_A_FIGURE.fullmatch(text) for text, _ in figures)
+    # Among amounts (2) is a loss, and among its like the number of a note.
+    are_notes = all(_IN_BRACKETS.fullmatch(text) for text, _ in figures)
+    return [None] * len(values) if is_split or are_notes else values
 
 
 def _readings(text: str) -> _Readings:
@@ -65,17 +64,12 @@ def _readings(text: str) -> _Readings:
     if found := _SCIENTIFIC.fullmatch(text):
         return {"": Value(Decimal(text), f"0{_places(found[1] or '')}E+00")}
     found = _FIGURE.fullmatch(text)
-    if not found or (found["sign"] == "(") != bool(found["end"]) or (found["sign"] and found["late_sign"]):
+    if not found or ("(" in text) != bool(found["end"]) or (found["sign"] and found["late_sign"]):
         return {}
     if found["before"] and found["after"]:
         return {}
     readings = {mark: value for mark in _NOTATIONS if (value := _number(found, mark))}
-    if len(readings) < 2:
-        return readings
-    if readings["."] == readings[","]:
-        return {"": readings["."]}
-    # Where commas are decimal, no price has three places and a sign in front.
-    return {".": readings["."]} if found["before"] and "," in text else readings
+    return {"": readings["."]} if len(readings) == 2 and readings["."] == readings[","] else readings
 
 
 def _moment(found: re.Match[str]) -> _Readings:
@@ -105,10 +99,10 @@ def _number(figure: re.Match[str], mark: str) -> Value | None:
 
 
 def _is_label(figure: re.Match[str], whole: str, group: str) -> bool:
-    """An id, a phone number, an IP address, or the (2) of a note."""
+    """An id, a phone number, or an IP address."""
     if group:
         return group == " " or figure["digits"].count(".") == 3
-    return len(whole) >= (7 if figure["sign"] == "+" else _ID_DIGITS) or figure["sign"] == "("
+    return len(whole) >= (7 if figure["sign"] == "+" else _ID_DIGITS)
 
 
 def _is_kept_whole(number: Decimal) -> bool:
@@ -125,4 +119,6 @@ def _places(digits: str) -> str:
 def _format(figure: re.Match[str], shape: str) -> str:
     before, after = (f'"{unit}"' if unit else "" for unit in figure.group("before", "after"))
     plain = before + shape + ("%" if "%" in after else after)
-    return {"+": f"+{plain};-{plain};{plain}", "(": f"{plain};({plain})"}.get(figure["sign"], plain)
+    return {"+": f"+{plain};-{plain};{plain}", "(": f"{plain};({plain})"}.get(
+        figure["sign"] or figure["late_sign"], plain
+    )
