@@ -9,9 +9,10 @@ from orchestration.runtime.resources.links import linked_file
 
 _CODE_SPAN = r"`[^`\n]++`"
 _FENCED = r"^ *(?P<fence>`{3,}+(?=[^`\n]*$)|~{3,}+)(?s:.*?)(?:^ *(?P=fence)|\Z)"
-_TARGET = r"(?<=\]\()(?:<(?P<long>[^<>\n]{1,500})>|(?P<short>(?:[^\s()<]|\([^\s()]*+\))++))(?=\)| [\"'])"
-_CODE_OR_TARGET = re.compile(f"{_FENCED}|{_CODE_SPAN}|{_TARGET}", re.MULTILINE)
-_MAY_CHANGE = re.compile(r"(?<=\]\()(?!https?:)")
+_INLINE = r"(?<=\]\()(?:<[^<>\n]{1,500}>|(?:[^\n()<]|\([^\n()]{0,40}\)){1,500}?)(?=\)| \"[^\"\n]*+\"\)| '[^'\n]*+'\))"
+_DEFINED = r"(?P<label>^ {0,3}\[[^\]\n^]{1,300}\]: )(?P<defined><[^<>\n]{1,500}>|\S++)(?= *$| [\"'])"
+_CODE_OR_TARGET = re.compile(f"{_FENCED}|{_CODE_SPAN}|(?P<target>{_INLINE})|{_DEFINED}", re.MULTILINE)
+_MAY_CHANGE = re.compile(r"(?:(?<=\]\()|(?<=\]: ))(?!https?:)|(?<=/files/)(?<![\w/.]/files/)")
 
 
 def file_url(address: str, pk: int) -> str:
@@ -24,8 +25,9 @@ def with_addresses(text: str, run: Run, files: Sequence[Attachment], address: st
     file_at = cache(lambda target: linked_file(target, run, files))
 
     def whole(found: re.Match[str]) -> str:
-        target = found["long"] or found["short"]
-        return file_url(address, file.pk) if target and (file := file_at(target)) else found[0]
+        target = (found["target"] or found["defined"] or "").strip("<> ")
+        file = target and file_at(target)
+        return (found["label"] or "") + file_url(address, file.pk) if file else found[0]
 
     return _CODE_OR_TARGET.sub(whole, text)
 
@@ -35,5 +37,5 @@ def may_link_to_files(text: str) -> bool:
 
 
 def settled_part(draft: str) -> str:
-    """As much of a text that is still being written as `with_addresses` is sure to leave alone."""
+    """As much of a text that is still being written as is sure to stay, when its links to files are settled."""
     return _MAY_CHANGE.split(draft, maxsplit=1)[0]

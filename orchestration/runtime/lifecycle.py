@@ -23,6 +23,7 @@ from .call_log import count_cut_off_calls
 from .celery_app import wake_a_worker
 from .database import UNREACHABLE
 from .recording import Recorder, inbox_changed
+from .resources.links import with_last_versions
 
 logger = logging.getLogger(__name__)
 
@@ -138,7 +139,7 @@ def _end(recorder: Recorder, run: Run, outcome: Outcome, *, carried_over: int = 
         *([result] if outcome.status == "completed" else []),
         status=outcome.status,
         stop_reason=outcome.stop_reason,
-        output=outcome.output,
+        output=with_last_versions(outcome.output, run),
         error=outcome.error,
         shortfalls=[shortfall.model_dump() for shortfall in outcome.shortfalls],
         memory=stored_entries(outcome.memory),

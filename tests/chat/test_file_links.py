@@ -17,7 +17,9 @@ RUN = Run(created_at=FILES[2].created_at, files=[{"id": pk, "name": NAMES[pk - 1
     [
         (4, ["chart.png", "./Chart.PNG", "sandbox:/mnt/data/chart.png", "attachment:chart.png", "chart.png?v=2"]),
         (4, ["/files/99/chart.png", "file:///tmp/chart.png", "C:%5Cout%5Cchart.png", "attachment://chart.png"]),
-        (2, ["/files/2/", "/files/2", "sandbox:/files/2/"]),
+        (4, ["/files/2/", "/files/2", "sandbox:/files/2/", "/files/4/"]),
+        (1, ["/files/1/"]),
+        (7, ["/files/7/"]),
         (3, ["sales.csv"]),
         (5, ["Q1 café (2).png", "Q1%20cafe%CC%81%20(2).png"]),
         (6, ["50% #1.md", "50%25%20%231.md"]),
@@ -28,6 +30,10 @@ def test_a_target_leads_to_the_version_that_the_run_wrote_or_found(pk, targets):
     assert {target: getattr(linked_file(target, RUN, FILES), "pk", None) for target in targets} == dict.fromkeys(
         targets, pk
     )
+
+
+def test_outside_a_run_a_target_leads_to_the_current_version():
+    assert [linked_file(target, None, FILES).pk for target in ("chart.png", "/files/2/")] == [7, 7]
 
 
 def drawn(text):

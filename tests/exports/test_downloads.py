@@ -9,7 +9,7 @@ from django.test import Client
 from django.urls import reverse
 from PIL import Image
 
-from orchestration.conversations.addresses import with_addresses
+from orchestration.conversations.addresses import settled_part, with_addresses
 from orchestration.engine import events
 from orchestration.models import Attachment, Conversation, Event, Run
 from tests.chat.stored import TEAM
@@ -123,6 +123,9 @@ def test_a_link_in_an_answer_opens_with_its_owners_token_alone(chat, other_user)
     file = stored(chat, "chart.png")
     url = file.get_absolute_url()
     assert Api(chat.owner).client.get(url).content == file.path.read_bytes()
+    # A proxy that signs people in may pass on a token of its own.
+    (browser := Client(headers={"Host": "localhost", "Authorization": "Bearer of-a-proxy"})).force_login(chat.owner)
+    assert browser.get(url).status_code == 200
     assert Api(other_user).client.get(url).status_code == 404
     assert Client(headers={"Host": "localhost", "Authorization": "Bearer wrong"}).get(url).status_code == 401
     assert Client(headers={"Host": "localhost"}).get(url)["Location"].endswith(f"?next={url}")
@@ -130,9 +133,16 @@ def test_a_link_in_an_answer_opens_with_its_owners_token_alone(chat, other_user)
 
 def test_links_to_files_get_whole_addresses_and_code_is_left_alone(chat):
     file, run = stored(chat, "my chart (2).png"), ran(chat)
-    own = ["<my chart (2).png>", "sandbox:/mnt/my%20chart%20(2).png", f"/files/{file.pk}/"]
+    own = ["<my chart (2).png>", "my chart (2).png", "sandbox:/mnt/my%20chart%20(2).png", f"/files/{file.pk}/"]
     link = f"[x](/files/{file.pk}/)"
     others = f"[a](none.png) [b](https://a.example/files/{file.pk}/) `{link}`\n```\n{link}\n```\n"
     text = others + " ".join(f'![x]({target} "Title")' for target in own)
-    whole = " ".join([f'![x](https://site.example/files/{file.pk}/ "Title")'] * 3)
+    whole = " ".join([f'![x](https://site.example/files/{file.pk}/ "Title")'] * 4)
     assert with_addresses(text, run, [file], "https://site.example") == others + whole
+    defined = with_addresses("![x][1]\n\n[1]: <my chart (2).png>\n[2]: none.png", run, [file], "https://site.example")
+    assert defined == f"![x][1]\n\n[1]: https://site.example/files/{file.pk}/\n[2]: none.png"
+
+
+@pytest.mark.parametrize("kept", ["[a](", "[1]: ", "At /files/", "[a](https://a.example/files/2/) or /files/"])
+def test_a_draft_is_settled_up_to_its_first_link_to_a_file(kept):
+    assert settled_part(f"{kept}2/ and more") == kept

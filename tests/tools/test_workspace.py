@@ -1,6 +1,7 @@
 """A conversation's files, as members and the user change them."""
 
 import asyncio
+import re
 import threading
 from dataclasses import replace
 
@@ -219,3 +220,13 @@ def test_a_member_that_keeps_sending_a_failed_call_is_told_and_then_stopped(api,
     run = api.ask(api.make_team(provider, "sequential", WRITER))
     assert ["has failed before" in request.last for request in provider.requests] == [False, False, True, True, True]
     assert "had already failed 4 times" in run["error"]
+
+
+def test_a_link_to_a_draft_leads_a_program_to_the_runs_last_version(api, provider):
+    def repeat_the_first_link(request):
+        return re.search(r"\[a\.md\]\(/files/\d+/\)", request.text)[0]
+
+    drafts = [calls("write_file", name=name, content=name) for name in ("a.md", "A.md")]
+    provider.script(*drafts, repeat_the_first_link)
+    run = api.ask(api.make_team(provider, "sequential", {"name": "Ana", "tools": ["write_file"]}))
+    assert run["output"] == f"[a.md](/files/{run['files'][0]['id']}/)"

@@ -95,7 +95,8 @@ def withdraw_permission(request: SignedInRequest, pk: int) -> HttpResponse:
 def download(request: HttpRequest, pk: int) -> HttpResponse:
     """Answers link here, and programs read them too, so a token does as well as a session."""
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    user = access.user_for_token(token.strip()) if scheme.lower() == "bearer" else request.user
+    by_token = scheme.lower() == "bearer" and not request.user.is_authenticated
+    user = access.user_for_token(token.strip()) if by_token else request.user
     if user is None:
         return refusal(401, "This token is not valid.", for_program=True)
     if not user.is_authenticated:
