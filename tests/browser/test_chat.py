@@ -158,6 +158,12 @@ def test_shortfalls_and_files_are_in_view_after_a_stop_and_beside_the_result(pag
         assert_same_after_reload(page)
     check_accessibility(page)
 
+    page.evaluate("window.print = () => (document.title = 'Printed')")
+    page.locator(".result").get_by_role("button", name="Print").click()
+    expect(page).to_have_title("Printed")
+    page.emulate_media(media="print")
+    assert [page.locator(part).is_visible() for part in (".shortfalls", ".files")] == [True, False]
+
 
 def test_concurrent_replies_stand_side_by_side_and_a_failed_one_is_retried_alone(page, site, provider):
     provider.on("You are Ben.", fails(400, "No."), says("Ben is back."))
