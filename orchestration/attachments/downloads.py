@@ -32,6 +32,7 @@ _PICTURES = {
 }
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 _NOT_IN_A_NAME = re.compile(r'[<>:"/\\|?*]')
+_LONGEST_NAME_BYTES = 240
 
 
 def download(content: str | bytes, title: str, extension: str) -> HttpResponse:
@@ -94,7 +95,9 @@ def download_zip(files: Sequence[Attachment], title: str) -> StreamingHttpRespon
 
 
 def name_on_disk(name: str) -> str:
-    name = _NOT_IN_A_NAME.sub("_", name).rstrip(". ") or "file"
+    path = PurePath(_NOT_IN_A_NAME.sub("_", name).rstrip(". ") or "file")
+    ending = path.suffix[:15]
+    name = path.stem.encode()[: _LONGEST_NAME_BYTES - len(ending.encode())].decode(errors="ignore") + ending
     return f"_{name}" if _RESERVED_ON_WINDOWS.fullmatch(name.partition(".")[0].strip().lower()) else name
 
 

@@ -1,5 +1,6 @@
 """As much of a file as is quick to show. Whatever has to parse it does so in a capped subprocess."""
 
+import asyncio
 import csv
 import io
 import json
@@ -16,8 +17,8 @@ from orchestration.adapters.documents import illustrations, reader
 from orchestration.adapters.documents.reading import Unreadable
 from orchestration.adapters.documents.text import decoded
 from orchestration.adapters.fair_pool import FILE_WORK
-from orchestration.adapters.spreadsheets import delimiter_of
 from orchestration.models import Attachment, User
+lazy from orchestration.adapters.tables.grid import likeliest_delimiter
 
 from .downloads import is_picture
 
@@ -49,76 +50,78 @@ class Preview:
     is_text_file: bool = False
 
 
-def preview(user: User, file: Attachment, *, sheet: int = 1, as_text: bool = False) -> Preview:
+async def preview(user: User, file: Attachment, *, sheet: int = 1, as_text: bool = False) -> Preview:
     try:
-        with file.path.open("rb") as stored:
-            opening = stored.read(_OPENING_BYTES)
+        is_pdf, text = await asyncio.to_thread(_opening, file)
     except FileNotFoundError:
         return Preview("nothing", remark="It is no longer stored.")
-    is_pdf = opening.startswith(b"%PDF-")
-    if not is_pdf and (text := _text_in(file, opening)) is not None:
-        return replace(_of_text(user, file, text, as_text), is_text_file=True)
+    if text is not None:
+        shown = await asyncio.to_thread(_of_text, file, text, as_text) or await _as_read(user, file)
+        return replace(shown, is_text_file=True)
     if is_picture(file.name):
         return Preview("picture")
-    if is_pdf and not as_text and (sizes := _drawn(user, file, illustrations.PAGE_SIZES)):
+    if is_pdf and not as_text and (sizes := await _drawn(user, file, illustrations.PAGE_SIZES)):
         pages = json.loads(sizes.read_bytes())
         cut = f"the first {MOST_PAGES} of {len(pages):,} pages" if len(pages) > MOST_PAGES else ""
         return Preview("pages", pages=pages[:MOST_PAGES], cut=cut)
-    return _as_read(user, file, sheet, as_text=is_pdf)
+    return await _as_read(user, file, sheet, as_text=is_pdf)
 
 
-def picture_in(user: User, file: Attachment, name: str) -> Path:
+async def picture_in(user: User, file: Attachment, name: str) -> Path:
     """A page of a PDF, a picture in a document, or the copy of an image, by the name that its preview gives."""
-    if illustrations.PAGE.fullmatch(name) and (page := _drawn(user, file, name)):
+    number = illustrations.PAGE.fullmatch(name)
+    if number and int(number[1]) <= MOST_PAGES and (page := await _drawn(user, file, name)):
         return page
     if illustrations.PICTURE.fullmatch(name) or name in ("image.png", "image.jpeg"):
         return file.path.with_name(name)
     raise Http404
 
 
-def _drawn(user: User, file: Attachment, name: str) -> Path | None:
+async def _drawn(user: User, file: Attachment, name: str) -> Path | None:
     """What was drawn before does not queue."""
     if (kept := file.path.with_name(name)).exists():
         return kept
-    return FILE_WORK.submit(user.pk, illustrations.drawn, file.path, name).result()
+    return await asyncio.wrap_future(FILE_WORK.submit(user.pk, illustrations.drawn, file.path, name))
 
 
-def _text_in(file: Attachment, opening: bytes) -> str | None:
-    if text_files.suffix_of(file.name) in text_files.NOT_TEXT:
-        return None
+def _opening(file: Attachment) -> tuple[bool, str | None]:
+    """Whether it is a PDF, and how it begins if it is text."""
+    with file.path.open("rb") as stored:
+        opening = stored.read(_OPENING_BYTES)
+    if (is_pdf := opening.startswith(b"%PDF-")) or text_files.suffix_of(file.name) in text_files.NOT_TEXT:
+        return is_pdf, None
     try:
         text = decoded(opening).text.removeprefix("\ufeff") if opening else ""
     except Unreadable:
-        return None
-    return None if "\0" in text else text_files.with_line_ends(text)
+        return False, None
+    return False, None if "\0" in text else text_files.with_line_ends(text)
 
 
-def _of_text(user: User, file: Attachment, text: str, as_text: bool) -> Preview:
+def _of_text(file: Attachment, text: str, as_text: bool) -> Preview | None:
+    """None if it is for the readers."""
     suffix = text_files.suffix_of(file.name)
     if as_text or not text.strip():
         return _shortened("text", text)
     if is_picture(file.name):
         return Preview("picture")
     if suffix in text_files.TABLES:
-        return _table(text, "\t" if suffix == ".tsv" else delimiter_of(text))
+        return _table(text, "\t" if suffix == ".tsv" else likeliest_delimiter(text[:_TABLE_CHARACTERS]))
     if suffix in _FOR_THE_READERS:
-        return _as_read(user, file)
+        return None
     return _shortened("markdown" if suffix in (".md", ".markdown") else "text", text)
 
 
-def _as_read(user: User, file: Attachment, sheet: int = 1, as_text: bool = False) -> Preview:
-    reading = (
-        reader.kept(file.path) or FILE_WORK.submit(user.pk, reader.read, file.path, reader.Source(file.name)).result()
-    )
+async def _as_read(user: User, file: Attachment, sheet: int = 1, as_text: bool = False) -> Preview:
+    reading = await reader.read_in_background(user.pk, file.path, reader.Source(file.name))
     if reading.image:
         return Preview("picture", reading.image)
-    text = reader.text_of(file.path) if reading.characters else ""
+    text = await asyncio.to_thread(reader.text_of, file.path) if reading.characters else ""
     if _SHEET.match(text):
-        return _sheet(text, sheet)
+        return await asyncio.to_thread(_sheet, text, sheet)
     # The readers refuse a document that has only pictures.
     has_pictures = _PICTURE_LEFT_OUT.search(text, 0, MOST_CHARACTERS) or "picture" in reading.problem
-    if has_pictures and not as_text and (illustrated := _drawn(user, file, illustrations.TEXT)):
-        text = illustrated.read_text(encoding="utf-8")
+    if has_pictures and not as_text and (illustrated := await _drawn(user, file, illustrations.TEXT)):
+        text = await asyncio.to_thread(illustrated.read_text, encoding="utf-8")
     text = _PAGE_NUMBER.sub("", text)
     return _shortened("text" if as_text else "document", text) if text else Preview("nothing", remark=reading.problem)
 

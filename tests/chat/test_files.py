@@ -3,21 +3,25 @@
 import io
 import json
 import zipfile
+from subprocess import CompletedProcess
 
 import docx
 import openpyxl
 import pytest
 from asgiref.sync import async_to_sync
 from bs4 import BeautifulSoup
+from django.db import connection
 from PIL import Image
 
+from orchestration.adapters.documents import reader
+from orchestration.attachments import previews
 from orchestration.models import Attachment, Conversation
 from orchestration.web.chat.transcript.outline import Block
 from tests.chat.stored import pdf, picture
 
 
 @pytest.fixture
-def conversation(admin):
+def conversation(transactional_db, admin):
     return Conversation.objects.create(owner=admin, title="Sales: Q1")
 
 
@@ -77,6 +81,24 @@ def test_a_long_table_is_cut_and_its_cells_are_as_written(put, pane, encoding):
     assert "Cut to the first 200 rows." in page.text
 
 
+def test_a_table_under_a_title_keeps_its_decimal_commas(put, pane):
+    page = pane(put("a.csv", "Sales, 2026\n\nRegion;Sum\nNorth;1.200,50\nSouth;7,25\n"))
+    assert list(filter(None, texts(page, "td.num"))) == ["Sum", "1.200,50", "7,25"]
+
+
+@pytest.mark.parametrize("rest", ["", "pictures/page-1.jpeg"])
+def test_a_conversation_that_is_deleted_while_its_file_is_drawn_is_not_found(
+    put, client, conversation, monkeypatch, rest
+):
+    def delete(*_):
+        Conversation.objects.all().delete()
+        connection.close()
+        return CompletedProcess([], 0)
+
+    monkeypatch.setattr(reader, "run_module", delete)
+    assert client.get(f"/conversations/{conversation.pk}/files/{put('a.pdf', pdf(1)).pk}/{rest}").status_code == 404
+
+
 def test_a_workbook_shows_each_sheet(put, pane):
     book = openpyxl.Workbook()
     book.active.append(["North, east", 5])
@@ -91,6 +113,12 @@ def test_a_pdf_shows_its_pages_as_pictures(put, pane, client):
     pages = pane(put("a.pdf", pdf(2))).select("img")
     assert [pixel(client, page) for page in pages] == [pytest.approx(c, abs=3) for c in ((255, 0, 0), (0, 0, 255))]
     assert client.get(pages[0]["src"].replace("page-1.jpeg", "original")).status_code == 404
+
+
+def test_no_page_past_the_previews_last_is_drawn(put, client, conversation, monkeypatch):
+    monkeypatch.setattr(previews, "MOST_PAGES", 1)
+    file = put("a.pdf", pdf(2))
+    assert client.get(f"/conversations/{conversation.pk}/files/{file.pk}/pictures/page-2.jpeg").status_code == 404
 
 
 def test_a_word_document_shows_its_pictures_in_place(put, pane, client):
@@ -137,6 +165,7 @@ def test_a_file_is_reached_only_through_its_own_conversation(put, api, client, a
 def test_the_zip_has_the_current_files_under_names_that_unpack_anywhere(put, api, conversation):
     for name, content in [("a?.md", "Old"), ("a?.md", "New"), ("A*.md", "Other"), ("nul.txt", "N"), ("é.txt", "E")]:
         put(name, content)
+    put(f"{'ש' * 190}.md", "Long")
     response = api.get(f"/conversations/{conversation.pk}/files.zip")
 
     async def content():
@@ -144,6 +173,7 @@ def test_the_zip_has_the_current_files_under_names_that_unpack_anywhere(put, api
 
     archive = zipfile.ZipFile(io.BytesIO(async_to_sync(content)()))
     unpacked = {name: archive.read(name) for name in archive.namelist()}
+    assert unpacked.pop(f"{'ש' * 118}.md") == b"Long"
     assert unpacked == {"a_.md": b"New", "A_ (2).md": b"Other", "_nul.txt": b"N", "é.txt": b"E"}
     assert response["Content-Disposition"] == 'attachment; filename="sales-q1.zip"'
 
@@ -154,6 +184,7 @@ def test_the_zip_has_the_current_files_under_names_that_unpack_anywhere(put, api
         ("run_python", {"code": "import os\n'<b>'"}, "code, .hl-keyword", ["import os\n'<b>'", "import"]),
         ("query_tables", {"sql": "SELECT a"}, ".hl-keyword", ["SELECT"]),
         ("edit_file", {"old_text": "a\nb", "new_text": "a\nc"}, ".diff > *", [" a", "-b", "+c"]),
+        ("write_file", {"name": "a.docx", "content": "# A\n\n<b>"}, ".data", ["# A\n\n<b>"]),
         ("run_python", {"code": 5}, ".data", ['{\n  "code": 5\n}']),
     ],
 )

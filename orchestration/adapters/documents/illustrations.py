@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import override
@@ -29,16 +30,15 @@ _PAGE_WIDTH, _MOST_PAGE_HEIGHT = 1400, 5000
 def drawn(path: Path, name: str) -> Path | None:
     """`name` is PAGE_SIZES, TEXT or a PAGE. It is kept beside the file, as are the pictures that TEXT names."""
     wanted = path.with_name(name)
-    if path.exists() and not wanted.exists():
-        with TemporaryDirectory(dir=path.parent.resolve(), prefix="draft-", ignore_cleanup_errors=True) as folder:
+    if not wanted.exists():
+        with (
+            suppress(FileNotFoundError, subprocess.TimeoutExpired),
+            TemporaryDirectory(dir=path.parent.resolve(), prefix="draft-", ignore_cleanup_errors=True) as folder,
+        ):
             task = {"path": str(path.resolve()), "wanted": str(Path(folder, name))}
-            try:
-                if reader.run_module(__name__, task, SECONDS, subprocess.DEVNULL).returncode:
-                    return None
-            except subprocess.TimeoutExpired:
-                return None
-            for made in sorted(Path(folder).iterdir(), key=lambda each: each.name == name):
-                made.replace(path.with_name(made.name))
+            if reader.run_module(__name__, task, SECONDS, subprocess.DEVNULL).returncode == 0:
+                for made in sorted(Path(folder).iterdir(), key=lambda each: each.name == name):
+                    made.replace(path.with_name(made.name))
     return wanted if wanted.exists() else None
 
 

@@ -62,7 +62,7 @@ def of_text(text: str) -> Grid:
     if declared := _SEP_LINE.match(text):
         delimiter, text = declared[1], "\n" + text[declared.end() :]
     else:
-        delimiter = _delimiter(text[:200_000])
+        delimiter = likeliest_delimiter(text[:200_000])
     widths = Counter(map(len, _sample(text[:200_000], delimiter)))
     is_regular = any(width > 1 and count >= max(3, 0.8 * widths.total()) for width, count in widths.items())
     return Grid(_split(text, delimiter), delimiter=delimiter, is_regular=is_regular)
@@ -73,7 +73,7 @@ def _sample(text: str, delimiter: str) -> list[list[str]]:
     return list(islice(filter(any, rows), _SAMPLE_ROWS))
 
 
-def _delimiter(text: str) -> str:
+def likeliest_delimiter(text: str) -> str:
     lines = [line.strip() for line in text.split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS] if line.strip()]
     if lines and not set(lines[0]) & set(_DELIMITERS) and all(map(numbers.marks_of, lines[1:])):
         # One column, whose commas are part of its numbers.

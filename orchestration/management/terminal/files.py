@@ -4,7 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 from django.core.files.uploadedfile import SimpleUploadedFile, UploadedFile
@@ -15,8 +15,6 @@ from orchestration.conversations.reports import Report
 from orchestration.engine.limits import MAX_ATTACHMENT_BYTES
 from orchestration.models import Attachment
 from orchestration.runtime.resources.stored_files import distinct_name
-
-_LONGEST_NAME_BYTES = 240
 
 
 def upload(path: Path) -> UploadedFile:
@@ -74,6 +72,4 @@ def _new(folder: Path, name: str, make: Callable[[Path], None]) -> Path:
 
 def _harmless_name(given: str) -> str:
     """A model chose it. A hidden file such as .env changes what programs do, and -rf would pass for an option."""
-    name = PurePath(name_on_disk(f"_{given}" if given.startswith((".", "-")) else given))
-    ending = name.suffix[:15]
-    return name.stem.encode()[: _LONGEST_NAME_BYTES - len(ending.encode())].decode(errors="ignore") + ending
+    return name_on_disk(f"_{given}" if given.startswith((".", "-")) else given)

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from html import escape
-from itertools import count
 
 from django.utils.safestring import SafeString, mark_safe
 
@@ -13,9 +12,9 @@ _LONGEST_RESULT = 30_000
 
 
 def grid(rows: list[list[str]], first: int = 1) -> SafeString:
-    """Each row under its number. A heading stands to the right if a figure is below it."""
-    aligned_by = [*rows[1:2], *rows[1:]] or rows
-    return mark_safe("".join(map(_row, count(first), rows, aligned_by)))
+    """Each row under its number. A column that is mostly figures stands to the right, heading and all."""
+    starts = ['<td class="num">' if _is_figures(column) else "<td>" for column in zip(*rows, strict=True)]
+    return mark_safe("".join(_row(number, cells, starts) for number, cells in enumerate(rows, first)))
 
 
 def leading_table(result: str) -> tuple[SafeString, str]:
@@ -32,7 +31,11 @@ def leading_table(result: str) -> tuple[SafeString, str]:
     return (grid(rows, 0), result[end:].strip()) if rows and len(rows[0]) > 1 else (mark_safe(""), result)
 
 
-def _row(number: int, cells: list[str], aligned_by: list[str]) -> str:
-    starts = ('<td class="num">' if _FIGURE.fullmatch(cell) else "<td>" for cell in aligned_by)
+def _is_figures(column: tuple[str, ...]) -> bool:
+    filled = list(filter(None, column))
+    return 2 * sum(1 for cell in filled if _FIGURE.fullmatch(cell)) >= len(filled)
+
+
+def _row(number: int, cells: list[str], starts: list[str]) -> str:
     drawn = (f"{start}{escape(cell)}</td>" for start, cell in zip(starts, cells, strict=True))
     return f'<tr><th scope="row">{number or "#"}</th>{"".join(drawn)}</tr>'

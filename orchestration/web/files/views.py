@@ -1,10 +1,11 @@
 """The Files panel. Each view draws all that the panel holds."""
 
+import asyncio
 from collections import Counter
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.http import HttpResponse, HttpResponseBase
+from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
@@ -14,6 +15,7 @@ from orchestration.attachments import downloads, previews, workspace
 from orchestration.editing.errors import Conflict, reason
 from orchestration.engine.spec.fields import name_key
 from orchestration.models import Attachment, Conversation
+from orchestration.runtime.database import in_turn
 from orchestration.web.forms import unix_lines
 from orchestration.web.pages import REFUSED, query_number
 from orchestration.web.requests import SignedInRequest
@@ -31,7 +33,8 @@ def _file(request: SignedInRequest, pk: int, file_pk: int) -> tuple[Conversation
 
 
 def _about(conversation: Conversation, file: Attachment) -> dict[str, Any]:
-    history = workspace.versions(conversation, file)
+    if not (history := workspace.versions(conversation, file)):
+        raise Http404("The conversation has been deleted.")
     return {
         "conversation": conversation,
         "file": file,
@@ -58,20 +61,27 @@ def archive(request: SignedInRequest, pk: int) -> HttpResponseBase:
 
 @require_safe
 @never_cache
-def preview(request: SignedInRequest, pk: int, file_pk: int) -> HttpResponse:
-    conversation, file = _file(request, pk, file_pk)
+async def preview(request: SignedInRequest, pk: int, file_pk: int) -> HttpResponse:
+    """It may wait long for a subprocess, so it holds no thread or database connection meanwhile. Nor does `picture`."""
+    user = request.user
+    conversation, file = await in_turn(user.pk, _file, request, pk, file_pk)
     if "current" in request.GET:
-        file = workspace.versions(conversation, file)[-1]
+        file = (await in_turn(user.pk, workspace.versions, conversation, file) or [file])[-1]
     sheet, as_text = query_number(request, "sheet") or 1, "text" in request.GET
-    shown = previews.preview(request.user, file, sheet=sheet, as_text=as_text)
-    context = {"preview": shown, "sheet": sheet, "as_text": as_text, "contents": contents(conversation, file, shown)}
-    return render(request, "files/preview.html", _about(conversation, file) | context)
+    shown = await previews.preview(user, file, sheet=sheet, as_text=as_text)
+
+    def page() -> HttpResponse:
+        context = _about(conversation, file) | {"preview": shown, "sheet": sheet, "as_text": as_text}
+        return render(request, "files/preview.html", context | {"contents": contents(conversation, file, shown)})
+
+    return await in_turn(user.pk, page)
 
 
 @require_safe
-def picture(request: SignedInRequest, pk: int, file_pk: int, name: str) -> HttpResponse:
-    _, file = _file(request, pk, file_pk)
-    return downloads.download_stored(previews.picture_in(request.user, file, name), name)
+async def picture(request: SignedInRequest, pk: int, file_pk: int, name: str) -> HttpResponse:
+    _, file = await in_turn(request.user.pk, _file, request, pk, file_pk)
+    path = await previews.picture_in(request.user, file, name)
+    return await asyncio.to_thread(downloads.download_stored, path, name)
 
 
 @require_safe
