@@ -4,8 +4,7 @@ name: Data analysis
 description: Totals and charts an attached spreadsheet, and hands you the results as Excel and Word files.
 team_type: magentic
 sample_tasks:
-  - Total the attached sheet by region and month, chart it, and give me Excel and Word.
-  - What stands out in the attached data? Show me in a chart.
+  - "Chart these sales by quarter, and give me the totals in Excel and a short Word report. North: 120, 135, 150, 171. South: 98, 91, 104, 99. West: 45, 62, 80, 113."
   - Chart how 10,000 grows over 30 years at 3%, 5% and 7% a year, and give me the figures in Excel.
 members:
   - name: Analysis Lead

@@ -18,3 +18,13 @@ with pd.ExcelWriter("a.xlsx", engine={engine!r}) as writer:
     sheet = openpyxl.load_workbook(BytesIO((await run(code)).written["a.xlsx"])).active
     cells = [(cell.value, cell.data_type) for cell in sheet["B"][1:]]
     assert cells == [("=head", "s"), ("=1+1", "s"), ("{=1+1}", "s"), (2, "n"), ("=SUM(B5)", "f")]
+
+
+@needs_a_sandbox
+async def test_columns_are_wide_enough_for_their_cents():
+    code = """
+for engine in ("openpyxl", "xlsxwriter"):
+    pd.DataFrame({"total": [123456789012.34]}).to_excel(f"{engine}.xlsx", engine=engine)
+"""
+    sheets = [openpyxl.load_workbook(BytesIO(file)).active for file in (await run(code)).written.values()]
+    assert [round(sheet.column_dimensions["B"].width - 0.4) for sheet in sheets] == [18, 18]

@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import psutil
+lazy import psutil
 
 from orchestration.engine.errors import ToolError
 
