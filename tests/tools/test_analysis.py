@@ -97,3 +97,11 @@ def test_where_python_is_off_the_member_and_the_user_are_told_why(api, provider,
     provider.script(calls("run_python", code="print(1)"), "I could not.")
     run = api.ask(api.make_team(provider, "sequential", {"name": "Ana", "tools": ["run_python"]}))
     assert run["shortfalls"] == [{"kind": "tool", "text": "Ana could not use run_python. Error: It needs Landlock."}]
+
+
+def test_a_miscopied_total_is_no_success(api, provider):
+    provider.script(calls("calculator", expression="6331269 + 0.77"), "It is 6,313,769.77.")
+    run = api.ask(api.make_team(provider, "sequential", {"name": "Ana", "tools": ["calculator"]}))
+    assert [each["text"] for each in run["shortfalls"]] == [
+        "The result says 6,313,769.77, where a tool returned 6331269.77."
+    ]

@@ -40,7 +40,8 @@ QUERY_TABLES = Builtin(
     "query_tables",
     "Query tables",
     "Totals, groups and joins CSV files and workbooks with SQL. Added by itself when a table is attached.",
-    "Run SQL (DuckDB) over all the rows of the CSV files and sheets. Use it for every total, count or look-up."
+    "Run SQL (DuckDB) over all the rows of the CSV files and sheets."
+    " Let it do every total, count, look-up and ranking (with ORDER BY)."
     " A table is named after its file, without the ending. Put names in double quotes and text in single quotes."
     " SHOW TABLES lists the tables and their columns.",
     Query,

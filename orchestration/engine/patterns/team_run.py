@@ -9,6 +9,7 @@ from ..errors import RunError, WrapUp
 from ..result import Ending, Shortfall
 from ..spec import Team
 from ..steps.runnable import Job
+from ..turns.figures import miscopied
 from ..turns.run_context import RunContext
 from ..turns.state import Failed
 from .base import Pattern
@@ -35,7 +36,8 @@ class TeamRun:
             await self._heed_last_messages()
             ending = Ending(self.result_so_far(), "budget")
         output = self.result_so_far() if self._result_member else ending.output
-        return Ending(output, ending.stop_reason, (*ending.shortfalls, *self._failures(), *self._unheard()))
+        shortfalls = (*ending.shortfalls, *self._failures(), *self._unheard(), *self._miscopied(output))
+        return Ending(output, ending.stop_reason, shortfalls)
 
     def result_so_far(self) -> str:
         return self._chosen_reply() or self._pattern.result(self._run)
@@ -63,6 +65,13 @@ class TeamRun:
         if (member := self._result_member) and not self._chosen_reply():
             text = f"The result should come from {member.name}, who never spoke, so it is the last reply instead."
             yield Shortfall(kind="unanswered", text=text)
+
+    def _miscopied(self, output: str) -> Iterator[Shortfall]:
+        entries = self._run.context()
+        returned = (entry.text for entry in entries if entry.kind == "tool")
+        given = (entry.with_files for entry in entries if entry.kind == "user")
+        for written, original in miscopied(output, returned, given):
+            yield Shortfall(kind="figure", text=f"The result says {written}, where a tool returned {original}.")
 
     def _failures(self) -> Iterator[Shortfall]:
         """Those that were not made good later: a member's last turn, its last change to files, and each tool

@@ -1,0 +1,40 @@
+"""Finding a figure that a model miscopied from a tool's result, as a small one does when it adds separators."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+# Shorter figures resemble each other by chance.
+_LONG_FIGURE = re.compile(r"(?<![\d.])(?:\d{1,3}(?:,\d{3}){2,5}|\d{3},\d{3}|\d{6,18})\.\d{2,9}(?![\d.,]?\d)")
+_MOST_WRONG_DIGITS, _LEAST_RIGHT_DIGITS = 3, 4
+_MOST_COMPARED = 200
+
+
+def _plain(figure: str) -> str:
+    return figure.replace(",", "").rstrip("0")
+
+
+def _is_close(digits: str, others: str) -> bool:
+    allowed = min(_MOST_WRONG_DIGITS, len(digits) - _LEAST_RIGHT_DIGITS)
+    return len(digits) == len(others) and sum(map(str.__ne__, digits, others, strict=True)) <= allowed
+
+
+def miscopied(text: str, returned: Iterable[str], given: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each figure that stands in no source but has the cents and most digits of one returned, and that one."""
+    if not (written := dict.fromkeys(_LONG_FIGURE.findall(text))):
+        return
+    by_ending: dict[str, dict[str, str]] = defaultdict(dict)
+    for figure in (figure for source in returned for figure in _LONG_FIGURE.findall(source)):
+        by_ending[_plain(figure).partition(".")[2]][_plain(figure)] = figure
+    known = {_plain(figure) for source in given for figure in _LONG_FIGURE.findall(source)}
+    quoted = set(map(_plain, written))
+    for figure in islice(written, _MOST_COMPARED):
+        cents = (plain := _plain(figure)).partition(".")[2]
+        if not cents or plain in known or plain in by_ending[cents]:
+            continue
+        # Beside its original, it is rather something worked out from that.
+        for other in sorted(by_ending[cents].keys() - quoted):
+            if _is_close(plain.partition(".")[0], other.partition(".")[0]):
+                yield figure, by_ending[cents][other]
+                break
