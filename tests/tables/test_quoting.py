@@ -14,6 +14,7 @@ TABLES = named([("Sales 2026.csv", Path(), [Table("", "", 1, COLUMNS, [], [], []
     ("sql", "mended"),
     [
         ("SELECT sum(net amount) FROM Sales 2026", 'SELECT sum("Net amount") FROM "Sales 2026"'),
+        (r"SELECT \'x\', \"2026\"", """SELECT 'x', "2026\""""),
         ("SELECT Net amount (€), Net_amount, Netamount", 'SELECT "Net amount (€)", "Net amount", "Net amount"'),
         ("""SELECT "Net amount", 'Net amount', 2026, due_date, cabinet amounts""", None),
     ],

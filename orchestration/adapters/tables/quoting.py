@@ -1,4 +1,4 @@
-"""Small models leave the quotes off names that have spaces, and do not learn from the error."""
+"""Small models leave the quotes off names that have spaces, or escape them twice. An error teaches them little."""
 
 import re
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ _LEFT_ALONE = r"""'(?:[^']|'')*+'|"(?:[^"]|"")*+"|--[^\n]*+"""
 
 def with_quotes(sql: str, tables: Sequence[Named]) -> str:
     """For SQL that has failed as it was written. Net amount and Net_amount both become "Net amount"."""
+    sql = re.sub(r"""\\+(['"])""", r"\1", sql)
     known = {name for each in tables for name in [each.name, *(column.name for column in each.table.columns)]}
     plain = {name.casefold() for name in known if name.isidentifier()}
     names = sorted((name for name in known if not name.isidentifier() and re.search(r"[^\W\d]", name)), key=len)[::-1]
