@@ -6,7 +6,7 @@ from orchestration.adapters.tables.names import named
 from orchestration.adapters.tables.quoting import with_quotes
 from orchestration.adapters.tables.table import Column, Table
 
-COLUMNS = [Column(name) for name in ("Net amount", "Net amount (€)", "2026", "due date", "due_date")]
+COLUMNS = [Column(name, values=["North"]) for name in ("Net amount", "Net amount (€)", "2026", "due date", "due_date")]
 TABLES = named([("Sales 2026.csv", Path(), [Table("", "", 1, COLUMNS, [], [], [])])])
 
 
@@ -15,9 +15,10 @@ TABLES = named([("Sales 2026.csv", Path(), [Table("", "", 1, COLUMNS, [], [], []
     [
         ("SELECT sum(net amount) FROM Sales 2026", 'SELECT sum("Net amount") FROM "Sales 2026"'),
         (r"SELECT \'x\', \"2026\"", """SELECT 'x', "2026\""""),
+        ('SELECT "%Y-%m", "North", "2026-03", "Typo"', """SELECT '%Y-%m', 'North', '2026-03', "Typo\""""),
         ("SELECT Net amount (€), Net_amount, Netamount", 'SELECT "Net amount (€)", "Net amount", "Net amount"'),
         ("""SELECT "Net amount", 'Net amount', 2026, due_date, cabinet amounts""", None),
     ],
 )
-def test_names_with_spaces_get_their_quotes_and_nothing_else_changes(sql, mended):
+def test_quotes_are_mended_and_nothing_else_changes(sql, mended):
     assert with_quotes(sql, TABLES) == (mended or sql)
