@@ -63,6 +63,7 @@ def test_a_long_sheet_is_totalled_to_the_cent_charted_and_handed_over_in_few_tok
     run = ask(api, api.make_team(provider, "magentic", "Lead", analyst, writer), sheets.continental(sales))
     assert (run["ok"], run["shortfalls"]) == (True, [])
     assert str(sum(expected.values())) in provider.requests[2].last
+    assert f"{sum(expected.values()):,}" in provider.requests[2].last
     assert "KeyError" in provider.requests[3].last
     assert sum(len(str(request.body)) for request in provider.requests) / 3.5 < 20_000
 

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from typing import Any
 
 from .names import Named
@@ -12,6 +14,8 @@ _COLUMNS = 40
 _SAMPLE_COLUMNS = 12
 _CHARACTERS = 5000
 _TABLES = 50
+_LONG_AMOUNT = re.compile(r"-?[1-9]\d{5,14}\.\d\d")
+_MOST_SEPARATED = 12
 
 
 def _csv(rows: Iterable[Sequence[str]]) -> str:
@@ -96,3 +100,11 @@ def result(found: dict[str, Any]) -> str:
     return "\n".join(
         filter(None, [_csv([found["columns"], *rows]), cut * found["has_more"], "(No rows.)" * (not rows)])
     )
+
+
+def with_separators(results: Sequence[dict[str, Any]]) -> list[str]:
+    """A small model that adds them itself changes the digits."""
+    cells = (cell for found in results for row in found["rows"] for cell in row)
+    figures = dict.fromkeys(cell for cell in cells if cell and _LONG_AMOUNT.fullmatch(cell))
+    pairs = "; ".join(f"{figure} is {Decimal(figure):,}" for figure in figures)
+    return [f"With thousands separators, {pairs}."] if 0 < len(figures) <= _MOST_SEPARATED else []

@@ -108,7 +108,9 @@ async def query(files: Sequence[StoredFile], arguments: Query) -> str:
     if not answer.get("results"):
         error = answer.get("error", "Nothing was selected. What CREATE makes lasts for one call, so end with a SELECT.")
         raise ToolError("\n".join([error, *warnings, "", *listing]))
-    return "\n\n".join([*map(wording.result, answer["results"]), *warnings])
+    return "\n\n".join(
+        [*map(wording.result, answer["results"]), *wording.with_separators(answer["results"]), *warnings]
+    )
 
 
 async def _answer(owner: int, sql: str, tables: list[names.Named]) -> dict[str, Any]:
