@@ -58,7 +58,7 @@ async def test_a_file_is_described_and_queried(sales):
         "North,2026-01-13,1234.50",
         "South,2026-02-02,0.10",
         "North,2026-02-03,0.20",
-        """To group or filter by month, use strftime("Day", '%Y-%m'), which gives text such as '1999-12'.""",
+        """To group or filter by month, use year("Day") and month("Day"), which give numbers.""",
     ]
     assert await ask([sales], "SELECT count(*) AS n FROM Sales 2026") == "n\n3"
     fenced = '```sql\nSELECT Region, sum(Amount) AS total FROM "Sales 2026" GROUP BY 1 ORDER BY 1;\n```'

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from .names import Named
 from .table import literal, quoted
 
-_QUOTED = r"""'(?:[^']|'')*+'|"(?:[^"]|"")*+"|--[^\n]*+"""
+_QUOTED = r"""'(?:[^']|'')*+'|"(?:[^"]|"")*+"|`[^`]*+`|--[^\n]*+"""
 _FORMAT_OR_DATE = re.compile(r"%[A-Za-z].*|\d{4}-\d\d[-\d]*")
 
 

@@ -58,7 +58,7 @@ def _in_full(each: Named) -> str:
             _csv(row[:_SAMPLE_COLUMNS] for row in rows),
         ]
     if date := next((quoted(column.name) for column in columns if column.type in ("DATE", "TIMESTAMP")), None):
-        lines.append(f"To group or filter by month, use strftime({date}, '%Y-%m'), which gives text such as '1999-12'.")
+        lines.append(f"To group or filter by month, use year({date}) and month({date}), which give numbers.")
     return "\n".join([*lines, *table.notes, *table.warnings])
 
 

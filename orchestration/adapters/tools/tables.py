@@ -108,9 +108,8 @@ async def query(files: Sequence[StoredFile], arguments: Query) -> str:
     if not answer.get("results"):
         error = answer.get("error", "Nothing was selected. What CREATE makes lasts for one call, so end with a SELECT.")
         raise ToolError("\n".join([error, *warnings, "", *listing]))
-    return "\n\n".join(
-        [*map(wording.result, answer["results"]), *wording.with_separators(answer["results"]), *warnings]
-    )
+    results = answer["results"]
+    return "\n\n".join([*map(wording.result, results), *wording.with_separators(results), *warnings])
 
 
 async def _answer(owner: int, sql: str, tables: list[names.Named]) -> dict[str, Any]:
