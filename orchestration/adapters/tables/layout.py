@@ -155,7 +155,12 @@ def _set_totals_aside(database: Database, layout: Layout, columns: list[int]) ->
     found, unsure = totals.find(database, layout.header, columns)
     # The figures of a total that agrees are not shown, so that they cannot be taken for an answer.
     agreeing = [(each.row, [each.label] if each.label else each.cells) for each in found if each.sum_of]
-    _set_aside(database, layout, "Totals in the file are set aside, so that nothing counts twice", agreeing)
+    _set_aside(
+        database,
+        layout,
+        "Add up the rows to get a total. Sums that the file had are set aside, so as not to count twice",
+        agreeing,
+    )
     others = [(each.row, each.cells) for each in found if not each.sum_of]
     _set_aside(database, layout, "Set aside as summaries, though they are not the sum of the rows", others)
     if unsure:

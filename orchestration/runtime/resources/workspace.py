@@ -6,7 +6,7 @@ repeated after a crash finds the files as it first did.
 
 import asyncio
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path, PurePath
 
@@ -64,13 +64,28 @@ async def run_python(run: Run, member: Member, arguments: python.Code) -> ToolRe
 
     given = await in_database(files_for, run, member)
     clean_tables = await tables.parquet_files(given) if "read_table" in arguments.code else {}
-    async with python.running(run.owner_id, given, clean_tables, arguments) as ran:
-        taken: set[str] = set()
-        written = {distinct_name(Attachment.tidy_name(name), taken): path for name, path in ran.written.items()}
-        saved = await _saved(run, member, {name: partial(content, name, path) for name, path in written.items()})
+    advice = await _about_raw_tables(given, arguments.code)
+    try:
+        async with python.running(run.owner_id, given, clean_tables, arguments) as ran:
+            taken: set[str] = set()
+            written = {distinct_name(Attachment.tidy_name(name), taken): path for name, path in ran.written.items()}
+            saved = await _saved(run, member, {name: partial(content, name, path) for name, path in written.items()})
+    except ToolError as error:
+        raise ToolError(f"{error}\n{advice}".strip()) from None
     links = f"Saved for the user: {', '.join(map(_link, saved))}" if saved else ""
-    text = "\n\n".join(filter(None, [ran.output, links]))
+    text = "\n\n".join(filter(None, [ran.output, links, advice]))
     return ToolResult(text=text, files=tuple(each.ref for each in saved), left_out=ran.left_out)
+
+
+async def _about_raw_tables(given: Sequence[files.StoredFile], code: str) -> str:
+    """pandas would count a file's own total as one more row, and say nothing."""
+    read = [file for file in given if file.name in code and is_table(file.name)]
+    if not (read and re.search(r"\bread_(csv|excel)\b", code)):
+        return ""
+    folders = {file.path.parent for file in read}
+    names = [name for name, path in (await tables.parquet_files(given)).items() if path.parent in folders]
+    calls = " or ".join(f"df = read_table({name!r})" for name in names[:3])
+    return calls and f"pandas reads a file as it is, with any title and total rows. For the clean rows, use {calls}."
 
 
 async def keep_returned_file(run: Run, member: Member, name: str, content: bytes) -> ToolResult:
