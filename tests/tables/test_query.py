@@ -156,3 +156,14 @@ def test_the_server_does_not_import_duckdb():
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
 
     assert not {"duckdb", "pandas", "numpy", "openpyxl"} & set(modules)
+
+
+async def test_a_long_result_is_cut_short_and_comes_with_the_sums_of_all_its_rows(sales):
+    lines = (await ask([sales], "SELECT range AS n, 2.50 AS price FROM range(1001)")).splitlines()
+
+    assert lines[30:] == [
+        "29,2.50",
+        "(Only the first 30 rows. Group or filter, or use LIMIT and OFFSET for the rest.)",
+        "",
+        'Over all 1,001 rows of this result, "price" adds up to 2,502.50.',
+    ]

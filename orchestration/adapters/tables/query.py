@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from decimal import Decimal, localcontext
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ _HINTS = {
     r"name (?:to_char|date_format) does not|\(DATE, ": "To write a date as text, use strftime(the_date, '%Y-%m-%d').",
     r"Referenced column|\(STRING_LITERAL\)": "Names go in double quotes, and text in single quotes.",
 }
+_SAMPLE_ROWS, _MOST_ROWS_SUMMED = 30, 100_000
 
 
 class _Refused(Exception):
@@ -100,7 +102,7 @@ def _result(cursor: Database, most_rows: int, characters: int) -> dict[str, Any]
     columns = [each[0] for each in cursor.description]
     fetched = cursor.fetchmany(most_rows + 1)
     rows: list[list[str | None]] = []
-    for row in fetched[:most_rows]:
+    for row in fetched if len(fetched) <= most_rows else fetched[: min(most_rows, _SAMPLE_ROWS)]:
         cells = [None if value is None else shown(value) for value in row]
         if (characters := characters - sum(len(cell or "") + 1 for cell in cells)) < 0:
             if not rows:
@@ -108,7 +110,22 @@ def _result(cursor: Database, most_rows: int, characters: int) -> dict[str, Any]
                 rows.append([f"{cell[:share]}… (cut)" if cell and len(cell) > share else cell for cell in cells])
             break
         rows.append(cells)
-    return {"columns": columns, "rows": rows, "has_more": len(fetched) > len(rows)}
+    sums = _sums(cursor, fetched) if len(fetched) > _SAMPLE_ROWS else None
+    return {"columns": columns, "rows": rows, "has_more": len(fetched) > len(rows), "sums": sums}
+
+
+def _sums(cursor: Database, fetched: list[tuple[Any, ...]]) -> tuple[int, dict[str, str]] | None:
+    """The number of rows, and the sum of each column of decimals. A model that is given a list adds it up wrongly."""
+    names = [each[0] for each in cursor.description]
+    sums = {at: Decimal() for at, each in enumerate(cursor.description) if each[1].id == "decimal"}
+    count = 0
+    while sums and fetched:
+        if (count := count + len(fetched)) > _MOST_ROWS_SUMMED:
+            return None
+        with localcontext(prec=60):
+            sums = {at: sum((row[at] or 0 for row in fetched), so_far) for at, so_far in sums.items()}
+        fetched = cursor.fetchmany(len(fetched))
+    return (count, {names[at]: f"{total:f}" for at, total in sums.items()}) if sums else None
 
 
 if __name__ == "__main__":

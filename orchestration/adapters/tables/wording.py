@@ -97,9 +97,14 @@ def warnings(sql: str, tables: Sequence[Named]) -> list[str]:
 def result(found: dict[str, Any]) -> str:
     rows = [["NULL" if cell is None else cell for cell in row] for row in found["rows"]]
     cut = f"(Only the first {counted(len(rows), 'row')}. Group or filter, or use LIMIT and OFFSET for the rest.)"
-    return "\n".join(
+    table = "\n".join(
         filter(None, [_csv([found["columns"], *rows]), cut * found["has_more"], "(No rows.)" * (not rows)])
     )
+    if not found["sums"]:
+        return table
+    count, sums = found["sums"]
+    each = ", ".join(f"{quoted(name)} adds up to {Decimal(total):,}" for name, total in sums.items())
+    return f"{table}\n\nOver all {count:,} rows of this result, {each}."
 
 
 def with_separators(results: Sequence[dict[str, Any]]) -> list[str]:
