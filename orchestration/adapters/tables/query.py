@@ -123,7 +123,7 @@ def _sums(cursor: Database, fetched: list[tuple[Any, ...]]) -> tuple[int, dict[s
         if (count := count + len(fetched)) > _MOST_ROWS_SUMMED:
             return None
         with localcontext(prec=60):
-            sums = {at: sum((row[at] or 0 for row in fetched), so_far) for at, so_far in sums.items()}
+            sums = {at: so_far + sum(row[at] or 0 for row in fetched) for at, so_far in sums.items()}
         fetched = cursor.fetchmany(len(fetched))
     return (count, {names[at]: f"{total:f}" for at, total in sums.items()}) if sums else None
 
