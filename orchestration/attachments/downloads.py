@@ -10,6 +10,7 @@ from typing import IO
 from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
+from orchestration.adapters.text_files import suffix_of
 from orchestration.models import Attachment
 from orchestration.runtime.resources.stored_files import distinct_name
 
@@ -52,7 +53,7 @@ def _disposition(title: str, extension: str) -> str | None:
 
 def is_picture(name: str) -> bool:
     """Whether a browser can show it in an <img>."""
-    return PurePath(name).suffix.lower() in _PICTURES
+    return suffix_of(name) in _PICTURES
 
 
 def download_attachment(attachment: Attachment) -> HttpResponse:
@@ -68,7 +69,7 @@ def download_stored(path: Path, name: str) -> HttpResponse:
     return HttpResponse(
         content,
         headers={
-            "Content-Type": _PICTURES.get(PurePath(name).suffix.lower(), "application/octet-stream"),
+            "Content-Type": _PICTURES.get(suffix_of(name), "application/octet-stream"),
             "Content-Disposition": content_disposition_header(True, name),
             # Some browsers hold an SVG in an <img> to this too, and a chart needs its own styles.
             "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox",

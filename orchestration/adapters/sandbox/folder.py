@@ -12,6 +12,7 @@ from pathlib import Path, PurePath
 from orchestration.engine.limits import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS
 from orchestration.engine.spec.fields import name_key
 
+from ..tables.table import listed
 from .job import MB
 from .watch import entries
 
@@ -91,6 +92,5 @@ def _free_name(place: str, written: Mapping[str, Path]) -> str:
     return next(name for name in names if name_key(name) not in taken)
 
 
-def _listed(names: list[str], most: int = 10) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(f"“{name}”" for name in names[:most]) + more
+def _listed(names: list[str]) -> str:
+    return listed([f"“{name}”" for name in names], 10)

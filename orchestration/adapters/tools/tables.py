@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
-from pathlib import Path, PurePath
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -19,6 +19,7 @@ from ..fair_pool import FILE_WORK, FairPool
 from ..tables import capped, names, store, wording
 from ..tables.quoting import with_quotes
 from ..tables.table import quoted
+from ..text_files import suffix_of
 from .builtin import Arguments, Builtin
 from .files import StoredFile
 
@@ -64,7 +65,12 @@ def unusable() -> str:
 
 
 def may_hold_tables(name: str) -> bool:
-    return PurePath(name).suffix.lower() in _ENDINGS
+    return suffix_of(name) in _ENDINGS
+
+
+def is_table(name: str) -> bool:
+    """Going by its name alone. Other text may turn out to hold one."""
+    return suffix_of(name) in _ENDINGS - _OFTEN_PROSE
 
 
 async def _tables(files: Sequence[StoredFile]) -> tuple[list[names.Named], list[str]]:
@@ -72,8 +78,7 @@ async def _tables(files: Sequence[StoredFile]) -> tuple[list[names.Named], list[
     found, problems = [], []
     for file in files if not unusable() else ():
         if may_hold_tables(file.name):
-            may_be_prose = PurePath(file.name).suffix.lower() in _OFTEN_PROSE
-            conversion = await store.conversion(file.reader_id, file.path, may_be_prose=may_be_prose)
+            conversion = await store.conversion(file.reader_id, file.path, may_be_prose=not is_table(file.name))
             found.append((file.name, file.path, conversion.tables))
             problems += [f"Note on “{file.name}”: {conversion.problem}"] * bool(conversion.problem)
     return names.named(found), problems

@@ -19,7 +19,7 @@ from orchestration.engine.spec.fields import name_key
 from orchestration.models import Attachment, Conversation, LLMConfiguration, Run
 
 from ..database import in_database, in_database_patiently, writing
-from .stored_files import distinct_name, is_table, newest
+from .stored_files import distinct_name, newest
 
 WHOLE_UP_TO_CHARACTERS = 20_000
 WHOLE_UP_TO_ROWS = 100
@@ -66,7 +66,7 @@ async def read_attachment(run: Run, attachment: Attachment, whole_up_to: int = W
             f" It has {reading.characters:,} characters, and only its opening is shown."
             " Use search_attachments to find passages in it, and read_attachment to read it part by part."
         )
-        if is_table(ref.name) and tables.unusable():
+        if tables.is_table(ref.name) and tables.unusable():
             told["remark"] = f"{told['remark']} {tables.unusable()}".strip()
     return Attached(text=f"{heading}\n\n{text}", **told)
 

@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from pathlib import PurePath
 
 from orchestration.adapters.documents import reader
-from orchestration.adapters.text_files import suffix_of
-from orchestration.adapters.tools import tables
 from orchestration.engine.spec.fields import name_key
 from orchestration.models import Attachment
 
@@ -23,11 +21,6 @@ def distinct_name(name: str, taken: set[str], owner: str = "") -> str:
         name = f"{path.stem} ({number}){path.suffix}"
     taken.add(name_key(name))
     return name
-
-
-def is_table(name: str) -> bool:
-    """Going by its name alone. Other text may turn out to hold one."""
-    return tables.may_hold_tables(name) and suffix_of(name) not in (".txt", ".xml")
 
 
 def newest(files: Iterable[Attachment]) -> list[Attachment]:

@@ -18,7 +18,6 @@ from orchestration.models import McpServer, Run, SearchService
 
 from ..database import in_database
 from . import attachments, workspace
-from .stored_files import is_table
 from .tool_catalogue import SEARCH_NOT_SET_UP, endpoint_of, service_of
 
 MAX_WIRE_NAME = 64
@@ -45,7 +44,7 @@ def _unasked(run: Run, member: Member, references: Sequence[str]) -> dict[str, T
         tools[writing.EDIT_FILE.name] = writing.EDIT_FILE.tool(partial(workspace.edit_file, run, member))
     if writes or run.conversation.has_written_files:
         tools[files.READ_ATTACHMENT.name] = files.READ_ATTACHMENT.tool(partial(_read_part, run, member), spare=True)
-    if (run.conversation.has_tables or any(map(is_table, references))) and not tables.unusable():
+    if (run.conversation.has_tables or any(map(tables.is_table, references))) and not tables.unusable():
         tools[tables.QUERY_TABLES.name] = tables.QUERY_TABLES.tool(partial(_query, run, member), spare=True)
     return tools
 

@@ -27,7 +27,7 @@ from .. import database
 from ..database import in_database
 from .attachments import conversation_files, files_for, read_attachment
 from .links import linked_file
-from .stored_files import distinct_name, is_table, newest
+from .stored_files import distinct_name, newest
 
 
 async def write_file(run: Run, member: Member, arguments: writing.NewFile) -> ToolResult:
@@ -63,10 +63,11 @@ async def run_python(run: Run, member: Member, arguments: python.Code) -> ToolRe
         return text_files.guarded_bytes(name, path.read_bytes())
 
     given = await in_database(files_for, run, member)
-    clean_tables = await tables.parquet_files(given) if "read_table" in arguments.code else {}
-    advice = await _about_raw_tables(given, arguments.code)
+    raw, wants_clean = _read_raw(given, arguments.code), "read_table" in arguments.code
+    parquet = await tables.parquet_files(given) if raw or wants_clean else {}
+    advice = _about_raw_tables([name for name, path in parquet.items() if path.parent in raw])
     try:
-        async with python.running(run.owner_id, given, clean_tables, arguments) as ran:
+        async with python.running(run.owner_id, given, parquet if wants_clean else {}, arguments) as ran:
             taken: set[str] = set()
             written = {distinct_name(Attachment.tidy_name(name), taken): path for name, path in ran.written.items()}
             saved = await _saved(run, member, {name: partial(content, name, path) for name, path in written.items()})
@@ -77,13 +78,15 @@ async def run_python(run: Run, member: Member, arguments: python.Code) -> ToolRe
     return ToolResult(text=text, files=tuple(each.ref for each in saved), left_out=ran.left_out)
 
 
-async def _about_raw_tables(given: Sequence[files.StoredFile], code: str) -> str:
+def _read_raw(given: Sequence[files.StoredFile], code: str) -> set[Path]:
+    """The folders of the tables that the code hands straight to pandas."""
+    if not re.search(r"\bread_(csv|excel)\b", code):
+        return set()
+    return {file.path.parent for file in given if file.name in code and tables.is_table(file.name)}
+
+
+def _about_raw_tables(names: Sequence[str]) -> str:
     """pandas would count a file's own total as one more row, and say nothing."""
-    read = [file for file in given if file.name in code and is_table(file.name)]
-    if not (read and re.search(r"\bread_(csv|excel)\b", code)):
-        return ""
-    folders = {file.path.parent for file in read}
-    names = [name for name, path in (await tables.parquet_files(given)).items() if path.parent in folders]
     calls = " or ".join(f"df = read_table({name!r})" for name in names[:3])
     return calls and f"pandas reads a file as it is, with any title and total rows. For the clean rows, use {calls}."
 
@@ -148,7 +151,7 @@ def _keep(versions: list[Attachment], run: Run, member: Member) -> None:
             _require_no_unseen_edit(versions, run, member)
             Attachment.objects.bulk_create(versions)
             _require_room(run)
-            has_tables = any(is_table(each.name) for each in versions)
+            has_tables = any(tables.is_table(each.name) for each in versions)
             run.conversation.note_files(has_written_files=True, has_tables=has_tables)
     except Exception:
         _erase(versions)
