@@ -60,7 +60,8 @@ def unusable() -> str:
     if find_spec("duckdb"):
         return ""
     return (
-        "Querying tables needs an optional package. In Teamsite's environment, run “pip install 'teamsite[compute]'”."
+        "Querying tables needs an optional package, from the extra teamsite[compute]. "
+        'In Teamsite\'s folder, run: pip install ".[compute]"'
     )
 
 
