@@ -15,6 +15,7 @@ from .models import Agent, ApiToken, Conversation, InputRequest, LLMConfiguratio
 from .models.attachments import Attachment
 from .models.base import Shareable
 from .models.comparisons import Comparison
+from .models.knowledge import Document, KnowledgeBase
 from .models.notifications import Subscription
 from .models.teams import Membership
 from .models.tools import McpServer, ToolPermission
@@ -107,6 +108,15 @@ def file_holder(user: User, kind: str, pk: int) -> Agent | Team:
     if kind == "agent":
         return one(agents(user), pk)
     return one(teams(user) if kind == "team" else Team.objects.none(), pk)
+
+
+def knowledge_bases(user: User) -> QuerySet[KnowledgeBase]:
+    """Those that the user may search. Sharing an agent or a team does not share its knowledge bases."""
+    return KnowledgeBase.objects.filter(_own_or_shared(user))
+
+
+def documents(user: User) -> QuerySet[Document]:
+    return Document.objects.filter(base__in=knowledge_bases(user))
 
 
 def mcp_servers(user: User) -> QuerySet[McpServer]:

@@ -12,6 +12,10 @@ from .journal import Event as Event
 from .journal import ModelCall as ModelCall
 from .journal import Step as Step
 from .journal import StoredText as StoredText
+from .knowledge import Document as Document
+from .knowledge import EmbeddingService as EmbeddingService
+from .knowledge import KnowledgeBase as KnowledgeBase
+from .knowledge import Segment as Segment
 from .notifications import Delivery as Delivery
 from .notifications import Subscription as Subscription
 from .runs import IdempotencyKey as IdempotencyKey
