@@ -44,7 +44,7 @@ benchmark: .venv/installed-for-tests
 # Pins what pyproject.toml declares, keeping the present pins unless given ARGS=--upgrade. Users get the versions that
 # the tests ran with, so the longer list is settled first.
 requirements: $(BIN)/uv
-	$(PIN) --extra dev --extra compute --extra copilot --extra tracing --output-file requirements-dev.txt $(ARGS)
+	$(PIN) --extra dev --extra compute --extra copilot --extra ocr --extra tracing --output-file requirements-dev.txt $(ARGS)
 	$(PIN) --extra compute --constraint requirements-dev.txt --output-file requirements.txt
 
 $(BIN)/uv:

@@ -1,6 +1,7 @@
 """The parsing subprocess. It takes its task on standard input. If it cannot write, it exits with the errno."""
 
 import json
+import math
 import sys
 from contextlib import suppress
 from dataclasses import replace
@@ -11,13 +12,13 @@ from .pdf.document import pages_in
 from .reading import MAX_CHARACTERS, MAX_MEMORY_BYTES, READ_SECONDS, TEXT_FILE, Reading, Source, Unreadable
 
 
-def cap_resources() -> None:
+def cap_resources(seconds: float = READ_SECONDS) -> None:
     # Windows has no such limits, and macOS refuses the one on memory. The parent's deadline holds everywhere.
     with suppress(ImportError, ValueError):
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_CPU, (2 * READ_SECONDS,) * 2)
+        resource.setrlimit(resource.RLIMIT_CPU, (2 * math.ceil(seconds),) * 2)
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES,) * 2)
 
 
@@ -44,8 +45,8 @@ def _read(path: Path, source: Source, folder: Path) -> Reading:
 
 
 if __name__ == "__main__":
-    cap_resources()
     task = json.load(sys.stdin)
+    cap_resources(task["seconds"])
     draft = Path(task["folder"])
     try:
         _read(Path(task["path"]), Source(**task["source"]), draft).keep_beside(draft / TEXT_FILE)

@@ -49,8 +49,8 @@ def _extract(data: bytes, source: Source, depth: int, omissions: Omissions) -> E
     if depth > _DEEPEST_ATTACHMENT:
         raise Unreadable("It lies inside too many other files. Attach it by itself.")
     if _IMAGE.match(data):
-        return images.extract(data, omissions)
-    content = _document(data, source, omissions, partial(_inner_text, omissions, depth + 1))
+        return images.recognise(data, source.until, omissions) if source.as_text else images.extract(data, omissions)
+    content = _document(data, source, omissions, partial(_inner_text, omissions, depth + 1, source.until))
     if content is None:
         return Extracted(_text(data, source, omissions), omissions=omissions, is_plain_text=True)
     if isinstance(content, list):
@@ -58,9 +58,9 @@ def _extract(data: bytes, source: Source, depth: int, omissions: Omissions) -> E
     return Extracted(_checked(content, omissions), omissions=omissions)
 
 
-def _inner_text(omissions: Omissions, depth: int, data: bytes, name: str) -> str:
+def _inner_text(omissions: Omissions, depth: int, until: float, data: bytes, name: str) -> str:
     try:
-        found = extract(data, Source(name), depth)
+        found = extract(data, Source(name, until=until), depth)
     except Unreadable as problem:
         return omissions.add(ATTACHMENT, name=f"“{name}”", description=str(problem))
     if found.image:
@@ -82,7 +82,7 @@ def _document(data: bytes, source: Source, omissions: Omissions, read_inner: Rea
     """None for plain text."""
     suffix = PurePath(source.name).suffix.lower()
     if data.startswith(b"%PDF-") or (suffix == ".pdf" and b"%PDF-" in data[:1024]):
-        return pdf.extract(data, omissions)
+        return pdf.extract(data, source.until, omissions)
     if data.startswith(b"PK\x03\x04"):
         return _zipped(data, omissions, read_inner)
     if data.startswith(_OLD_OFFICE):

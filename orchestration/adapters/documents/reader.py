@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,11 +13,20 @@ from typing import Any
 
 from ..disk import CANNOT_WRITE, disk_problem
 from ..fair_pool import FILE_WORK
+from .ocr import FOLDER_VARIABLE, LANGUAGES_VARIABLE
 from .reading import READ_SECONDS, READERS_VERSION, READING_FILE, TEXT_FILE, Reading, Source
 from .text import CODE_PAGE_VARIABLE
 
 PROJECT_ROOT = Path(__file__).parents[3]
-_INHERITED = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "SYSTEMROOT", CODE_PAGE_VARIABLE)
+_INHERITED = (
+    "PATH",
+    "PYTHONPATH",
+    "LD_LIBRARY_PATH",
+    "SYSTEMROOT",
+    CODE_PAGE_VARIABLE,
+    FOLDER_VARIABLE,
+    LANGUAGES_VARIABLE,
+)
 
 
 def kept(path: Path) -> Reading | None:
@@ -55,7 +65,8 @@ def _parse(path: Path, source: Source, seconds: float) -> Reading:
         path.stat()
         # What the subprocess writes moves in only once it is whole, so that a failure leaves nothing behind.
         with TemporaryDirectory(dir=path.parent.resolve(), prefix="draft-", ignore_cleanup_errors=True) as folder:
-            given = {"path": str(path.resolve()), "folder": folder, "source": asdict(source)}
+            source = replace(source, until=time.time() + seconds * 0.75)
+            given = {"path": str(path.resolve()), "folder": folder, "source": asdict(source), "seconds": seconds}
             code = run_module(f"{__package__}.child", given, seconds, subprocess.DEVNULL).returncode
             if code in CANNOT_WRITE:
                 raise OSError(code, os.strerror(code))

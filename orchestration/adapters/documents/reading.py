@@ -1,6 +1,7 @@
 """What the parsing subprocess and its parent agree on."""
 
 import json
+import math
 import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from .omissions import Omissions
 
-READERS_VERSION = 2
+READERS_VERSION = 3
 """Raise it when the readers improve, and stored files are read again as they are next used."""
 
 READ_SECONDS = 60
@@ -23,9 +24,13 @@ TEXT_FILE = "text.txt"
 class Source:
     name: str
     url: str = ""
-    """This and the rest are known only for a fetched page."""
+    """This and the next two are known only for a fetched page."""
     media_type: str = ""
     charset: str = ""
+    as_text: bool = False
+    """Whether an image is taken for a photo of a document, and read for its text."""
+    until: float = math.inf
+    """The time after which pages are left out, so that those before them are not lost too."""
 
 
 @dataclass(frozen=True)

@@ -7,40 +7,47 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
+lazy import pypdfium2
+lazy from PIL import Image
 lazy from pypdf import PdfReader
 
-from .. import markdown
+from .. import markdown, ocr
 from ..omissions import ATTACHMENT, DRAWING, RECORDING, Omissions
-from ..reading import ENCRYPTED, READ_SECONDS, Unreadable
+from ..reading import ENCRYPTED, Unreadable
 from .page import Page
 
-_SCANNED = "It has no text, so it is probably scanned. Run it through OCR, or attach its pages as images."
+_SCANNED = "It has no text, so it is probably scanned."
 _WORDLESS = {"/Ink": DRAWING, "/Stamp": "stamp{s}", "/StrikeOut": "strike-out{s}", "/Redact": "redaction mark{s}"}
 _WORDLESS |= dict.fromkeys(("/Movie", "/Sound", "/Screen", "/RichMedia", "/3D"), RECORDING)
 _PUSH_BUTTON = 1 << 16
 
 
-def extract(data: bytes, omissions: Omissions) -> str:
+def extract(data: bytes, until: float, omissions: Omissions) -> str:
     document = PdfReader(io.BytesIO(data))
     # Many PDFs are encrypted only to restrict editing, and open with an empty password.
     if document.is_encrypted and not document.decrypt(""):
         raise Unreadable(ENCRYPTED)
     if document.root_object.get("/NeedsRendering"):
         raise Unreadable("It is a form that only Adobe Reader can show. Print it to PDF there and attach that.")
-    pages = dict(_pages_in_time(document, omissions))
+    pages = dict(_pages_in_time(document, until, omissions))
     notes = {
         number: _intact(_annotations(document.pages[number - 1], omissions), f"notes on page {number}", omissions)
         for number in pages
     }
     fields = markdown.section("Form fields", _intact(_fields(document), "form fields", omissions))
-    if not (fields or any(notes.values()) or any(page.has_text for page in pages.values())):
-        raise Unreadable(_SCANNED)
+    scans = _recognised(
+        data, [n for n, page in pages.items() if not (page.has_text or page.is_blank)], until, omissions
+    )
+    if not (fields or any(notes.values()) or any(scans.values()) or any(page.has_text for page in pages.values())):
+        raise Unreadable(f"{_SCANNED} {ocr.nothing_legible()}")
     uses = Counter(key for page in pages.values() for key in page.pictures)
     texts = []
     for number, page in pages.items():
-        lines = [page.text, *_marks(page, str(number), uses, omissions), *notes[number]]
+        own = [scans[number] or ""] if number in scans else [page.text, *_marks(page, str(number), uses, omissions)]
+        lines = [*own, *notes[number]]
         texts.append("\n".join(filter(None, [f"[Page {number}]", *lines])) if any(lines) else "")
     files = _intact(_attached_files(document, omissions), "attached files", omissions)
     return markdown.paragraphs([*texts, fields, *files])
@@ -72,11 +79,30 @@ def _attached_files(document: Any, omissions: Omissions) -> Iterator[str]:
         yield omissions.add(ATTACHMENT, name=f"“{name}”")
 
 
-def _pages_in_time(document: Any, omissions: Omissions) -> Iterator[tuple[int, Page]]:
-    deadline = time.monotonic() + READ_SECONDS * 0.75
+def _recognised(data: bytes, numbers: list[int], until: float, omissions: Omissions) -> dict[int, str | None]:
+    """Without the pages that are not legible. They come after all the others, which take far less time."""
+    if not numbers:
+        return {}
+    if reason := ocr.unusable():
+        omissions.remark_that(reason)
+        return {}
+    texts: dict[int, str | None] = {}
+    # PDFium refuses some damage that pypdf reads past.
+    with suppress(pypdfium2.PdfiumError), pypdfium2.PdfDocument(data) as document:
+        for number in numbers:
+            texts[number] = ocr.page_text(number, partial(_picture, document, number), until, omissions)
+    return {number: text for number, text in texts.items() if text != ""}
+
+
+def _picture(document: Any, number: int) -> Image.Image:
+    page = document[number - 1]
+    return page.render(ocr.LONGEST_SIDE / max(page.get_size()), grayscale=True, draw_annots=False).to_pil()
+
+
+def _pages_in_time(document: Any, until: float, omissions: Omissions) -> Iterator[tuple[int, Page]]:
     for number, page in enumerate(document.pages, 1):
-        if time.monotonic() > deadline:
-            omissions.add("page{s} for which there was no time", name=str(number))
+        if time.time() > until:
+            omissions.add(ocr.NO_TIME, name=str(number))
             continue
         try:
             yield number, Page(page)
@@ -95,7 +121,7 @@ def _marks(page: Page, number: str, uses: Counter[object], omissions: Omissions)
             return []
         return [omissions.add("scanned or drawn page{s}", name=number)]
     if page.is_recognised:
-        omissions.remark_that("Its text was recognised from a scan, and may hold mistakes.")
+        omissions.remark_that(ocr.RECOGNISED)
         return []
     if page.hides_strike_out:
         omissions.add("strike-out{s}", name=f"page {number}, where the struck words read like the rest")
