@@ -4,7 +4,7 @@ WORKDIR /source
 COPY requirements.txt ./
 RUN /opt/teamsite/bin/pip install --no-cache-dir --requirement requirements.txt
 COPY . .
-RUN /opt/teamsite/bin/pip install --no-cache-dir --constraint requirements.txt ".[compute,tracing]" uv
+RUN /opt/teamsite/bin/pip install --no-cache-dir --constraint requirements.txt ".[compute,knowledge,tracing]" uv
 
 FROM node:26-slim AS node
 

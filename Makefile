@@ -44,8 +44,8 @@ benchmark: .venv/installed-for-tests
 # Pins what pyproject.toml declares, keeping the present pins unless given ARGS=--upgrade. Users get the versions that
 # the tests ran with, so the longer list is settled first.
 requirements: $(BIN)/uv
-	$(PIN) --extra dev --extra compute --extra copilot --extra ocr --extra tracing --output-file requirements-dev.txt $(ARGS)
-	$(PIN) --extra compute --constraint requirements-dev.txt --output-file requirements.txt
+	$(PIN) --extra dev --extra compute --extra knowledge --extra copilot --extra ocr --extra tracing --output-file requirements-dev.txt $(ARGS)
+	$(PIN) --extra compute --extra knowledge --constraint requirements-dev.txt --output-file requirements.txt
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "Teamsite needs Python 3.15 or later. Name one, as in: make run PYTHON=python3.15")'

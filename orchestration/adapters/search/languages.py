@@ -23,7 +23,7 @@ _LISTS = {
     "swedish": "och i att det som en på är av för med till den har de inte om ett från kan jag vad vem hur när vilken",
     "danish": "og i at det som en på er af for med til den har de ikke om et fra kan jeg blev efter hvad hvem hvordan",
     "norwegian": "og i å det som en på er av for med til den har de ikke om et fra kan jeg ble etter hva hvem hvordan",
-    "finnish": "ja on ei että oli se hän mutta ovat kun tai myös sekä joka jos kuin mukaan ole sen mikä mitä kuka miten",
+    "finnish": "ja on ei että oli se hän mutta ovat kun tai myös sekä joka jos kuin mukaan ole sen mikä mitä kuka",
     "polish": "i w na z się nie do że to jest o jak od po przez dla oraz są czy lub który które co kto gdzie kiedy ile",
     "czech": "a v se na je že s z o do to pro jako ale nebo jsou byl který která které při podle co kdo kde kdy jak",
     "romanian": "și de în la a cu pe care din este un o nu pentru că se mai sunt fost sau al ce cine unde când cum",

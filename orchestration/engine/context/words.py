@@ -34,7 +34,7 @@ def words(text: str) -> list[str]:
         found += [part for word in found if not (word.isalpha() or word.isdigit()) for part in _parts(word)]
         found += ["".join(_WORD.findall(code)) for code in _CODE.findall(spaced) if _DIGIT.search(code)]
     for run in pieces[1::2]:
-        found += [*map(add, run, run[1:]), *_IDEOGRAPH.findall(run)] or [run]
+        found += [*map(add, run, run[1:], strict=False), *_IDEOGRAPH.findall(run)] or [run]
     return found
 
 
