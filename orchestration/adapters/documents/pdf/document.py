@@ -38,9 +38,8 @@ def extract(data: bytes, until: float, omissions: Omissions) -> str:
         for number in pages
     }
     fields = markdown.section("Form fields", _intact(_fields(document), "form fields", omissions))
-    scans = _recognised(
-        data, [n for n, page in pages.items() if not (page.has_text or page.is_blank)], until, omissions
-    )
+    wordless = [number for number, page in pages.items() if not (page.has_text or page.is_blank)]
+    scans = _recognised(data, wordless, until, omissions)
     if not (fields or any(notes.values()) or any(scans.values()) or any(page.has_text for page in pages.values())):
         raise Unreadable(f"{_SCANNED} {ocr.nothing_legible()}")
     uses = Counter(key for page in pages.values() for key in page.pictures)
