@@ -54,6 +54,11 @@ def tool_result(member_id: str, tool: str, arguments: str, result: str) -> Entry
     return Entry(kind="tool", text=result, source=call_label(tool, arguments), only_for=member_id)
 
 
+def from_the_user(entry: Entry) -> bool:
+    """Notes for everyone carry an answer to a question, or a calling program's instructions."""
+    return entry.kind == "user" or (entry.kind == "note" and not entry.only_for and not entry.in_charge)
+
+
 def call_label(tool: str, arguments: str) -> str:
     return " ".join(f"{tool} {arguments[:_LONGEST_LABEL]}".split())[:_LONGEST_LABEL]
 

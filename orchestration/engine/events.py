@@ -8,6 +8,7 @@ from .input_requests import Answer, AttachmentRef, RequestKind
 from .ledger import ProgressLedger
 from .messages import Purpose
 from .result import Shortfall, Status, StopReason
+from .sources import Source
 from .usage import Usage
 from .values import Value
 
@@ -87,6 +88,8 @@ class ToolCompleted(MemberEvent):
     result: str
     outcome: Literal["ok", "error", "denied"]
     files: tuple[AttachmentRef, ...] = ()
+    sources: tuple[Source, ...] = ()
+    """Without their texts, which are in the result."""
 
 
 class SpeakerSelected(MemberEvent):

@@ -1,29 +1,36 @@
 """One stretch of a run. Fresh, resumed, retried and forked runs all take this path."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
+from itertools import islice
 from typing import Literal
 
+from .citations import Unopened, cited, cited_labels, may_cite, unopened
 from .context.summaries import recorded_summaries
-from .entries import Entry
+from .entries import Entry, from_the_user
 from .errors import RunError, Waiting
 from .input_requests import UserMessage
+from .keys import Steps, results_of
 from .patterns import pattern_of
 from .patterns.magentic.manager import Manager
 from .patterns.magentic.pattern import Magentic
 from .patterns.team_run import TeamRun
 from .ports import Journal, Resources
 from .result import Ending, Shortfall, StopReason, is_ok, recorded_shortfalls, with_stop_reason
+from .sources import Source, recorded_sources
 from .spec import Team
 from .spec.workflow import Workflow
 from .steps.runnable import Job, Runnable
 from .steps.scope import Scope, Session
 from .steps.user_messages import messages_read, read_message
+from .values import with_texts
 from .workflow.run import WorkflowRun
 
 _NOTHING = "The run ended before there was any reply."
+_MOST_FALSE_TOLD = 10
 
 
 @dataclass(frozen=True)
@@ -37,10 +44,27 @@ class Outcome:
     messages_read: int = 0
     """How many of the journal's messages reached the team."""
     shortfalls: Sequence[Shortfall] = ()
+    sources: Sequence[Source] = ()
+    """Those that the output cites, in its order."""
+    looked_at: Sequence[Source] = ()
+    """The rest of what its tools returned."""
+    unopened: Sequence[Unopened] = ()
 
     @property
     def ok(self) -> bool | None:
         return is_ok(self.status, self.shortfalls)
+
+    def with_record(self, steps: Steps, known: Sequence[Source], given: Callable[[], Iterable[str]]) -> Outcome:
+        """With what its steps recorded, and its output held against the `known` sources."""
+        cites = may_cite(self.output)
+        sources = cited(self.output, known) if cites else []
+        return replace(
+            self,
+            shortfalls=recorded_shortfalls(steps),
+            sources=sources,
+            looked_at=[each for each in recorded_sources(steps) if each not in sources],
+            unopened=unopened(self.output, known, given()) if cites else [],
+        )
 
 
 class Execution:
@@ -69,6 +93,7 @@ class Execution:
                 sleep,
                 today or date.today(),
                 summaries=summaries,
+                last_label=max((int(label[1:]) for each in history for label in cited_labels(each.text)), default=0),
                 last_costs={} if last_costs is None else last_costs,
             )
         )
@@ -98,9 +123,9 @@ class Execution:
                 raise
             return await self._ended("stopped", "user", self._result_so_far())
         outcome = await self._ended("completed", ending.stop_reason, ending.output or _NOTHING)
-        return replace(
-            outcome, shortfalls=with_stop_reason([*ending.shortfalls, *outcome.shortfalls], ending.stop_reason)
-        )
+        false = (Shortfall(kind="source", text=each.in_words) for each in outcome.unopened if each.is_false)
+        shortfalls = [*ending.shortfalls, *outcome.shortfalls, *islice(false, _MOST_FALSE_TOLD)]
+        return replace(outcome, shortfalls=with_stop_reason(shortfalls, ending.stop_reason))
 
     async def _work(self) -> Ending:
         task = await read_message(self._scope, self._message)
@@ -128,4 +153,17 @@ class Execution:
         steps, unread_task = self._scope.steps, Entry(kind="user", text=self._message.text or "(Files)")
         memory = await self._progress.memory(output) if self._progress else [unread_task]
         memory = [*memory, *recorded_summaries(steps)]
-        return Outcome(status, stop_reason, output, error, memory, messages_read(steps), recorded_shortfalls(steps))
+        outcome = Outcome(status, stop_reason, output, error, memory, messages_read(steps))
+        known = await self._scope.session.sources() if may_cite(output) else []
+        return outcome.with_record(
+            steps, known, partial(given_texts, self._spec, self._message.text, self._history, steps)
+        )
+
+
+def given_texts(spec: Team | Workflow, task: str, history: Sequence[Entry], steps: Steps) -> list[str]:
+    """All that came from people and from tools, and so was not made up by a model."""
+    recorded = [step.result for step in steps.values() if step.kind in ("attachment", "messages", "answer")]
+    recorded += [each for each in results_of(steps, "tool_result").values() if each.get("outcome") == "ok"]
+    texts = [task, *(each.with_files for each in history if each.kind == "tool" or from_the_user(each))]
+    with_texts([spec.model_dump(), recorded], texts.append)
+    return texts

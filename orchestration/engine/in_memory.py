@@ -11,6 +11,7 @@ from .input_requests import Answer, AttachmentRef, UserMessage
 from .keys import Key, Step
 from .patterns.magentic.manager import Manager
 from .ports import Attached, CallRecord, DraftField, Model, Tool
+from .sources import Source
 from .spec import Member, Team
 from .spec.workflow import Workflow
 from .usage import Reservation
@@ -85,6 +86,9 @@ class GivenResources:
 
     async def read(self, attachment: AttachmentRef) -> Attached:
         raise RunError("These resources cannot read attachments. Put the text in the task instead.")
+
+    async def earlier_sources(self) -> Sequence[Source]:
+        return ()
 
 
 async def run_team(

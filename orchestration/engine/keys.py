@@ -10,6 +10,7 @@ StepKind = Literal[
     "messages",
     "reply",
     "tool_result",
+    "source",
     "turn",
     "failure",
     "answer",

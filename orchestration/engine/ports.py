@@ -8,6 +8,7 @@ from .events import Event
 from .input_requests import AttachmentRef, UserMessage
 from .keys import Step, Steps
 from .messages import Image, Purpose, Reply, Request, ToolSpec, WireRequest
+from .sources import Source
 from .spec import Member
 from .usage import Reservation, Tokens, Usage
 from .values import Value
@@ -79,7 +80,8 @@ class Model(Protocol):
 
 class ToolResult(Value):
     text: str
-    """What the member reads."""
+    """What the member reads, after any sources."""
+    sources: tuple[Source, ...] = ()
     files: tuple[AttachmentRef, ...] = ()
     """Those that the call made."""
     images: tuple[Image, ...] = ()
@@ -128,6 +130,9 @@ class Resources(Protocol):
         """Those that read the conversation's files, for when a file does not fit a request."""
 
     async def read(self, attachment: AttachmentRef) -> Attached: ...
+
+    async def earlier_sources(self) -> Sequence[Source]:
+        """Those of the conversation's earlier runs."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,17 @@ from .values import Value
 Status = Literal["queued", "running", "waiting", "completed", "stopped", "failed"]
 StopReason = Literal["finished", "round_limit", "reset_limit", "handoff_limit", "budget", "partial", "user", "error"]
 ShortfallKind = Literal[
-    "unanswered", "limit", "rejected", "no_match", "member_failed", "cut_off", "tool", "attachment", "context", "figure"
+    "unanswered",
+    "limit",
+    "rejected",
+    "no_match",
+    "member_failed",
+    "cut_off",
+    "tool",
+    "attachment",
+    "context",
+    "figure",
+    "source",
 ]
 
 

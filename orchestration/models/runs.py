@@ -54,6 +54,8 @@ class Run(Metered):
     error = models.TextField(blank=True)
     shortfalls = models.JSONField(default=list, help_text="What it left undone, as of its end.")
     files = models.JSONField(default=list, help_text="The id and name of each file that a member wrote.")
+    sources = models.JSONField(default=list, help_text="What its output cites, then the rest that its tools returned.")
+    unopened = models.JSONField(default=list, help_text="What its output cites or quotes, but the team never had.")
 
     lane = models.CharField(max_length=50, blank=True, help_text="Runs in one lane work `lane_width` at a time.")
     lane_width = models.PositiveIntegerField(default=0)

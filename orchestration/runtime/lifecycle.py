@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -13,9 +14,9 @@ from django.utils import timezone
 from orchestration.access import present_spec
 from orchestration.engine import events
 from orchestration.engine.entries import Entry, note, stored_entries, tool_result
-from orchestration.engine.execution import Outcome
+from orchestration.engine.execution import Outcome, given_texts
 from orchestration.engine.keys import Key
-from orchestration.engine.result import Shortfall, recorded_shortfalls
+from orchestration.engine.result import Shortfall
 from orchestration.engine.steps.user_messages import messages_read
 from orchestration.models import Run
 
@@ -24,6 +25,7 @@ from .celery_app import wake_a_worker
 from .database import UNREACHABLE
 from .recording import Recorder, inbox_changed
 from .resources.links import with_last_versions
+from .resources.sources import sources_of
 
 logger = logging.getLogger(__name__)
 
@@ -48,6 +50,8 @@ def requeue(recorder: Recorder, run: Run, *before: events.Event, **fields: Any) 
         "output": "",
         "error": "",
         "shortfalls": [],
+        "sources": [],
+        "unopened": [],
         "ended_at": None,
         "worker": "",
     }
@@ -97,16 +101,18 @@ def stop_unattended(recorder: Recorder, run: Run) -> None:
     else:
         memory = _memory_from_events(run)
         so_far = next((entry.text for entry in reversed(memory) if entry.kind == "turn"), "")
-    _end(recorder, run, Outcome("stopped", "user", so_far, "", memory, shortfalls=_shortfalls_so_far(run)))
+    _end(recorder, run, _as_recorded(run, Outcome("stopped", "user", so_far, "", memory)))
 
 
 def fail_unattended(recorder: Recorder, run: Run, error: str) -> None:
     memory = _memory_from_events(run)
-    _end(recorder, run, Outcome("failed", "error", "", error, memory, shortfalls=_shortfalls_so_far(run)))
+    _end(recorder, run, _as_recorded(run, Outcome("failed", "error", "", error, memory)))
 
 
-def _shortfalls_so_far(run: Run) -> Sequence[Shortfall]:
-    return recorded_shortfalls(run.recorded_steps())
+def _as_recorded(run: Run, outcome: Outcome) -> Outcome:
+    steps = run.recorded_steps()
+    given = partial(given_texts, run.spec, run.message["text"], outcome.memory, steps)
+    return outcome.with_record(steps, sources_of(run.conversation_id), given)
 
 
 def _park(recorder: Recorder, run: Run, outcome: Outcome, answers_seen: set[str]) -> None:
@@ -115,7 +121,7 @@ def _park(recorder: Recorder, run: Run, outcome: Outcome, answers_seen: set[str]
         requeue(recorder, run)
         return
     # Kept in case it is stopped while it waits.
-    so_far = {"memory": stored_entries(outcome.memory), "output": outcome.output}
+    so_far = {"memory": stored_entries(outcome.memory), "output": outcome.output, **_sources(outcome)}
     change(recorder, run, status="waiting", check_after=None, worker="", **so_far)
     if run.stop_requested:
         stop_unattended(recorder, run)
@@ -146,8 +152,17 @@ def _end(recorder: Recorder, run: Run, outcome: Outcome, *, carried_over: int = 
         ended_at=timezone.now(),
         check_after=None,
         worker="",
+        **_sources(outcome),
     )
     _announce(run)
+
+
+def _sources(outcome: Outcome) -> dict[str, Any]:
+    groups = ((outcome.sources, True), (outcome.looked_at, False))
+    return {
+        "sources": [source.model_dump() | {"cited": is_cited} for group, is_cited in groups for source in group],
+        "unopened": [each.model_dump() for each in outcome.unopened],
+    }
 
 
 def _announce(run: Run) -> None:

@@ -1,13 +1,17 @@
 import asyncio
+import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from pydantic import Field
 lazy import aiohttp
 
 from orchestration.engine.context.passages import page_of
 from orchestration.engine.errors import ToolError
+from orchestration.engine.ports import ToolResult
+from orchestration.engine.sources import Source
 
 from ..documents import reader
 from ..fair_pool import FILE_WORK
@@ -53,16 +57,22 @@ async def _download(url: str, allowed_networks: Sequence[str]) -> tuple[bytes, r
         raise ToolError(f"The page could not be fetched: {error}") from None
 
 
-def _readable(body: bytes, source: reader.Source, offset: int) -> str:
+def _readable(body: bytes, source: reader.Source, offset: int) -> ToolResult:
     with tempfile.TemporaryDirectory(prefix="teamsite-page-") as folder:
         path = Path(folder, "original")
         path.write_bytes(body)
         reading = reader.read(path, source)
         if reading.problem or reading.image:
             raise ToolError(f"The page cannot be read. {reading.problem or 'It is an image.'}")
-        return "\n\n".join(filter(None, [source.url, reading.caveat, page_of(reader.text_of(path), offset)]))
+        text = reader.text_of(path)
+    heading = re.match(r"#+ (.{1,200})", text)
+    title = heading[1] if heading else urlsplit(source.url).netloc
+    return ToolResult(text=reading.caveat, sources=(Source(title=title, url=source.url, text=page_of(text, offset)),))
 
 
-async def fetch_page(reader_id: int, allowed_networks: Sequence[str], arguments: Address) -> str:
+async def fetch_page(reader_id: int, allowed_networks: Sequence[str], arguments: Address) -> ToolResult:
     body, source = await _download(arguments.url.strip(), allowed_networks)
-    return await asyncio.wrap_future(FILE_WORK.submit(reader_id, _readable, body, source, arguments.offset))
+    result = await asyncio.wrap_future(FILE_WORK.submit(reader_id, _readable, body, source, arguments.offset))
+    if source.url == arguments.url.strip():
+        return result
+    return result.model_copy(update={"text": f"{arguments.url.strip()} led to this page. {result.text}".strip()})

@@ -10,6 +10,8 @@ from pydantic import Field
 lazy import aiohttp
 
 from orchestration.engine.errors import ToolError
+from orchestration.engine.ports import ToolResult
+from orchestration.engine.sources import Source
 
 from ..public_http import USER_AGENT, Refused, read_at_most
 from .builtin import Arguments, Builtin
@@ -39,14 +41,17 @@ class Service:
     base_url: str
     api_key: str = field(default="", repr=False)
 
-    async def search(self, arguments: Query) -> str:
+    async def search(self, arguments: Query) -> ToolResult:
         results = await self.results(arguments.query)
-        return "\n\n".join(f"{number}. {result}" for number, result in enumerate(results, 1)) or "No results."
+        return ToolResult(text="" if results else "No results.", sources=tuple(results))
 
-    async def results(self, query: str) -> list[str]:
+    async def results(self, query: str) -> list[Source]:
         try:
             found = await (self._brave(query) if self.provider == "brave" else self._searxng(query))
-            return [f"{_plain(title)}\n{url}\n{_plain(snippet)}".strip() for title, url, snippet in found[:MAX_RESULTS]]
+            return [
+                Source(title=_plain(title), url=url, text=_plain(snippet))
+                for title, url, snippet in found[:MAX_RESULTS]
+            ]
         except ValueError, LookupError, TypeError, AttributeError, Refused:
             raise ToolError("The search service's reply holds no search results. Check its address.") from None
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 
-from ..entries import Entry, note
+from ..entries import Entry, from_the_user, note
 from .prompt import Prompt
 from .shortening import LEAST_WORTH_KEEPING, shortened, shortened_entries, shortened_entry, shortened_rounds
 from .sizes import entry_tokens, message_tokens, preamble_tokens, shares
@@ -79,7 +79,7 @@ async def _condensed(
             opening = Entry(kind="summary", text=shortened(summary, quarter, task))
 
     users = _first_and_last(
-        [index for index in range(cut) if sizes[index] and _from_the_user(entries[index])], sizes, quarter
+        [index for index in range(cut) if sizes[index] and from_the_user(entries[index])], sizes, quarter
     )
     shown = _quoted(entries, users, quarter, task)
     spoken = [index for index, entry in enumerate(entries) if sizes[index] and entry.kind != "note"]
@@ -87,11 +87,6 @@ async def _condensed(
     taken = entry_tokens(opening) + after[cut] + sum(entry_tokens(shown[index]) for index in shown.keys() - recent)
     shown |= _quoted(entries, recent, size - taken, task)
     return [opening], shown | {index: entries[index] for index in range(cut, len(entries))}
-
-
-def _from_the_user(entry: Entry) -> bool:
-    """Notes for everyone carry an answer to a question, or a calling program's instructions."""
-    return entry.kind == "user" or (entry.kind == "note" and not entry.only_for and not entry.in_charge)
 
 
 def _first_and_last(indexes: list[int], sizes: Sequence[int], room: int) -> list[int]:

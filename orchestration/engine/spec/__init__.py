@@ -11,6 +11,7 @@ from .settings import TeamSettings
 
 USER = "user"
 ASK_USER = "ask_user"
+SEARCH_KNOWLEDGE = "search_knowledge"
 
 
 class Member(Value):
@@ -29,6 +30,10 @@ class Member(Value):
     routes_to: str | None = None
     file_holders: tuple[str, ...] = ()
     """Opaque to the engine: whose reference files this member may search."""
+    knowledge: tuple[str, ...] = ()
+    """Opaque to the engine: the knowledge bases that it searches."""
+    search_first: bool = True
+    """Whether their best passages are put in front of it, before it asks."""
 
     @model_validator(mode="before")
     @classmethod

@@ -1,7 +1,7 @@
 """Recording and recalling the steps of one part of a run."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import reduce
@@ -13,6 +13,7 @@ from ..input_requests import Answer
 from ..keys import Key, Step, StepKind, Steps, results_of
 from ..ports import Journal, Resources
 from ..result import Shortfall, ShortfallKind
+from ..sources import Source, by_label, recorded_sources
 
 _WHOLE_RUN = Key()
 
@@ -30,8 +31,17 @@ class Session:
     """Those that earlier runs wrote, by the digest of what each stands for."""
     last_costs: dict[str, float] = field(default_factory=dict)
     """What the last call to each model cost, by its name. Runs may share it."""
+    last_label: int = 0
+    """The highest in the history, whose sources may be unknown, as when a calling program sends it."""
+    earlier_sources: Sequence[Source] | None = None
     summarising: asyncio.Lock = field(default_factory=asyncio.Lock)
     changing_files: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def sources(self) -> list[Source]:
+        """All of the conversation's."""
+        if self.earlier_sources is None:
+            self.earlier_sources = await self.resources.earlier_sources()
+        return by_label([*self.earlier_sources, *recorded_sources(self.journal.steps)])
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from ..input_requests import Answer, AttachmentRef
 from ..keys import Key
 from ..messages import Image
 from ..ports import Tool, ToolResult
+from ..sources import Source
 from ..spec import Member
 from ..steps.scope import Scope
 
@@ -28,6 +29,7 @@ class Result:
     files: tuple[AttachmentRef, ...] = ()
     images: tuple[Image, ...] = ()
     left_out: tuple[str, ...] = ()
+    sources: tuple[Source, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,7 @@ class Gate:
             async with asyncio.timeout(self.tool.timeout):
                 given = await self.tool.run(arguments)
             given = ToolResult(text=given) if isinstance(given, str) else given
-            return Result("ok", given.text, files=given.files, images=given.images, left_out=given.left_out)
+            return Result("ok", **dict(given))
         except ToolError as error:
             return Result("error", f"Error: {error}")
         except TimeoutError:

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+from ..citations import cited_labels
 from ..context.clues import keeps_notes
 from ..context.shortening import shortened
-from ..entries import Entry
-from ..spec import Member, Team
+from ..entries import Entry, note
+from ..spec import SEARCH_KNOWLEDGE, Member, Team
 
 _LONGEST_ROLE = 300
 _MOST_TOOLS_NAMED = 8
@@ -30,8 +31,9 @@ def roster(members: Iterable[Member], *, with_tools: bool = False) -> str:
 
 
 def _tools(member: Member) -> str:
-    more = ", …" if len(member.tools) > _MOST_TOOLS_NAMED else ""
-    return f" (tools: {', '.join(member.tools[:_MOST_TOOLS_NAMED])}{more})" if member.tools else ""
+    tools = [SEARCH_KNOWLEDGE] * bool(member.knowledge) + list(member.tools)
+    more = ", …" if len(tools) > _MOST_TOOLS_NAMED else ""
+    return f" (tools: {', '.join(tools[:_MOST_TOOLS_NAMED])}{more})" if tools else ""
 
 
 def named(members: Sequence[Member], found: Mapping[str, Sequence[str]]) -> str:
@@ -66,6 +68,17 @@ def with_reminder(asked: str, member: Member, task: str, then: str = "") -> str:
         first = "Now do your part, and give the work itself."
     tools = "Use a tool if the request needs one." if member.tools else ""
     return f"{asked}\n\n{reminder(member, task)}{' '.join(filter(None, [first, tools, then]))} Make nothing up."
+
+
+def keep_labels(entries: Sequence[Entry], reader_id: str) -> list[Entry]:
+    """Whoever rewrites a teammate's findings would otherwise drop their citations, or number them anew."""
+    theirs = (each for each in reversed(entries) if each.kind == "turn" and each.speaker_id != reader_id)
+    label = next((label for each in theirs for label in cited_labels(each.text)), None)
+    return (
+        [note(f"Keep each source label, such as [{label}], unchanged and after the fact that it supports.")]
+        if label
+        else []
+    )
 
 
 def system_message(member: Member, *place: str) -> str:

@@ -4,19 +4,22 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count, takewhile
 from typing import Any, Self
 
 from ..calls.schemas import strict_object
+from ..entries import call_label
 from ..events import InputRequested, ToolCompleted, ToolRequested
 from ..keys import Key
 from ..limits import MAX_SAME_FAILURES, MAX_TOOL_RESULT_CHARACTERS
 from ..messages import Image, Message, Reply, ToolCall, ToolSpec
 from ..ports import Tool
 from ..reply_parsing import is_storable, read_text, storable
-from ..spec import ASK_USER, Member
+from ..sources import Source, labelled
+from ..spec import ASK_USER, SEARCH_KNOWLEDGE, Member
 from ..steps.scope import Scope, together
+from ..values import with_texts
 from .approvals import Gate, Result
 from .briefing import short_role
 from .state import TeamState
@@ -31,6 +34,7 @@ _ASK_USER = ToolSpec(
 _NOTE = {"type": "object", "properties": {"note": {"type": "string", "description": "What they need to know."}}}
 _CUT_OFF = "\n\nYour call was cut off at your token limit. Make it much shorter, or do the work in parts."
 _FAILED_BEFORE = "\n\nExactly this call has failed before. Write it another way, or say what stops you."
+_CITE = "After each fact that you take from these, write the label of its source, such as [{}]."
 _LAST_ROUND = "\n\nThat was your last tool call in this turn. Reply now with what you have."
 
 
@@ -48,6 +52,16 @@ class ToolRun:
     def kind(self) -> str:
         """Tools behind one gate do one job, so either can make good the other's failure."""
         return self.gate or self.call.name
+
+
+def first_search(scope: Scope, turn: Key) -> ToolRun | None:
+    if result := scope.recall(turn / "search", "tool_result"):
+        return ToolRun(_search_call(scope.recall(turn / "query", "choice")), result["text"], result["outcome"])
+    return None
+
+
+def _search_call(query: str) -> ToolCall:
+    return ToolCall(id="", name=SEARCH_KNOWLEDGE, arguments=json.dumps({"query": query}, ensure_ascii=False))
 
 
 def tool_runs(scope: Scope, turn: Key) -> Iterator[ToolRun]:
@@ -91,6 +105,18 @@ class ToolUse:
         if missing:
             run.scope.notify(*use._about_missing)
         return use
+
+    async def search_first(self, query: str) -> None:
+        """A small model would often answer from memory rather than call the tool."""
+        scope, call = self.run.scope, _search_call(query)
+        made = {each.source for each in self.run.transcript if each.only_for == self.member.id}
+        if (
+            self.member.search_first
+            and SEARCH_KNOWLEDGE in self.tools
+            and call_label(call.name, call.arguments) not in made
+        ):
+            scope.record(self.turn / "query", "choice", query)
+            await self._result(self.turn / "search", call, "")
 
     def report_missing(self) -> None:
         """Once the turn has a reply: until then a retry may find the tools back."""
@@ -175,18 +201,35 @@ class ToolUse:
             requested = ToolRequested(**self._about(key, call), arguments=call.arguments, preface=preface)
             scope.mark(key / "requested", requested)
             async with scope.session.changing_files if self._changes_files(call) else nullcontext():
-                self._record(key, call, await self._run(key, call, arguments))
+                self._record(key, call, await self._with_labels(key, await self._run(key, call, arguments)))
         return dict(scope.recall(key, "tool_result"))
 
     def _about(self, key: Key, call: ToolCall) -> dict[str, Any]:
         member = self.member
         return {"key": key, "turn": self.turn, "member": member.name, "member_id": member.id, "tool": call.name}
 
+    async def _with_labels(self, key: Key, result: Result) -> Result:
+        if not result.sources:
+            return result
+        scope = self.run.scope
+        found = (Source(**with_texts(dict(source), storable)) for source in result.sources)
+        sources = labelled(found, await scope.session.sources(), scope.session.last_label)
+        for source in sources:
+            scope.record(key / "source" / source.label, "source", source.model_dump())
+        parts = [*(source.as_read for source in sources), result.text, _CITE.format(sources[0].label)]
+        brief = tuple(source.model_copy(update={"text": ""}) for source in sources)
+        return replace(result, text="\n\n".join(filter(None, parts)), sources=brief)
+
     def _record(self, key: Key, call: ToolCall, result: Result) -> None:
         scope, text = self.run.scope, _within_limit(storable(result.text))
         as_run = call.arguments if result.edited is None else json.dumps(result.edited, ensure_ascii=False)
         completed = ToolCompleted(
-            **self._about(key, call), arguments=as_run, result=text, outcome=result.outcome, files=result.files
+            **self._about(key, call),
+            arguments=as_run,
+            result=text,
+            outcome=result.outcome,
+            files=result.files,
+            sources=result.sources,
         )
         if result.edited is not None:
             text = f"The user changed the arguments to {as_run}\n\n{text}"

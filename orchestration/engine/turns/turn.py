@@ -14,14 +14,14 @@ from ..entries import Entry, call_label, note, said_by, tool_result
 from ..errors import ModelError, RunError
 from ..events import TurnCompleted, TurnFailed, TurnStarted
 from ..keys import Key
-from ..limits import MAX_SAME_FAILURES, MAX_TOOL_ROUNDS
+from ..limits import MAX_QUERY_CHARACTERS, MAX_SAME_FAILURES, MAX_TOOL_ROUNDS
 from ..messages import Message, Reply
 from ..spec import Member
 from ..steps.scope import Scope
 from ..values import Value
-from .briefing import Moment
+from .briefing import Moment, keep_labels
 from .state import Failed, HandedOff, Replied, TeamState, TurnOutcome
-from .tool_calls import ToolRun, ToolUse, ends_in_mid_call, reply_key, tool_runs
+from .tool_calls import ToolRun, ToolUse, ends_in_mid_call, first_search, reply_key, tool_runs
 
 
 class Said(Value):
@@ -46,6 +46,8 @@ class Turn:
     last: bool = False
     """No turn on this message can follow it."""
     final: bool = False
+    topic: str = ""
+    """What it is asked, where that is not the user's request itself."""
     speak: Callable[[Turn], Awaitable[Reply]] | None = None
     """Takes the place of the usual exchange with the member's model."""
     outcome: TurnOutcome | None = field(default=None, init=False)
@@ -58,12 +60,12 @@ class Turn:
 
     @property
     def tool_runs(self) -> list[ToolRun]:
-        return list(tool_runs(self.run.scope, self.key))
+        return [*filter(None, [first_search(self.run.scope, self.key)]), *tool_runs(self.run.scope, self.key)]
 
     @property
     def entries(self) -> list[Entry]:
         """What it adds to the transcript. Tool results follow the reply, so that later requests extend its own."""
-        runs = [each for each in self.tool_runs if each.outcome not in ("error", "not_offered")]
+        runs = [each for each in tool_runs(self.run.scope, self.key) if each.outcome not in ("error", "not_offered")]
         results = [tool_result(self.member.id, each.call.name, each.call.arguments, each.result) for each in runs]
         if saved := dict.fromkeys(f"“{name}”" for each in runs for name in each.saved or ()):
             results.append(note(f"{self.member.name} saved {', '.join(saved)}. The user has these files."))
@@ -73,7 +75,7 @@ class Turn:
             if text.strip()
             else map(note, self.heard)
         )
-        return [*spoken, *results]
+        return [*self._passages, *spoken, *results]
 
     async def take(self, tolerate: Callable[[RunError], bool]) -> TurnOutcome:
         scope = self.run.scope
@@ -119,6 +121,8 @@ class Turn:
         scope = self.run.scope
         tools = await ToolUse.prepare(self.run, self.member, self.key)
         self.heard = tools.heard
+        if self.member.knowledge and (query := self._query):
+            await tools.search_first(query)
         rounds: list[Sequence[Message]] = []
         thoughts: list[str] = []
         was_cut = False
@@ -165,6 +169,7 @@ class Turn:
                 raise ModelError("invalid", cause, "Send a smaller task, or give it a model that is better with tools.")
 
         run, entries = self.run, [*self._visible, *self._cue()]
+        entries[-1:-1] = [*self._passages, *keep_labels(entries, self.member.id)]
         prompt = Prompt(
             "turn",
             self.member.name,
@@ -185,12 +190,21 @@ class Turn:
     def _visible(self) -> list[Entry]:
         return [entry for entry in self.context if entry.visible_to(self.member.id)]
 
+    @property
+    def _query(self) -> str:
+        return " ".join(f"{self.topic} {self._moment.user_entries[-1].text}"[:MAX_QUERY_CHARACTERS].split())
+
+    @property
+    def _passages(self) -> list[Entry]:
+        found = first_search(self.run.scope, self.key)
+        return [tool_result(self.member.id, found.call.name, found.call.arguments, found.result)] if found else []
+
     def _cue(self) -> list[Entry]:
         """A request ends with what to do, unless the user's message has just said so to this very member."""
         if self.speak or self.instructed:
             return []
         latest = next(entry for entry in reversed(self.context) if entry.visible_to(self.member.id))
-        if latest.kind == "user" and not self.run.briefing.always_cues:
+        if latest.kind == "user" and not (self.run.briefing.always_cues or self._passages):
             return []
         return [note(self.run.briefing.cue(self.run.team, self.member, self._moment), only_for=self.member.id)]
 

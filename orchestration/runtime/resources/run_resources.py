@@ -1,11 +1,12 @@
 """The models, tools and attachments that the engine gets for a stored run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from orchestration import access
 from orchestration.engine.input_requests import AttachmentRef
 from orchestration.engine.ports import Attached, Model, Tool
+from orchestration.engine.sources import Source
 from orchestration.engine.spec import Member
 from orchestration.models import Run, User
 
@@ -14,6 +15,7 @@ from ..database import in_database_patiently
 from ..spending import check_monthly_cap
 from .attachments import read_attached
 from .endpoints import model_for
+from .sources import sources_of
 from .toolbox import file_tools, tools_for
 
 
@@ -35,6 +37,9 @@ class RunResources:
 
     async def read(self, attachment: AttachmentRef) -> Attached:
         return await read_attached(self.run, attachment)
+
+    async def earlier_sources(self) -> Sequence[Source]:
+        return await in_database_patiently(sources_of, self.run.conversation_id)
 
     def _model(self, member: Member) -> Model:
         # An admin may have set or changed the cap since the run began.

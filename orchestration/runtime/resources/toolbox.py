@@ -87,7 +87,7 @@ async def _query(run: Run, member: Member, arguments: tables.Query) -> str:
     return await tables.query(await in_database(attachments.files_for, run, member), arguments)
 
 
-async def _search_web(arguments: search.Query) -> str:
+async def _search_web(arguments: search.Query) -> ToolResult:
     configured = await in_database(SearchService.objects.first)
     if configured is None:
         raise ToolError(SEARCH_NOT_SET_UP)

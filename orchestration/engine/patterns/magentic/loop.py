@@ -233,8 +233,8 @@ class Loop:
         context = [] if replayed else _worker_view(self.planning.situation(group))
         side_by_side = group if len(assignments) > 1 else None
         turns = [
-            Turn(run, worker, key, context, side_by_side, instructed=True)
-            for key, (worker, _) in zip(keys, assignments, strict=True)
+            Turn(run, worker, key, context, side_by_side, instructed=True, topic=instruction)
+            for key, (worker, instruction) in zip(keys, assignments, strict=True)
         ]
         for outcome in await run.play(turns, tolerate=_lead_can_work_around):
             if isinstance(outcome, Failed):

@@ -114,7 +114,7 @@ def ask_ledger(request: str, planned: str, others: str, repeating: str, *, may_g
 
 def instruct(worker: Member, instruction: str, task: str) -> str:
     asked = f"The lead asks you: {instruction}"
-    if not worker.tools:
+    if not (worker.tools or worker.knowledge):
         return with_reminder(asked, worker, task)
     # Told to state its facts, it would talk about its tools instead of calling them.
     return f"{asked}\n\n{reminder(worker, task)}{_WITH_TOOLS}"

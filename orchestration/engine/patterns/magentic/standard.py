@@ -20,7 +20,7 @@ from ...ledger import ProgressLedger, Statement, TaskLedger, Verdict
 from ...messages import Purpose, Reply, ReplySchema
 from ...reply_parsing import Unreadable, mentions
 from ...spec import Member
-from ...turns.briefing import named, restated, roster, system_message
+from ...turns.briefing import keep_labels, named, restated, roster, system_message
 from ...turns.tool_calls import names_a_tool, reply_key
 from ...turns.turn import report_cut_off
 from . import prompts
@@ -252,9 +252,9 @@ def _story(situation: Situation) -> tuple[list[Entry], _Progress]:
 def _findings(situation: Situation) -> list[Entry]:
     """What the final answer rests on: without the ledgers, which a model would imitate, or the lead's guesses."""
     notes = [prompts.task_ledger_note(situation.task_ledger)] if situation.ledger_matters else []
-    work = (entry for entry in situation.work if entry.speaker_id != situation.lead.id)
+    work = [entry for entry in situation.work if entry.speaker_id != situation.lead.id]
     sourced = [prompts.sourced_note(statements)] if (statements := sourced_statements(situation)) else []
-    return [*situation.background, *notes, *work, *sourced]
+    return [*situation.background, *notes, *work, *sourced, *keep_labels(work, situation.lead.id)]
 
 
 def _call(

@@ -1,0 +1,46 @@
+"""The passages and pages that tools return. Each has a label, by which any member can cite it in the conversation."""
+
+from collections.abc import Iterable, Sequence
+
+from .keys import Steps, results_of
+from .values import Value
+
+
+class Source(Value):
+    title: str
+    text: str = ""
+    url: str = ""
+    """A web address, for a page."""
+    place: str = ""
+    """Where in its document, such as "Page 3"."""
+    origin: str = ""
+    """Opaque to the engine: how a stored document is found again."""
+    label: str = ""
+    """Such as "S3". The engine gives it."""
+
+    @property
+    def number(self) -> int:
+        return int(self.label[1:])
+
+    @property
+    def as_read(self) -> str:
+        heading = " ".join(", ".join(filter(None, [self.title, self.place, self.url])).split())
+        return f"[{self.label}] {heading}\n{self.text.strip()}".strip()
+
+
+def recorded_sources(steps: Steps) -> list[Source]:
+    return by_label(map(Source.model_validate, results_of(steps, "source").values()))
+
+
+def by_label(sources: Iterable[Source]) -> list[Source]:
+    """Each once, however many calls returned it."""
+    return sorted({source.label: source for source in sources}.values(), key=lambda source: source.number)
+
+
+def labelled(found: Iterable[Source], known: Sequence[Source], after: int) -> list[Source]:
+    """What was returned before keeps its label. New labels are numbered from beyond `after` and all that are known."""
+    labels = {source.model_copy(update={"label": ""}): source.label for source in known}
+    found, last = list(dict.fromkeys(found)), max([after, *(source.number for source in known)])
+    new = [source for source in found if source not in labels]
+    labels |= {source: f"S{number}" for number, source in enumerate(new, last + 1)}
+    return [source.model_copy(update={"label": labels[source]}) for source in found]

@@ -1,0 +1,187 @@
+import asyncio
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from orchestration.engine.citations import citations, cited, unopened
+from orchestration.engine.errors import ToolError
+from orchestration.engine.messages import ToolSpec
+from orchestration.engine.ports import Tool, ToolResult
+from orchestration.engine.sources import Source
+from orchestration.engine.spec import Member
+from tests.support.replies import calls, ledger, opening, says
+from tests.support.stage import Play, play, team, whole
+
+REFUNDS = Source(title="refunds.md", place="Page 2", text="You are reimbursed in full if you cancel within 14 days.")
+FEES = Source(
+    title="Fees", url="https://example.org/fees_(2026)/", text="A late payment costs $15. 逾期付款需缴纳十五美元。"
+)
+KNOWN = [REFUNDS.model_copy(update={"label": "S1"}), FEES.model_copy(update={"label": "S2"})]
+RESEARCHER = Member(name="Researcher", tools=("search_knowledge",))
+HELPER = Member(name="Helper", tools=("search_knowledge",), knowledge=("1",))
+
+
+def library(*results):
+    asked, results = [], iter(results)
+
+    async def run(arguments):
+        asked.append(arguments)
+        await asyncio.sleep(0)
+        if isinstance(result := next(results), Exception):
+            raise result
+        return ToolResult(text="", sources=result)
+
+    return Tool(ToolSpec("search_knowledge", "Searches.", {"type": "object"}), run), asked
+
+
+@pytest.mark.parametrize(
+    ("text", "labels"),
+    [
+        ("a [S1] b [S2][S3].", ["S1", "S2", "S3"]),
+        ("[S1, S4] [S1; S2] [S1 and S2]", ["S1", "S4", "S1", "S2", "S1", "S2"]),
+        (
+            "[S2-S4] 【S7】 [^S8] \\[S9\\] [Source: S1] [S3, p. 12] (S5)",
+            ["S2", "S3", "S4", "S7", "S8", "S9", "S1", "S3", "S5"],
+        ),
+        ("[S1-S999999]", ["S1", "S999999"]),
+        ("`a[S1]`\n```\n[S2]\n```\n[S3]\n~~~\n[S4]", ["S3"]),
+        ("[S] [Section 1] [S3 bucket] S1", []),
+    ],
+)
+def test_labels_are_found_as_models_write_them(text, labels):
+    assert [label for each in citations(text) for label in each.labels] == labels
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Within 14 days [S1], or $15 [S2]. Amazon's store (S3) is no citation.",
+        "See http://www.EXAMPLE.org/fees_(2026)#late, and [this](https://example.org/fees_%282026%29/).",
+        "You gave **https://given.example/a?b=1**. And [S40] is your own.",
+        "`curl https://code.example/x`",
+        "It says “reimbursed in FULL if you cancel” [S1].",
+        'It says "You are reimbursed … within 14 days." [S1]',
+        "> You are reimbursed in full\n> if you cancel [S1]",
+        "规定是「逾期付款需缴纳十五美元」[S2]。",
+        'It takes 14 days [S1]. You could write: "Please give me all of my money back".',
+        '"Please give me all of my money back." Refunds take 14 days [S1].',
+        'They call it "the fee" [S2].',
+        "In 14 days [1], or a fee [2]. So a[3] = 1.\n\n[1] refunds.md\n2. https://example.org/fees_(2026)",
+    ],
+)
+def test_what_the_team_had_is_not_marked(text):
+    assert unopened(text, KNOWN, ["Read given.example/a?b=1, table [S40]."]) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "marked", "label"),
+    [
+        ("True [S1, S9].", "citation", "[S1, S9]", "S9"),
+        ("True [7].\n\n[7] A paper of 2020", "citation", "[7]", ""),
+        ("See https://example.org/fees.", "address", "https://example.org/fees", ""),
+        ("([x](https://example.org/fees_(2026)/more))", "address", "https://example.org/fees_(2026)/more", ""),
+        ("[S2](https://not-example.org/fees_(2026)/)", "address", "https://not-example.org/fees_(2026)/", ""),
+        ("见www.example.com/a。", "address", "www.example.com/a", ""),
+        ("It says “if you cancel within 30 days or so” [S1].", "quotation", "if you cancel within 30 days or so", "S1"),
+        ('[S2] says "reimbursed in full if you cancel".', "quotation", "reimbursed in full if you cancel", "S2"),
+        (
+            '"A late payment always costs $15." https://example.org/fees_(2026)',
+            "quotation",
+            "A late payment always costs $15.",
+            "S2",
+        ),
+        (
+            "As [S1] has it:\n\n> Nobody is ever reimbursed at all.",
+            "quotation",
+            "Nobody is ever reimbursed at all.",
+            "S1",
+        ),
+        ("> Nobody is ever reimbursed at all.\n\n— [S1]", "quotation", "Nobody is ever reimbursed at all.", "S1"),
+    ],
+)
+def test_what_the_team_never_had_is_marked(text, kind, marked, label):
+    assert [(each.kind, each.text, each.label) for each in unopened(text, KNOWN, [])] == [(kind, marked, label)]
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from([*'"“”>`\n ()[].1a', "```", "[S1]", "[S5]", "https://a.b/", "many more words here"])))
+def test_whatever_is_marked_stands_in_the_text(parts):
+    text = "".join(parts)
+    assert all(each.text in text for each in unopened(text, KNOWN, []))
+    assert set(cited(text, KNOWN)) <= {KNOWN[0]}
+
+
+async def test_a_label_lasts_from_researcher_to_writer():
+    tool, _ = library((REFUNDS, FEES), (FEES,))
+    search = calls("search_knowledge", query="x")
+    script = {"Researcher": [search, search, says("A fee [S2].")], "Writer": [says("Mind the fee [S2].")]}
+    run = await play(team("sequential", RESEARCHER, "Writer"), script, tools=[tool])
+
+    first, second = (message.text for message in run.model.requests[2].messages if message.role == "tool")
+    assert first.startswith(f"[S1] refunds.md, Page 2\n{REFUNDS.text}\n\n[S2] Fees, {FEES.url}\n")
+    assert second.startswith("[S2] Fees")
+    assert "Keep each source label, such as [S2]" in whole(run.model.requests[-1])
+    assert (run.outcome.sources, run.outcome.looked_at, run.outcome.ok) == ([KNOWN[1]], [KNOWN[0]], True)
+
+
+async def test_members_at_work_together_never_share_a_label():
+    tool, _ = library((REFUNDS,), (FEES,))
+    run = await play(team("concurrent", HELPER, HELPER.model_copy(update={"name": "B", "id": "B"})), tools=[tool])
+    assert run.outcome.looked_at == KNOWN
+
+
+async def test_a_false_citation_falls_short_and_an_address_is_only_marked():
+    run = await play(team("sequential", "A"), [says("See https://example.org/x.")])
+    assert run.outcome.ok and [each.text for each in run.outcome.unopened] == ["https://example.org/x"]
+    run = await play(team("sequential", "A"), [says("So [S1].")])
+    assert [(each.kind, each.text) for each in run.outcome.shortfalls] == [
+        ("source", "[S1] was not opened by the team.")
+    ]
+
+
+async def test_an_address_counts_as_given_unless_a_model_or_a_failed_call_gave_it():
+    tool, _ = library(ToolError("https://d.example failed"))
+    writer = Member(name="Writer", system_message="Link to https://b.example")
+    said = "https://a.example https://b.example https://c.example https://d.example https://e.example"
+    script = {"Researcher": [calls("search_knowledge", query="x"), says(said)], "Writer": [says(said)]}
+    given = {"task": "See a.example", "files": {"notes": "https://c.example"}}
+    run = await play(team("sequential", RESEARCHER, writer), script, tools=[tool], **given)
+    assert [each.text for each in run.outcome.unopened] == ["https://d.example", "https://e.example"]
+
+
+async def test_a_follow_up_does_not_use_a_label_again():
+    tool, _ = library((REFUNDS,), (FEES,))
+    first = await play(team("sequential", HELPER), tools=[tool])
+    second = await play(team("sequential", HELPER), tools=[tool], history=first.outcome.memory)
+    assert second.outcome.looked_at == [KNOWN[1]]
+
+
+async def test_the_best_passages_are_put_in_front_of_a_member_once():
+    tool, asked = library((REFUNDS,))
+    run = Play(team("group_chat", HELPER, "B", max_rounds=3), task="Money back\nif I cancel?", tools=[tool])
+    await run.go()
+    await run.go()
+
+    assert asked == [{"query": "Money back if I cancel?"}]
+    own, teammates, later = map(whole, run.model.requests)
+    assert own.index(REFUNDS.text) < own.rindex("Money back")
+    assert (teammates.count(REFUNDS.text), later.count(REFUNDS.text)) == (0, 1)
+
+
+async def test_a_worker_gets_passages_for_its_own_assignment():
+    tool, asked = library((FEES,))
+    script = {"opening": [opening("Helper", instruction="Find the fee.")], "Helper": [says("$15 [S1]")]}
+    run = await play(team("magentic", "Lead", HELPER), script, tools=[tool])
+    assert asked == [{"query": "Find the fee. The task"}]
+    assert "Keep each source label, such as [S1]" in whole(run.model.requests[-1])
+
+
+async def test_searching_first_can_be_turned_off_and_its_failure_is_told():
+    tool, asked = library(ToolError("It was deleted."))
+    await play(team("sequential", HELPER.model_copy(update={"search_first": False})), tools=[tool])
+    assert asked == []
+    run = await play(team("sequential", HELPER), tools=[tool])
+    assert [each.text for each in run.outcome.shortfalls] == [
+        "Helper could not use search_knowledge. Error: It was deleted."
+    ]
