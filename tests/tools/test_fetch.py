@@ -20,8 +20,10 @@ ARTICLE = f"""<html><head><title>Tides</title><script>track()</script></head><bo
 <footer>Cookie settings</footer></body></html>"""
 
 
-def fetch(url, allowed=("127.0.0.1/32",), **arguments):
-    return FETCH_PAGE.tool(partial(fetch_page, 1, allowed)).run({"url": url, **arguments})
+async def fetch(url, allowed=("127.0.0.1/32",), **arguments):
+    result = await FETCH_PAGE.tool(partial(fetch_page, 1, allowed)).run({"url": url, **arguments})
+    [page] = result.sources
+    return "\n\n".join(filter(None, [page.url, page.title, result.text, page.text]))
 
 
 @pytest.mark.parametrize(
@@ -85,7 +87,7 @@ async def test_a_redirect_to_a_private_address_is_refused(website):
 async def test_a_page_is_read_after_its_redirect_without_menus_or_scripts(website):
     address = website.put("/tides", ARTICLE.encode("cp1252"), "text/html; charset=windows-1252")
     text = await fetch(website.put("/old", status=301, Location="/tides"))
-    assert text.startswith(f"{address}\n\nTitle: Tides\n")
+    assert text.startswith(f"{address}\n\nTides\n\n{website.url}/old led to this page.")
     assert f"[café by the harbour]({website.url}/cafe)" in text
     assert not any(clutter in text for clutter in ("Shop", "track()", "Cookie"))
 
@@ -99,7 +101,7 @@ async def test_a_pdf_is_read(website):
 async def test_a_long_page_comes_in_parts(website):
     address = website.put("/log", "".join(f"line {number:04}\n" for number in range(3000)), "text/plain")
     assert (await fetch(address)).endswith("line 1999\n\n[Characters 0 to 20000 of 29999. Use offset 20000 for more.]")
-    assert (await fetch(address, offset=20000)).startswith(f"{address}\n\nline 2000")
+    assert (await fetch(address, offset=20000)).split("\n\n")[2].startswith("line 2000")
 
 
 async def test_a_server_that_never_answers_is_given_up_on():

@@ -19,7 +19,7 @@ def test_search_says_so_until_searxng_is_set_up(site, provider, website):
     website.put("/search", {"results": [{**HIT, "content": "Twice a day."}]})
     site.api.put("/search-service", json={"provider": "searxng", "base_url": website.url + "/"})
     result = chat.result_of(calls("web_search", query="ebb & flow"))
-    assert result == "1. Tides & moons\nhttps://example.com/tides\nTwice a day."
+    assert result.startswith("[S1] Tides & moons, https://example.com/tides\nTwice a day.\n")
     assert website.visits[-1][0] == "/search?q=ebb+%26+flow&format=json"
 
 
@@ -29,7 +29,7 @@ def test_braves_key_goes_only_to_the_address_it_was_entered_for(site, provider, 
     assert saved.json() == {"provider": "brave", "base_url": website.url, "has_api_key": True}
     moved = site.api.put("/search-service", json={"provider": "brave", "base_url": website.url + "/other"})
     assert moved.status_code == 422
-    assert Chat(site, provider, ["web_search"]).result_of(calls("web_search", query="tides")).endswith("Twice a day.")
+    assert "Twice a day." in Chat(site, provider, ["web_search"]).result_of(calls("web_search", query="tides"))
     assert [(path[:11], headers["X-Subscription-Token"]) for path, headers in website.visits] == [
         ("/web/search", "key-123")
     ] * 2

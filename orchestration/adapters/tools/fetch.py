@@ -65,7 +65,7 @@ def _readable(body: bytes, source: reader.Source, offset: int) -> ToolResult:
         if reading.problem or reading.image:
             raise ToolError(f"The page cannot be read. {reading.problem or 'It is an image.'}")
         text = reader.text_of(path)
-    heading = re.match(r"#+ (.{1,200})", text)
+    heading = re.match(r"(?:Title:|#+) (.{1,200})", text)
     title = heading[1] if heading else urlsplit(source.url).netloc
     return ToolResult(text=reading.caveat, sources=(Source(title=title, url=source.url, text=page_of(text, offset)),))
 
