@@ -6,7 +6,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('orchestration', '0018_earlier_files'),
+        ('orchestration', '0019_knowledge_bases'),
     ]
 
     operations = [
