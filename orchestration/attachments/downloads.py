@@ -61,6 +61,17 @@ def download_attachment(attachment: Attachment) -> HttpResponse:
     return download_stored(attachment.path, attachment.name)
 
 
+def open_attachment(attachment: Attachment) -> HttpResponse:
+    """The same, except that a PDF opens in the browser's viewer, which keeps it apart from our pages."""
+    response = download_attachment(attachment)
+    if response.content.startswith(b"%PDF-"):
+        response["Content-Type"] = "application/pdf"
+        response["Content-Disposition"] = content_disposition_header(False, attachment.name) or "inline"
+        # Safari shows no PDF in a sandbox. The type, which is never sniffed, is what keeps it from being a page.
+        response["Content-Security-Policy"] = "default-src 'none'; style-src 'unsafe-inline'; object-src 'self'"
+    return response
+
+
 def download_stored(path: Path, name: str) -> HttpResponse:
     try:
         content = path.read_bytes()

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from orchestration import access
 from orchestration.attachments import attachments
-from orchestration.attachments.downloads import download_attachment
+from orchestration.attachments.downloads import download_attachment, open_attachment
 from orchestration.models import Agent, McpServer, SearchService, Team
 from orchestration.refusals import refusal
 from orchestration.runtime.resources.tool_catalogue import agents_using, builtin_tools
@@ -101,7 +101,8 @@ def download(request: HttpRequest, pk: int) -> HttpResponse:
         return refusal(401, "This token is not valid.", for_program=True)
     if not user.is_authenticated:
         return redirect_to_login(request.get_full_path())
-    return download_attachment(access.one(access.attachments(user), pk))
+    send = open_attachment if "open" in request.GET else download_attachment
+    return send(access.one(access.attachments(user), pk))
 
 
 @require_POST
