@@ -49,7 +49,7 @@ class Contender:
     def ample_calls(self) -> int:
         """Enough that a run should rarely have to ask for more."""
         bounded = self.spec.model_copy(update={"max_round_count": self.spec.max_round_count or ROUNDS_WHEN_UNLIMITED})
-        uses_tools = any(member.tools or member.file_holders for member in self.spec.members)
+        uses_tools = any(member.tools or member.file_holders or member.knowledge for member in self.spec.members)
         wanted = (pattern_of(bounded).call_range(bounded).most or 0) * (
             CALLS_A_TURN_WITH_TOOLS if uses_tools else 1
         ) + SPARE_CALLS

@@ -91,18 +91,22 @@ def subject_from_file(user: User, content: bytes, *, keep_open_gates: bool = Fal
 
 
 def _unless_there_already(user: User, imported: Subject) -> Subject:
-    wanted = _as_file(subject_with_id(user, public_id(imported)))
+    wanted = _as_file(user, subject_with_id(user, public_id(imported)))
     for earlier in subjects(user, owner=user, name=imported.name):
         with suppress(ValidationError):
-            if earlier != imported and _as_file(earlier) == wanted:
+            if earlier != imported and _as_file(user, earlier) == wanted:
                 transaction.set_rollback(True)
                 return earlier
     return imported
 
 
-def _as_file(subject: Subject) -> object:
+def _as_file(user: User, subject: Subject) -> object:
     """Without reference files, which an import never has: the copy that they were added to is the better one."""
-    text = team_files.export_team(subject) if isinstance(subject, Team) else workflow_files.export_workflow(subject)
+    text = (
+        team_files.export_team(user, subject)
+        if isinstance(subject, Team)
+        else workflow_files.export_workflow(user, subject)
+    )
     return json.loads(text, object_pairs_hook=lambda pairs: [pair for pair in pairs if pair[0] != "reference_files"])
 
 

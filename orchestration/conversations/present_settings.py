@@ -66,7 +66,11 @@ def _node(stored: Node, present: Node | None, members: Mapping[str, Member]) -> 
 
 def _team(stored: Team, present: Team | Workflow | None, members: Mapping[str, Member]) -> Team:
     changes = _budgets(present)
-    changes["members"] = tuple(_member(stored, each, members.get(each.id)) for each in stored.members)
+    picks = {each.id: each.knowledge for each in present.members} if isinstance(present, Team) else {}
+    changes["members"] = tuple(
+        _member(stored, each, members.get(each.id)).model_copy(update={"knowledge": picks.get(each.id, each.knowledge)})
+        for each in stored.members
+    )
     if stored.tool_agent_extra_turns:
         changes["kept_rotation"] = tuple(member.id for member in stored.rotation)
     if isinstance(present, Team) and present.enable_plan_review and not present.auto_approve_plans:

@@ -9,7 +9,17 @@ from orchestration.engine.limits import MAX_TEXT_CHARACTERS
 from .base import Shareable
 from .configurations import LLMConfiguration
 
-CONTENT = ("name", "kind", "default_role", "system_message", "llm_configuration_id", "tools", "asks_first")
+CONTENT = (
+    "name",
+    "kind",
+    "default_role",
+    "system_message",
+    "llm_configuration_id",
+    "tools",
+    "asks_first",
+    "knowledge_base_ids",
+    "search_first",
+)
 
 
 class Agent(Shareable):
@@ -23,6 +33,8 @@ class Agent(Shareable):
     )
     tools = models.JSONField("Tools", default=list, blank=True)
     asks_first = models.JSONField(default=dict, blank=True)
+    knowledge_base_ids = models.JSONField("Knowledge bases", default=list, blank=True)
+    search_first = models.BooleanField("Search first", default=True)
     has_reference_files = models.BooleanField(default=False, editable=False)
     revision = models.PositiveIntegerField(default=0, editable=False, help_text="Goes up at each save.")
 
@@ -48,5 +60,7 @@ class Agent(Shareable):
                 "asks_first": self.asks_first,
                 "routes_to": routes_to,
                 "file_holders": (f"agent:{self.pk}",) if self.has_reference_files else (),
+                "knowledge": tuple(map(str, self.knowledge_base_ids)),
+                "search_first": self.search_first,
             }
         )

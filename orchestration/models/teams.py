@@ -9,7 +9,7 @@ from orchestration.engine.spec.settings import POINTERS, SETTINGS
 from .agents import Agent
 from .base import Shareable
 
-CONTENT = ("name", "description", "sample_tasks", "team_type", *SETTINGS)
+CONTENT = ("name", "description", "sample_tasks", "knowledge_base_ids", "team_type", *SETTINGS)
 
 
 def team_types() -> dict[str, str]:
@@ -46,6 +46,7 @@ _NULLABLE: dict[str, type[models.Field[Any, Any]]] = {
 class Team(Shareable):
     description = models.TextField("Description", blank=True)
     sample_tasks = models.JSONField("Sample tasks", default=list, blank=True)
+    knowledge_base_ids = models.JSONField("Knowledge bases", default=list, blank=True)
     published = models.BooleanField("Publish as an MCP tool", default=False)
     team_type = models.CharField("Team Type", max_length=20, choices=team_types, default="sequential")
 
@@ -101,6 +102,10 @@ class Team(Shareable):
         if self.has_reference_files:
             holder = f"team:{self.pk}"
             members = [each.model_copy(update={"file_holders": (*each.file_holders, holder)}) for each in members]
+        if bases := tuple(map(str, self.knowledge_base_ids)):
+            members = [
+                each.model_copy(update={"knowledge": tuple(dict.fromkeys(each.knowledge + bases))}) for each in members
+            ]
         return spec.Team(name=self.name, members=tuple(members), **self.spec_settings())
 
     def spec_settings(self) -> dict[str, Any]:

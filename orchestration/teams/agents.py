@@ -17,6 +17,7 @@ from orchestration.runtime.resources.tool_catalogue import available_tools
 
 from .copies import copy_agent, copy_name, leave_copies_with
 from .inputs import AgentInput
+from .knowledge import pick_faults
 from .versions import record_versions
 
 
@@ -35,8 +36,9 @@ def save_agent(
             leave_copies_with(agent, [team for team in teams if team.owner_id != user.pk])
             teams = [team for team in teams if team.owner_id == user.pk]
         tools_before = set(agent.tools)
+        faults = pick_faults(user, values.knowledge_base_ids, agent.knowledge_base_ids)
         _apply(user, agent, values)
-        refuse(_own_faults(user, agent, tools_before) | _team_faults(user, agent, teams))
+        refuse(faults | _own_faults(user, agent, tools_before) | _team_faults(user, agent, teams))
         agent.revision += 1
         agent.save()
         if teams:

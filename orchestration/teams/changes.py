@@ -50,13 +50,18 @@ def _matched(old: list[str], new: list[str]) -> Iterator[tuple[Mark, list[str]]]
             yield "added", new[new_start:new_end]
 
 
-def changes_between(before: Content, after: Content, models: Mapping[int, str] | None = None) -> list[Change]:
-    """`models` gives the names of LLM configurations. A member is followed by its agent id, or else by its name."""
+def changes_between(
+    before: Content, after: Content, models: Mapping[int, str] = {}, bases: Mapping[int, str] = {}
+) -> list[Change]:
+    """A member is followed by its agent id, or else by its name.
+
+    `models` and `bases` give the names of LLM configurations and of knowledge bases.
+    """
     old_ids = {member["agent_id"] for member in before["members"]}
     kept_ids = old_ids & {member["agent_id"] for member in after["members"]}
     # Rules use the newer names on both sides, so that a renaming shows once.
     names = _names(before) | _names(after)
-    old, new = (_described(content, kept_ids, names, models or {}) for content in (before, after))
+    old, new = (_described(content, kept_ids, names, models, bases) for content in (before, after))
     changes = []
     for key in new | old:
         label = (new.get(key) or old[key])[0]
@@ -82,14 +87,15 @@ def _line(name: str, content: Content, names: Mapping[str, str]) -> tuple[str, s
 
 
 def _described(
-    content: Content, kept_ids: set[int], names: Mapping[str, str], models: Mapping[int, str]
+    content: Content, kept_ids: set[int], names: Mapping[str, str], models: Mapping[int, str], bases: Mapping[int, str]
 ) -> dict[object, tuple[str, str]]:
     lines: dict[object, tuple[str, str]] = {"members": ("Members", "\n".join(_names(content).values()))}
-    lines.update((name, _line(name, content, names)) for name in CONTENT)
+    lines.update((name, _line(name, content, names)) for name in CONTENT if name != "knowledge_base_ids")
+    lines["knowledge"] = ("Knowledge bases", _bases(content, bases))
     for member in content["members"]:
         name = member["agent"]["name"]
         identity = member["agent_id"] if member["agent_id"] in kept_ids else name
-        for label, text in _member(member, names, models).items():
+        for label, text in _member(member, names, models, bases).items():
             lines[identity, label] = (f"{name}: {label}", text)
     return lines
 
@@ -107,7 +113,13 @@ def _setting(name: str, value: Any, choices: Mapping[str, str], names: Mapping[s
     return "\n".join(value) if isinstance(value, list) else choices.get(value, str(value))
 
 
-def _member(member: Content, names: Mapping[str, str], models: Mapping[int, str]) -> dict[str, str]:
+def _bases(holder: Content, bases: Mapping[int, str]) -> str:
+    return "\n".join(bases.get(pk, f"Knowledge base {pk}") for pk in holder["knowledge_base_ids"])
+
+
+def _member(
+    member: Content, names: Mapping[str, str], models: Mapping[int, str], bases: Mapping[int, str]
+) -> dict[str, str]:
     agent = member["agent"]
     model = agent["llm_configuration_id"]
     gates = {tool: " (asks first)" if asks else " (runs freely)" for tool, asks in agent["asks_first"].items()}
@@ -118,5 +130,7 @@ def _member(member: Content, names: Mapping[str, str], models: Mapping[int, str]
         "Model": models.get(model, f"Configuration {model}") if model else "",
         "Kind": "" if agent["kind"] == "model" else dict(Agent.KINDS)[agent["kind"]],
         "Tools": "\n".join(tool + gates.get(tool, "") for tool in agent["tools"]),
+        "Knowledge bases": _bases(agent, bases),
+        "Search first": "" if agent["search_first"] else "Off",
         "Writes for": "You" if member["routes_to"] == "user" else names.get(str(member["routes_to"]), ""),
     }

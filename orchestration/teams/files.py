@@ -1,6 +1,6 @@
 """Teams to and from files. Nothing that comes from a file is shared or published."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -19,6 +19,7 @@ from orchestration.models import Agent, Team, User
 from orchestration.runtime.database import writing
 
 from .importer import Importer
+from .knowledge import base_names
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,8 @@ class Imported:
     """The further teams of an AutoGen Studio gallery."""
 
 
-def export_team(team: Team) -> str:
-    return write_document(team_entry(team).as_file())
+def export_team(user: User, team: Team) -> str:
+    return write_document(team_entry(user, team).as_file())
 
 
 def import_team(user: User, content: bytes, *, keep_open_gates: bool = False) -> Imported:
@@ -43,21 +44,22 @@ def import_team(user: User, content: bytes, *, keep_open_gates: bool = False) ->
     return Imported(team, [*importer.notes, *reading.notes, *decoding_notes(content)], others)
 
 
-def use_template(user: User, template: TeamEntry) -> Team:
-    """The user's copy of a gallery team: one that they have not changed, or else a new one."""
+def use_template(user: User, template: TeamEntry, base_ids: Sequence[int] = ()) -> Team:
+    """The user's copy of a gallery team, with these knowledge bases: one that they have not changed, or a new one."""
     with writing():
         # Two clicks at once take turns here.
         User.objects.select_for_update().get(pk=user.pk)
         importer = Importer(user)
         copies = access.teams(user).filter(owner=user, name=template.name).prefetch_related("memberships")
         for team in copies.order_by("-pk"):
-            if _without_models(team_entry(team)) == _without_models(template) and importer.would_not_improve(team):
+            unchanged = _without_choices(team_entry(user, team)) == _without_choices(template)
+            if unchanged and set(team.knowledge_base_ids) == set(base_ids) and importer.would_not_improve(team):
                 return team
-        return importer.team(template)
+        return importer.team(template, base_ids)
 
 
-def _without_models(entry: TeamEntry) -> dict[str, object]:
-    return entry.model_dump(exclude={"members": {"__all__": {"llm"}}})
+def _without_choices(entry: TeamEntry) -> dict[str, object]:
+    return entry.model_dump(exclude={"knowledge_bases": True, "members": {"__all__": {"llm"}}})
 
 
 def read_upload(upload: File | HttpRequest) -> bytes:
@@ -77,18 +79,19 @@ def _file_names(holder: Agent | Team) -> list[str]:
     return list(holder.files.values_list("name", flat=True)) if holder.has_reference_files else []
 
 
-def member_entry(agent: Agent, role: str = "", routes_to: str | None = None) -> MemberEntry:
+def member_entry(user: User, agent: Agent, role: str = "", routes_to: str | None = None) -> MemberEntry:
     configuration = agent.llm_configuration
     return MemberEntry(
         **{name: value for name, value in agent.content().items() if name in MemberEntry.model_fields},
         reference_files=_file_names(agent),
+        knowledge_bases=base_names(user, agent.knowledge_base_ids),
         role=role,
         routes_to=routes_to,
         llm=ModelHint(configuration=configuration.name, model=configuration.model) if configuration else None,
     )
 
 
-def team_entry(team: Team) -> TeamEntry:
+def team_entry(user: User, team: Team) -> TeamEntry:
     roster = team.whole_roster()
     names = {str(each.agent_id): each.agent.name for each in roster}
     addressees = {key: name.title() if name == USER else name for key, name in names.items()} | {USER: USER}
@@ -105,7 +108,8 @@ def team_entry(team: Team) -> TeamEntry:
         {
             **{name: getattr(team, name) for name in ("name", "description", "team_type", "sample_tasks")},
             "reference_files": _file_names(team),
-            "members": [member_entry(each.agent, each.role, addressees.get(each.routes_to)) for each in roster],
+            "knowledge_bases": base_names(user, team.knowledge_base_ids),
+            "members": [member_entry(user, each.agent, each.role, addressees.get(each.routes_to)) for each in roster],
             "settings": {IN_FILES[name]: value for name, value in values.items()},
         }
     )

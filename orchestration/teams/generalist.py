@@ -11,7 +11,7 @@ GENERALIST_PROMPT = "You work alone. Carry out the user's task completely and ca
 
 
 def generalist(members: Sequence[spec.Member]) -> spec.Member:
-    """The first model, with everyone's tools and files. A tool runs as freely as its most guarded holder allows."""
+    """The first model, with everyone's tools, files and knowledge. A tool asks if it does for any of them."""
     first = next((member for member in members if member.kind == "model"), members[0])
     tools = tuple(dict.fromkeys(tool for member in members for tool in member.tools))
     asks_first = {}
@@ -21,4 +21,7 @@ def generalist(members: Sequence[spec.Member]) -> spec.Member:
             asks_first[tool] = True in settings
     files = tuple(dict.fromkeys(holder for member in members for holder in member.file_holders))
     own = {"id": GENERALIST_ID, "name": "Generalist", "role": "", "system_message": GENERALIST_PROMPT}
-    return first.model_copy(update={**own, "tools": tools, "asks_first": asks_first, "file_holders": files})
+    pooled = {"tools": tools, "asks_first": asks_first, "file_holders": files}
+    knowledge = tuple(dict.fromkeys(base for member in members for base in member.knowledge))
+    search_first = any(member.search_first for member in members if member.knowledge)
+    return first.model_copy(update={**own, **pooled, "knowledge": knowledge, "search_first": search_first})

@@ -1,7 +1,8 @@
-"""Fits the teams and agents of a file to this site's models and tools."""
+"""Fits the teams and agents of a file to this site's models, tools and knowledge bases."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -11,7 +12,7 @@ from orchestration.adapters.team_files import FileError, TeamEntry
 from orchestration.adapters.team_files.fields import path
 from orchestration.adapters.team_files.schema import MemberEntry, ModelHint
 from orchestration.engine.spec.fields import name_key
-from orchestration.models import Agent, LLMConfiguration, Team, User
+from orchestration.models import Agent, KnowledgeBase, LLMConfiguration, Team, User
 from orchestration.runtime.resources.tool_catalogue import available_tools
 
 from .agents import save_agent, usual_configuration
@@ -36,7 +37,8 @@ class Importer:
     def notes(self) -> list[str]:
         return [f"{', '.join(names)}: {note}" if names else note for note, names in self._notes.items()]
 
-    def team(self, entry: TeamEntry) -> Team:
+    def team(self, entry: TeamEntry, base_ids: Sequence[int] | None = None) -> Team:
+        """`base_ids` stand in for the knowledge bases that the entry names."""
         ids = [self.agent(member, "members", index).pk for index, member in enumerate(entry.members)]
 
         def id_of(name: str) -> int:
@@ -48,7 +50,8 @@ class Importer:
             {"agent_id": id_of(member.name), "role": member.role, "routes_to": member.addressee(id_of)}
             for member in entry.members
         ]
-        data = entry.model_dump(exclude={"members", "settings", "reference_files"})
+        data = entry.model_dump(exclude={"members", "settings", "reference_files", "knowledge_bases"})
+        data["knowledge_base_ids"] = self._bases(entry) if base_ids is None else base_ids
         data |= entry.settings_by_id(id_of) | {"members": members}
         self._note_files(entry)
         with as_file_faults():
@@ -59,6 +62,7 @@ class Importer:
         needs_model = member.llm or member.kind == "model"
         configuration = self.configuration(member.llm, member.name) if needs_model else None
         data = member.model_dump(include={"name", "kind", "default_role", "system_message"})
+        data |= {"knowledge_base_ids": self._bases(member), "search_first": member.search_first}
         self._note_files(member)
         with as_file_faults(*at):
             return save_agent(
@@ -108,6 +112,24 @@ class Importer:
                 del gates[name]
                 self._note(member.name, f"{name} will ask you first, although the file lets it run freely.")
         return {"tools": tools, "asks_first": gates}
+
+    def _bases(self, holder: TeamEntry | MemberEntry) -> list[int]:
+        """By name. The user's own come before those that others share."""
+        ids = []
+        for name in holder.knowledge_bases:
+            namesakes = [base for base in self._open_bases if name_key(base.name) == name_key(name)]
+            if base := max(namesakes, key=lambda each: (each.owner_id == self.user.pk, each.pk), default=None):
+                ids.append(base.pk)
+                whose = "your own" if base.owner_id == self.user.pk else f"shared by {base.owner}"
+                self._note(holder.name, f"set to search the knowledge base “{base}”, which is {whose}.")
+            else:
+                remedy = "Make it under Knowledge, then pick it on the edit page."
+                self._note(holder.name, f"no knowledge base here is called “{name[:200]}”. {remedy}")
+        return ids
+
+    @cached_property
+    def _open_bases(self) -> list[KnowledgeBase]:
+        return list(access.knowledge_bases(self.user).select_related("owner"))
 
     def _note_files(self, holder: TeamEntry | MemberEntry) -> None:
         if names := ", ".join(f"“{name[:200]}”" for name in holder.reference_files):

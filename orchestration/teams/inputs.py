@@ -18,7 +18,14 @@ from orchestration.engine.spec.fields import Id, Input, Name, Text, ZeroOrMore, 
 from orchestration.engine.spec.settings import given_fields
 
 MAX_SAMPLE_TASKS = 20
+MAX_KNOWLEDGE_BASES = 20
 REVISION = "The revision that you read. If it has been saved since, the answer is 409 and nothing changes."
+
+BaseIds = Annotated[
+    list[Id],
+    Field(title="Knowledge bases", max_length=MAX_KNOWLEDGE_BASES),
+    AfterValidator(lambda ids: sorted(set(ids))),
+]
 
 
 def _route(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
@@ -43,6 +50,13 @@ class AgentInput(Input):
     llm_configuration_id: Id | None = Field(None, title="Model")
     tools: list[Text] = Field([], max_length=1000)
     asks_first: dict[Text, bool] = Field({}, description="For a tool named here, whether it waits for approval.")
+    knowledge_base_ids: BaseIds = Field([], description="It can search these, and those of its team.")
+    search_first: bool = Field(
+        True,
+        title="Search first",
+        description="Have the best passages of its knowledge bases, and its team's, put in front of it "
+        "before it answers. Otherwise it searches only when it chooses to.",
+    )
     shared: bool = Field(
         False,
         title="Share with everyone",
@@ -76,6 +90,7 @@ class TeamInput(TeamSettings):
     )
     description: Text = ""
     sample_tasks: list[Text] = Field([], max_length=MAX_SAMPLE_TASKS)
+    knowledge_base_ids: BaseIds = Field([], description="Every member can search these.")
     shared: bool = False
     published: bool = False
     revision: ZeroOrMore | None = Field(None, description=REVISION)

@@ -1,4 +1,4 @@
-"""What others can read through a shared team or workflow."""
+"""What others can read, and what they cannot, through a shared team or workflow."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 from django.db.models import Q
 
-from orchestration.models import Agent, Attachment, Team, Workflow, WorkflowNode
+from orchestration.engine.patterns.base import Finding
+from orchestration.models import Agent, Attachment, Team, User, Workflow, WorkflowNode
+
+from .knowledge import open_bases, private_knowledge
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,13 @@ def exposed_by_nodes(nodes: Sequence[WorkflowNode]) -> list[Exposed]:
     teams = [node.team for node in nodes if node.team and not node.team.shared]
     members = Agent.objects.filter(memberships__team__in=teams).only("name", "shared").order_by("pk")
     return _exposed("team", teams) + _exposed("agent", [*(node.agent for node in nodes if node.agent), *members])
+
+
+def withheld_by_nodes(user: User, nodes: Sequence[WorkflowNode]) -> list[Finding]:
+    teams = [node.team for node in nodes if node.team]
+    members = Agent.objects.filter(memberships__team__in=teams).only("knowledge_base_ids")
+    holders: list[Agent | Team] = [*teams, *members, *(node.agent for node in nodes if node.agent)]
+    return private_knowledge(open_bases(user, {pk for each in holders for pk in each.knowledge_base_ids}).values())
 
 
 def _exposed(kind: str, holders: Iterable[Agent | Team]) -> list[Exposed]:

@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from django.db.models import Q
@@ -13,19 +13,26 @@ from orchestration.models import Agent, Membership, Team, User
 from orchestration.runtime.database import writing
 
 from .inputs import MemberInput, TeamInput
+from .knowledge import pick_faults
 from .versions import record_versions
 
 
-def save_team(user: User, data: Mapping[str, Any], team: Team | None = None, *, summary: str = "") -> Team:
-    """Create a team, or change the fields that `data` names. `summary` replaces the new version's own."""
+def save_team(
+    user: User, data: Mapping[str, Any], team: Team | None = None, *, summary: str = "", inherited: Collection[int] = ()
+) -> Team:
+    """Create a team, or change the fields that `data` names. `summary` replaces the new version's own.
+
+    `inherited` are knowledge bases that a copy keeps picked, even if the user may not search them.
+    """
     values = parse(TeamInput, data)
     with writing():
         team = lock_for_change(user, access.teams(user), team.pk, values.revision) if team else Team(owner=user)
         before = [MemberInput(**each.content()) for each in team.memberships.all()] if team.pk else []
         members = values.members if "members" in values.model_fields_set else before
+        faults = pick_faults(user, values.knowledge_base_ids, [*team.knowledge_base_ids, *inherited])
         _apply(team, values, {member.agent_id for member in members})
         agents = _usable_agents(user, members, before)
-        refuse(_missing(team, members) | _member_faults(team, members, agents) | _rule_faults(team, members))
+        refuse(faults | _missing(team, members) | _member_faults(team, members, agents) | _rule_faults(team, members))
         team.revision += 1
         team.save()
         if members != before:

@@ -18,6 +18,7 @@ from orchestration.runtime.resources.tool_catalogue import available_tools
 from .agents import save_agent
 from .copies import copy_agent, copy_name, with_ids_replaced
 from .inputs import TeamInput, TeamSettings
+from .knowledge import open_bases
 from .teams import save_team
 from .versions import record_versions
 
@@ -77,7 +78,7 @@ def copy_team(user: User, original: Team, name: str) -> Team:
     foreign = (each.agent for each in original.roster() if each.agent.owner_id != user.pk)
     ids = {str(agent.pk): copy_agent(agent, user.pk).pk for agent in foreign}
     data = with_ids_replaced(_as_input(original.content()), ids) | {"name": name}
-    copy = save_team(user, data, summary=f"Duplicated from “{original}”")
+    copy = save_team(user, data, summary=f"Duplicated from “{original}”", inherited=original.knowledge_base_ids)
     copy_references(original, copy)
     return copy
 
@@ -91,9 +92,10 @@ def restore_version(user: User, version: TeamVersion) -> Team:
         team = lock_for_change(user, access.teams(user), version.team_id)
         record_versions([team.pk])
         drafts = _drafts_to_restore(user, team, version.content["members"])
+        data = _as_input(version.content) | _bases_still_open(user, version.content, team)
         try:
             summary = f"Restored version {version.number}"
-            return save_team_with_agents(user, _as_input(version.content), drafts, team, summary)
+            return save_team_with_agents(user, data, drafts, team, summary)
         except ValidationError as error:
             raise Conflict(f"{version} cannot be restored. {' '.join(error.messages)}") from None
 
@@ -113,11 +115,18 @@ def _drafts_to_restore(user: User, team: Team, members: list[dict[str, Any]]) ->
     for member in members:
         agent = agents.get(member["agent_id"])
         content = _still_possible(member["agent"], configurations, tools | set(agent.tools if agent else ()))
+        content |= _bases_still_open(user, content, agent)
         if agent is None or agent.content() != content:
             as_copy = agent is not None and (agent.shared or agent.pk not in only_here or agent.workflow_nodes.exists())
             gates = access.gates_for(user.pk, content["asks_first"], agent.owner if agent else None)
             drafts[str(member["agent_id"])] = AgentEdit(content | {"asks_first": gates}, agent, as_copy=as_copy)
     return drafts
+
+
+def _bases_still_open(user: User, content: Mapping[str, Any], holder: Agent | Team | None) -> dict[str, Any]:
+    ids = content["knowledge_base_ids"]
+    possible = {*open_bases(user, ids), *(holder.knowledge_base_ids if holder else ())}
+    return {"knowledge_base_ids": [pk for pk in ids if pk in possible]}
 
 
 def _still_possible(content: Mapping[str, Any], configurations: set[int], tools: set[str]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from orchestration import access
 from orchestration.runtime.resources.stored_files import reading_of
-from orchestration.teams import sharing
+from orchestration.teams import knowledge, sharing
 from orchestration.web.formats import cost, dollars, member_colour, saving, tokens
 
 register = template.Library()
@@ -26,6 +26,8 @@ register.filter(cost)
 register.filter(saving)
 register.filter(tokens)
 register.filter(sharing.shared_through)
+register.filter(knowledge.base_names)
+register.filter(knowledge.check_knowledge)
 register.filter("reading", reading_of)
 
 

@@ -26,7 +26,7 @@ class Imported:
     notes: list[str]
 
 
-def export_workflow(workflow: Workflow) -> str:
+def export_workflow(user: User, workflow: Workflow) -> str:
     nodes = workflow.usable_nodes()
     teams = _labels(node.team for node in nodes if node.team)
     agents = _labels(node.agent for node in nodes if node.agent)
@@ -41,8 +41,8 @@ def export_workflow(workflow: Workflow) -> str:
             )
             for node in nodes
         ],
-        teams={label: team_entry(team) for team, label in teams.items()},
-        agents={label: member_entry(agent) for agent, label in agents.items()},
+        teams={label: team_entry(user, team) for team, label in teams.items()},
+        agents={label: member_entry(user, agent) for agent, label in agents.items()},
     )
     return write_document(entry.as_file())
 

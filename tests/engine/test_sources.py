@@ -10,7 +10,7 @@ from orchestration.engine.messages import ToolSpec
 from orchestration.engine.ports import Tool, ToolResult
 from orchestration.engine.sources import Source
 from orchestration.engine.spec import Member
-from tests.support.replies import calls, ledger, opening, says
+from tests.support.replies import calls, opening, says
 from tests.support.stage import Play, play, team, whole
 
 REFUNDS = Source(title="refunds.md", place="Page 2", text="You are reimbursed in full if you cancel within 14 days.")

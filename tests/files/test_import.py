@@ -34,7 +34,7 @@ def test_a_version_1_file_opens_and_is_exported_unchanged(user):
     configure("Main", "test-model")
     configure("Large", "test-model-large")
     team = import_team(user, VERSION_1.encode()).team
-    assert json.loads(export_team(team)) == json.loads(VERSION_1)
+    assert json.loads(export_team(user, team)) == json.loads(VERSION_1)
     triage, namesake, billing = (each.agent_id for each in team.roster())
     assert [each.routes_to for each in team.roster()] == [str(namesake), "user", ""]
     assert team.handoff_rules == {str(triage): [billing, namesake], str(namesake): []}
@@ -46,7 +46,7 @@ def test_result_from_names_a_member(user):
     file = json.loads(team_of({}, {})) | {"settings": {"result_from": "m0"}}
     imported = import_team(user, json.dumps(file).encode())
     assert imported.team.result_agent_id == agents(imported)[0].pk
-    assert json.loads(export_team(imported.team))["settings"]["result_from"] == "M0"
+    assert json.loads(export_team(user, imported.team))["settings"]["result_from"] == "M0"
     with pytest.raises(ValidationError, match="result_from: no member is called “Nobody”"):
         import_team(user, json.dumps(file | {"settings": {"result_from": "Nobody"}}).encode())
 
@@ -96,10 +96,10 @@ def test_an_import_names_the_reference_files_that_the_export_left_out(user, sett
     add_references(user, agents(made)[0], [SimpleUploadedFile("faq.md", b"Ask.")])
     team = Team.objects.get()
     flow = save_workflow(user, {"name": "Flow", "nodes": [{"key": "desk", "kind": "team", "team_id": team.pk}]})
-    team_file = export_team(team).encode()
+    team_file = export_team(user, team).encode()
 
     assert subject_from_file(user, team_file)[0] == team
-    for again in (import_team(user, team_file), import_workflow(user, export_workflow(flow).encode())):
+    for again in (import_team(user, team_file), import_workflow(user, export_workflow(user, flow).encode())):
         assert [note for note in again.notes if "reference" in note] == [
             "M0: the export left out the reference files “faq.md”. Add them on the edit page.",
             "Desk: the export left out the reference files “policy.md”. Add them on the edit page.",

@@ -29,7 +29,7 @@ def exported(user, api):
         max_cost=1.5,
         shared=True,
     )
-    return export_workflow(workflow)
+    return export_workflow(user, workflow)
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def exported(user, api):
 def test_a_file_round_trips_with_its_teams(other_user, exported, saved):
     workflow = import_workflow(other_user, saved(exported)).workflow
 
-    assert export_workflow(workflow) == exported
+    assert export_workflow(other_user, workflow) == exported
     assert Team.objects.filter(owner=other_user).count() == 2
     assert not workflow.shared
 
@@ -73,7 +73,7 @@ def test_a_broken_file_names_the_place_and_creates_nothing(other_user, exported,
 
 def test_a_team_file_is_not_taken_for_a_workflow(user):
     with pytest.raises(ValidationError, match="Is this the right file"):
-        import_workflow(user, export_team(team_of(user, "Ana")).encode())
+        import_workflow(user, export_team(user, team_of(user, "Ana")).encode())
 
 
 def test_any_wrong_value_in_a_node_is_imported_or_refused_plainly(other_user, exported):

@@ -18,8 +18,8 @@ from .fields import Part, checked
 FORMAT = "teamsite.team"
 VERSION = 1
 
-FileNames = Annotated[list[Text], Field(max_length=100, exclude_if=lambda names: not names)]
-"""A file holds no reference files, only their names, so that an import can say what is missing."""
+Names = Annotated[list[Text], Field(max_length=100, exclude_if=lambda names: not names)]
+"""Of reference files and knowledge bases, a file holds only the names, so that an import can say what is missing."""
 
 
 class ModelHint(Part):
@@ -38,7 +38,9 @@ class MemberEntry(Part):
     llm: ModelHint | None = None
     tools: list[Name] = Field([], max_length=1000)
     asks_first: dict[Name, bool] = Field({}, max_length=1000)
-    reference_files: FileNames = []
+    reference_files: Names = []
+    knowledge_bases: Names = []
+    search_first: bool = Field(True, exclude_if=bool)
     routes_to: Name | None = None
     """Exactly "user" is the person. Names match in any case, so a member of that name is written "User"."""
 
@@ -67,7 +69,8 @@ class TeamEntry(Part):
     description: Text = ""
     team_type: Annotated[str, AfterValidator(known_type)]
     sample_tasks: list[Text] = Field([], max_length=100)
-    reference_files: FileNames = []
+    reference_files: Names = []
+    knowledge_bases: Names = []
     members: list[MemberEntry] = Field(min_length=1, max_length=MAX_MEMBERS)
     settings: Settings = Field(default_factory=Settings)
 

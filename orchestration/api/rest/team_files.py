@@ -33,4 +33,4 @@ def import_team(request: ApiRequest, keep_open_gates: bool = False) -> Status[di
 def export_team(request: ApiRequest, team_id: int) -> HttpResponse:
     """The team file. It holds no keys, ids or addresses."""
     team = access.one(access.teams(request.auth), team_id)
-    return download(files.export_team(team), team.name, "json")
+    return download(files.export_team(request.auth, team), team.name, "json")

@@ -14,6 +14,7 @@ from orchestration.models import Team, TeamVersion
 from orchestration.teams import teams, with_agents
 from orchestration.teams.check import check_team
 from orchestration.teams.inputs import TeamInput, TeamSettings
+from orchestration.teams.knowledge import check_knowledge
 
 from .common import ApiRequest, PublishableOut, paged
 
@@ -32,6 +33,7 @@ class TeamOut(TeamSettings, PublishableOut):
     members: list[MemberOut]
     member_names: list[str]
     sample_tasks: list[str]
+    knowledge_base_ids: list[int]
 
     @model_validator(mode="before")
     @classmethod
@@ -43,6 +45,7 @@ class TeamOut(TeamSettings, PublishableOut):
         return {
             **{name: getattr(team, name) for name in (*PublishableOut.model_fields, "sample_tasks", "team_type")},
             **{name: SETTINGS[name].default if value in (None, "") else value for name, value in stored.items()},
+            "knowledge_base_ids": team.knowledge_base_ids,
             "members": [membership.content() for membership in roster],
             "member_names": [membership.agent.name for membership in roster],
         }
@@ -96,8 +99,10 @@ def duplicate_team(request: ApiRequest, team_id: int) -> Status[Team]:
 @router.get("/teams/{int:team_id}/check", response=CheckOut)
 def check(request: ApiRequest, team_id: int) -> CheckOut:
     """The team check, and the least and most model calls that a message can take. It calls no model."""
-    team = read_team(request, team_id).to_spec()
-    return CheckOut(model_calls=pattern_of(team).call_range(team), findings=check_team(team))
+    stored = read_team(request, team_id)
+    team = stored.to_spec()
+    findings = check_team(team) + check_knowledge(request.auth, team.members, shared=stored.shared)
+    return CheckOut(model_calls=pattern_of(team).call_range(team), findings=findings)
 
 
 @router.get("/teams/{int:team_id}/versions", response=list[VersionOut])

@@ -75,4 +75,4 @@ def duplicate_workflow(request: ApiRequest, workflow_id: int) -> Status[Workflow
 def export_workflow(request: ApiRequest, workflow_id: int) -> HttpResponse:
     """The workflow file, with its teams and agents. It holds no keys, ids or addresses."""
     workflow = read_workflow(request, workflow_id)
-    return download(files.export_workflow(workflow), workflow.name, "json")
+    return download(files.export_workflow(request.auth, workflow), workflow.name, "json")

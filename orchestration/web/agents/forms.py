@@ -11,6 +11,7 @@ from orchestration.runtime.resources.tool_catalogue import ToolChoice, available
 from orchestration.teams.inputs import AgentInput
 from orchestration.web.conflicts import Stored, by_name
 from orchestration.web.forms import EditForm
+from orchestration.web.knowledge_choices import offer_bases
 from orchestration.web.model_choices import model_choices, preselected_model
 
 GATES = {"free": "Runs freely", "ask": "Asks first"}
@@ -31,6 +32,7 @@ class AgentForm(EditForm):
         "system_message": forms.Textarea({"rows": 8}),
         "llm_configuration_id": forms.Select(),
         "tools": forms.SelectMultiple(),
+        "knowledge_base_ids": forms.CheckboxSelectMultiple(),
     }
     placeholders = {
         "name": "Such as Researcher",
@@ -42,6 +44,7 @@ class AgentForm(EditForm):
         initial = {} if agent else {"llm_configuration_id": preselected_model(user, self.models)}
         super().__init__(posted, instance=self.agent, initial=initial)
         self.choose_from("llm_configuration_id", [*self.models.items(), ("", "None")])
+        offer_bases(self, user)
 
     @cached_property
     def _tools(self) -> list[ToolChoice]:

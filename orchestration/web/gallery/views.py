@@ -97,4 +97,4 @@ def imported(request: SignedInRequest, pk: int) -> HttpResponse:
 
 def export(request: SignedInRequest, pk: int) -> HttpResponse:
     team = access.one(access.teams(request.user), pk)
-    return download(files.export_team(team), team.name, "json")
+    return download(files.export_team(request.user, team), team.name, "json")

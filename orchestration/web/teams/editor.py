@@ -18,6 +18,7 @@ from orchestration.teams.agents import team_counts
 from orchestration.teams.sharing import Exposed, exposed_agents
 from orchestration.teams.with_agents import save_team_with_agents
 from orchestration.web.conflicts import fingerprint, seen_in
+from orchestration.web.knowledge_choices import offer_bases
 from orchestration.web.model_choices import model_choices, preselected_model
 
 from .forms import TeamForm
@@ -36,6 +37,7 @@ class Editor:
     members_error: str = ""
 
     def __post_init__(self) -> None:
+        offer_bases(self.form, self.user)
         self._describe_rows()
 
     def _describe_rows(self) -> None:

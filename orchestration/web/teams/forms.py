@@ -41,10 +41,11 @@ class TeamForm(EditForm):
         "Description", "What the team is for. Programs that use it as a tool read this too.", forms.Textarea, rows=2
     )
     sample_tasks = text_field("Sample tasks", "Offered as starters in a new chat.", forms.MultipleHiddenInput)
+    knowledge_base_ids = text_field("Knowledge bases", widget=forms.CheckboxSelectMultiple)
     shared = switch(
         "Share with everyone",
         "Everyone can chat with it, read it and duplicate it, with its members' instructions and reference files. "
-        "Your conversations and its history stay private.",
+        "Your conversations, its history and your private knowledge bases stay private.",
     )
     team_type = text_field("Team Type", widget=forms.HiddenInput)
     published = switch("Publish as an MCP tool", "MCP clients with your token can call it.")

@@ -28,13 +28,14 @@ def history(request: SignedInRequest, pk: int, number: int | None = None) -> Htt
     other = current if against_current else team.versions.filter(number__lt=version.number).first()
     before = other.content if other else NOTHING
     models = {each.pk: model_label(each) for each in access.configurations(request.user)}
+    bases = dict(access.knowledge_bases(request.user).values_list("pk", "name"))
     context = {
         "team": team,
         "page": page_of(request, team.versions.defer("content"), PAGE_SIZE),
         "version": version,
         "current": current,
         "against_current": against_current,
-        "changes": changes_between(before, version.content, models),
+        "changes": changes_between(before, version.content, models, bases),
     }
     return render(request, "teams/history.html", context)
 

@@ -11,9 +11,11 @@ from orchestration.engine.limits import MAX_MEMBERS
 from orchestration.engine.patterns import pattern_of
 from orchestration.engine.patterns.base import CallRange, Finding
 from orchestration.engine.spec.settings import POINTERS
-from orchestration.models import Team
+from orchestration.models import Team, User
 from orchestration.teams.check import check_team
 from orchestration.teams.inputs import TeamSettings
+from orchestration.teams.knowledge import check_knowledge
+from orchestration.web.pages import whole_number
 
 from .editor import Editor
 from .rows import Row
@@ -28,8 +30,9 @@ class Preview:
     findings: list[Finding]
 
 
-def preview_of(team: spec.Team) -> Preview:
-    return Preview(team, pattern_of(team).call_range(team), check_team(team))
+def preview_of(user: User, team: spec.Team, *, shared: bool) -> Preview:
+    findings = check_team(team) + check_knowledge(user, team.members, shared=shared)
+    return Preview(team, pattern_of(team).call_range(team), findings)
 
 
 def preview_of_form(editor: Editor) -> Preview | None:
@@ -37,9 +40,11 @@ def preview_of_form(editor: Editor) -> Preview | None:
         return None
     data = editor.as_data()
     team = Team(**_valid_settings(data), **{name: data[name] for name in RULES})
-    members = tuple(_member(editor, row, at) for at, row in enumerate(editor.members[:MAX_MEMBERS], 1))
+    bases = [pk for text in data["knowledge_base_ids"] if (pk := whole_number(str(text)))]
+    members = tuple(_member(editor, row, at, bases) for at, row in enumerate(editor.members[:MAX_MEMBERS], 1))
     # Unchecked, so that a fault such as two members of one name is a finding beside the diagram.
-    return preview_of(spec.Team.model_construct(members=members, **team.spec_settings()))
+    unchecked = spec.Team.model_construct(members=members, **team.spec_settings())
+    return preview_of(editor.user, unchecked, shared=data["shared"])
 
 
 def _valid_settings(data: dict[str, Any]) -> dict[str, Any]:
@@ -51,7 +56,7 @@ def _valid_settings(data: dict[str, Any]) -> dict[str, Any]:
         return _valid_settings({name: value for name, value in settings.items() if name not in error.message_dict})
 
 
-def _member(editor: Editor, row: Row, position: int) -> spec.Member:
+def _member(editor: Editor, row: Row, position: int, team_bases: list[int]) -> spec.Member:
     return spec.Member.model_validate(
         {
             "id": row.key,
@@ -60,6 +65,7 @@ def _member(editor: Editor, row: Row, position: int) -> spec.Member:
             "model": row.model if row.model in editor.models else "",
             "kind": row.agent.kind if row.agent else "model",
             "tools": row.tools,
+            "knowledge": map(str, team_bases + (row.agent.knowledge_base_ids if row.agent else [])),
             "routes_to": row.routes_to or None,
         }
     )

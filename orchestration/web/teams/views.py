@@ -98,7 +98,7 @@ def _view(request: SignedInRequest, team: Team) -> HttpResponse:
     context = {
         "team": team,
         "roster": team.roster(),
-        "preview": preview_of(team.to_spec()),
+        "preview": preview_of(request.user, team.to_spec(), shared=False),
         "settings": [line for name, line in settings.items() if team.team_type in types_with(name)],
     }
     return render(request, "teams/view.html", context)

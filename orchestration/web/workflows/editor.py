@@ -16,7 +16,7 @@ from orchestration.editing.inputs import parse
 from orchestration.engine.limits import MAX_WORKFLOW_NODES
 from orchestration.engine.patterns import labels
 from orchestration.models import User, Workflow, WorkflowNode
-from orchestration.teams.sharing import Exposed, exposed_by_nodes
+from orchestration.teams.sharing import exposed_by_nodes, withheld_by_nodes
 from orchestration.web.diagrams.drawing import Drawing
 from orchestration.web.diagrams.workflows import ICONS, draw_workflow
 from orchestration.web.idempotency import idempotent
@@ -55,7 +55,7 @@ def edit(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
         return render(request, "workflows/shared.html", {"workflow": workflow, "drawing": drawing})
     form = WorkflowForm(request.user, workflow)
     form.node_errors = [{"position": node.position, "text": LOST.format(kind=node.kind)} for node in lost]
-    return _show(request, workflow, form, drawing=drawing, exposed=exposed_by_nodes(nodes))
+    return _show(request, workflow, form, drawing=drawing, nodes=nodes)
 
 
 @require_POST
@@ -68,7 +68,7 @@ def preview(request: SignedInRequest) -> HttpResponse:
         html = render_to_string("diagrams/diagram.html", {"drawing": _draw(nodes)}) if nodes else ""
     except ValidationError as refusal:
         return JsonResponse({"problem": describe(*next(iter(refusal.message_dict.items())))})
-    exposed = render_to_string("components/exposed.html", {"exposed": exposed_by_nodes(nodes)})
+    exposed = render_to_string("components/exposed.html", _sharing(request.user, nodes))
     return JsonResponse({"diagram": html, "exposed": exposed})
 
 
@@ -88,12 +88,22 @@ def _show(
     workflow: Workflow | None,
     form: WorkflowForm,
     drawing: Drawing | None = None,
-    exposed: Sequence[Exposed] = (),
+    nodes: Sequence[WorkflowNode] = (),
 ) -> HttpResponse:
     setup = _choices(request.user) | {"errors": form.node_errors, "most": MAX_WORKFLOW_NODES, "options": MAX_OPTIONS}
     notes = workflow and request.session.pop(f"workflow_notes_{workflow.pk}", None)
-    context = {"workflow": workflow, "drawing": drawing, "kinds": KINDS, "setup": setup, "exposed": exposed}
+    context = {
+        "workflow": workflow,
+        "drawing": drawing,
+        "kinds": KINDS,
+        "setup": setup,
+        **_sharing(request.user, nodes),
+    }
     return form_page(request, "workflows/edit.html", form, notes=notes, **context)
+
+
+def _sharing(user: User, nodes: Sequence[WorkflowNode]) -> dict[str, Any]:
+    return {"exposed": exposed_by_nodes(nodes), "withheld": withheld_by_nodes(user, nodes)}
 
 
 def _choices(user: User) -> dict[str, Any]:

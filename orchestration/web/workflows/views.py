@@ -47,7 +47,7 @@ def delete(request: SignedInRequest, pk: int) -> HttpResponse:
 def export(request: SignedInRequest, pk: int) -> HttpResponse:
     workflow = access.one(access.workflows(request.user), pk)
     with refusal_as_message(request):
-        return download(files.export_workflow(workflow), workflow.name, "json")
+        return download(files.export_workflow(request.user, workflow), workflow.name, "json")
     return redirect(workflow)
 
 
