@@ -64,7 +64,7 @@ class Endpoint:
         return f"{resource}/openai/v1" if self.provider == "azure" else f"{resource}/openai"
 
     def url(self, path: str) -> str:
-        if self.provider == "azure_deployment" and path == "chat/completions":
+        if self.provider == "azure_deployment" and path in ("chat/completions", "embeddings"):
             path = f"deployments/{quote(self.model, safe='')}/{path}"
         if self.api_version:
             path += ("&" if "?" in path else "?") + urlencode({"api-version": self.api_version})

@@ -10,7 +10,7 @@ from . import keywords as keyword_format
 from . import ranking
 from . import vectors as vector_format
 from .blocks import Block, Entry
-from .embedding import Meaning
+from .embedder import Meaning
 
 BLOCK_PASSAGES = 8_192
 """A change makes one or two blocks again, so its cost does not grow with the index."""

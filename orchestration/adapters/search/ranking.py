@@ -6,7 +6,7 @@ import numpy as np
 
 from . import keywords
 from .blocks import Block
-from .embedding import Meaning
+from .embedder import Meaning
 
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75
 

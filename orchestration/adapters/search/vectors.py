@@ -23,3 +23,7 @@ def decode(identity: str, stored: bytes, passages: int) -> np.ndarray:
     if not ours or (len(stored) - _MARK_BYTES) % passages:
         return np.zeros((passages, 0), np.int8)
     return np.frombuffer(stored, np.int8, offset=_MARK_BYTES).reshape(passages, -1)
+
+
+def of_length_one(rows: np.ndarray) -> np.ndarray:
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)

@@ -1,0 +1,116 @@
+"""A model that runs on this machine."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+from itertools import batched
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zlib import crc32
+
+lazy import ctranslate2
+lazy import numpy as np
+lazy import tokenizers
+
+from ..disk import disk_problem
+from ..documents.reader import PROJECT_ROOT
+from .embedder import Embedder, EmbeddingError
+
+FETCH_SECONDS = 1800
+RETRY_SECONDS = 30
+_BATCH = 4
+_ANSWER_SECONDS = 120
+
+
+class LocalEmbedder(Embedder):
+    def __init__(self, model: str, models_dir: Path) -> None:
+        self.identity = model
+        self._folder = models_dir.resolve() / f"{Path(model).name}-{crc32(model.encode()):08x}"
+        self._fetching, self._loading, self._in_bulk = threading.Lock(), threading.Lock(), threading.Lock()
+        self._failure, self._failed_at = "", 0.0
+        self._model: _Model | None = None
+
+    def _embed(self, texts: Sequence[str], *, is_urgent: bool, is_query: bool = False) -> np.ndarray:
+        if not (self._model or self._folder.exists()):
+            self._fetch_for_later() if is_urgent else self._fetch()
+        model = self._loaded()
+        ids = model.token_ids(texts, is_query)
+        rows = {}
+        # Texts of like length go together, since a batch is padded to its longest.
+        for batch in batched(sorted(range(len(ids)), key=lambda each: len(ids[each])), _BATCH, strict=False):
+            # Bulk work keeps to one of the model's two workers, so that a search finds the other free.
+            with nullcontext() if is_urgent else self._in_bulk:
+                rows.update(zip(batch, model.embed([ids[each] for each in batch]), strict=True))
+        return np.array([rows[each] for each in range(len(ids))])
+
+    def _loaded(self) -> _Model:
+        with self._loading:
+            try:
+                self._model = self._model or _Model(self._folder)
+            except (OSError, RuntimeError, ValueError) as error:
+                remedy = f"Delete {self._folder}, and it is made again."
+                raise EmbeddingError(f"The embedding model could not be loaded ({error}). {remedy}") from error
+            return self._model
+
+    def _fetch_for_later(self) -> None:
+        """Vectors may be there without their model, as after a restore, and then nothing else would fetch it."""
+
+        def fetch() -> None:
+            with suppress(EmbeddingError):
+                self._fetch()
+
+        problem = self._failure or "The embedding model is being fetched."
+        if not self._fetching.locked():
+            threading.Thread(target=fetch, name="fetch model", daemon=True).start()
+        raise EmbeddingError(problem)
+
+    def _fetch(self) -> None:
+        with self._fetching:
+            if self._folder.exists():
+                return
+            if not self._failure or time.monotonic() - self._failed_at > RETRY_SECONDS:
+                self._failure, self._failed_at = _prepare(self.identity, self._folder), time.monotonic()
+            if self._failure:
+                raise EmbeddingError(self._failure)
+
+
+def _prepare(model: str, folder: Path) -> str:
+    """Gives the problem, if any. A subprocess does it, since it takes a gigabyte of memory for a moment."""
+    # Without the first, the hub's client reports on its surroundings. The second bounds its wait for an answer.
+    variables = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_ETAG_TIMEOUT": str(_ANSWER_SECONDS)}
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=folder.parent, prefix="draft-") as draft:
+            command = [sys.executable, "-m", f"{__package__}.fetching", model, draft, str(folder)]
+            done = subprocess.run(
+                command, cwd=PROJECT_ROOT, env=os.environ | variables, capture_output=True, timeout=FETCH_SECONDS
+            )
+    except subprocess.TimeoutExpired:
+        return f"Fetching the embedding model took over {FETCH_SECONDS // 60} minutes. Choose a folder that holds it."
+    except OSError as error:
+        return disk_problem(error) or f"The embedding model could not be stored ({error.strerror})."
+    broke_off = "Preparing the embedding model broke off. It needs 1.5 GB of free memory."
+    return "" if folder.exists() else done.stdout.decode(errors="replace").strip() or broke_off
+
+
+class _Model:
+    def __init__(self, folder: Path) -> None:
+        self._settings = json.loads((folder / "embedding.json").read_bytes())
+        self._tokenizer = tokenizers.Tokenizer.from_file(folder / "tokenizer.json").compile()
+        threads = min(max((os.process_cpu_count() or 1) // 2, 1), 4)
+        self._encoder = ctranslate2.Encoder(str(folder), inter_threads=2, intra_threads=threads)
+
+    def token_ids(self, texts: Sequence[str], is_query: bool) -> list[list[int]]:
+        prompt = self._settings["query_prompt" if is_query else "passage_prompt"]
+        cut = tokenizers.Truncation(self._settings["most_tokens"])
+        return [self._tokenizer.encode(prompt + text, padding=None, truncation=cut).ids for text in texts]
+
+    def embed(self, batch: list[list[int]]) -> list[np.ndarray]:
+        states = np.array(self._encoder.forward_batch(batch).last_hidden_state)
+        pooled = [1 if self._settings["pools_first"] else len(ids) for ids in batch]
+        return [tokens[:count].mean(axis=0) for tokens, count in zip(states, pooled, strict=True)]
