@@ -76,7 +76,10 @@ TEMPLATES = [
             "builtins": [
                 "django.templatetags.static",
                 "django.contrib.humanize.templatetags.humanize",
-                *(f"orchestration.templatetags.{name}" for name in ("ui", "chat", "files", "diagrams", "inspection")),
+                *(
+                    f"orchestration.templatetags.{name}"
+                    for name in ("ui", "chat", "files", "sources", "diagrams", "inspection")
+                ),
             ],
             "context_processors": [
                 "django.template.context_processors.request",

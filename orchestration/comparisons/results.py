@@ -9,6 +9,7 @@ from django.db.models import Count, Q, QuerySet, Sum
 from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 
+from orchestration.conversations.sources import Reference, cited_by
 from orchestration.engine import spec
 from orchestration.engine.patterns import pattern_of
 from orchestration.engine.usage import Usage
@@ -16,7 +17,7 @@ from orchestration.inspection.timeline import working_seconds
 from orchestration.models import Comparison, Conversation, Repeat, Run, Trial
 from orchestration.models.runs import UNFINISHED
 
-_BULKY = ("stored_spec", "message", "later_messages", "memory", "output")
+_BULKY = ("stored_spec", "message", "later_messages", "memory", "output", "sources")
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Answer:
     ok: bool
     """Without the shortfalls, whose words name members and settings."""
     run_id: int
+    sources: list[Reference]
 
 
 @dataclass
@@ -77,9 +79,18 @@ class RepeatState:
         if not self.takes_a_vote:
             return []
         results = sorted(self.answered, key=lambda result: result.trial.letter)
-        runs = Run.objects.only("output", "stored_spec").in_bulk([result.run.pk for result in results])
+        runs = Run.objects.only("output", "stored_spec", "sources", "conversation").in_bulk(
+            [result.run.pk for result in results]
+        )
         return [
-            Answer(each.trial.letter, _unsigned(runs[each.run.pk]), bool(each.run.ok), each.run.pk) for each in results
+            Answer(
+                each.trial.letter,
+                _unsigned(runs[each.run.pk]),
+                bool(each.run.ok),
+                each.run.pk,
+                cited_by(runs[each.run.pk]),
+            )
+            for each in results
         ]
 
 

@@ -23,7 +23,8 @@ from orchestration.runtime.resources.links import linked_file
 lazy from orchestration.adapters.exports.outline import pictures_in, tables_in
 
 from .addresses import with_addresses
-from .transcripts import as_text, fell_short, fences_closed
+from .sources import Known, Marker, cited_by, known_sources
+from .transcripts import as_text, fell_short, fences_closed, source_list
 
 TableFormat = Literal["xlsx", "csv"]
 
@@ -36,6 +37,7 @@ class Answer:
     address: str
     files: list[Attachment]
     charts: list[Attachment]
+    sources: Known
 
     @property
     def text(self) -> str:
@@ -54,7 +56,7 @@ def answer_at(user: User, conversation_id: int, seq: int, address: str) -> Answe
     said = conversation.events.filter(type__in=("output", "turn_completed")).select_related("run")
     event = get_object_or_404(said, seq=seq)
     files = list(conversation.files.all())
-    return Answer(event, address, files, _charts(event, files))
+    return Answer(event, address, files, _charts(event, files), known_sources(conversation.pk, [event.data["text"]]))
 
 
 def answer_of(user: User, run_id: int, address: str) -> Answer:
@@ -90,11 +92,22 @@ def _word(answer: Answer) -> bytes:
     def path_of(target: str) -> Path | None:
         return file.path if (file := answer.file_at(target)) else None
 
-    text, data = fences_closed(answer.text), answer.event.data
+    (text, *sources), data = _with_sources(answer), answer.event.data
     charts = (f"![{as_text(file.name)}]({file.get_absolute_url()})" for file in _not_shown(answer, text))
     stopped = ["**This reply was stopped before its end.**"] if data.get("partial") else []
     shortfalls = fell_short(data.get("shortfalls", answer.event.run.shortfalls))
-    return word_document("\n\n".join([text, *charts, *stopped, *shortfalls]), path_of)
+    return word_document("\n\n".join([text, *charts, *stopped, *sources, *shortfalls]), path_of)
+
+
+def _with_sources(answer: Answer) -> list[str]:
+    """The text, numbered and marked as on its page, and then the list of what it cites."""
+    event, text = answer.event, answer.text
+    is_result = event.type == "output" or event.data["text"].strip() in event.run.output
+    marker = Marker(event.run, answer.sources, answer.address, None if is_result else event.seq)
+    # Markdown would take \[1\] for a formula.
+    text = marker.marked(text, lambda to: f"&#91;[{to.number}](<{to.url}>)&#93;", lambda words: f"**({words})**")
+    listed = cited_by(event.run, answer.address) if event.type == "output" else marker.used.values()
+    return [fences_closed(text), *source_list({str(each.number): each for each in listed})]
 
 
 def _not_shown(answer: Answer, text: str) -> list[Attachment]:

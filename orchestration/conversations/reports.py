@@ -1,5 +1,7 @@
 """A run as it is told to someone who is not looking at its page: a program, a terminal or a mailbox."""
 
+import json
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +10,8 @@ from orchestration.engine.usage import Usage
 from orchestration.models import Run
 
 from .addresses import file_url, may_link_to_files, with_addresses
-from .transcripts import as_text, fences_closed
+from .sources import cited_by, warnings
+from .transcripts import about_sources, as_text, fences_closed
 
 _VERBS = {
     "finished": "finished",
@@ -17,6 +20,7 @@ _VERBS = {
     "failed": "failed",
     "stopped": "was stopped",
 }
+_FENCED = re.compile(r"```(?:json)?\n(.*)\n```", re.DOTALL | re.IGNORECASE)
 _WHAT_NEXT = {"waiting": "The run waits until you answer at", "failed": "See it and retry at"}
 
 
@@ -51,10 +55,19 @@ class Report:
         return "\n".join(["This run fell short:", *items]) if items else ""
 
     @property
+    def sources(self) -> str:
+        """Those that its result cites, and what the team did not open, as plain text. Empty if there is neither."""
+        if not self.completed:
+            return ""
+        items = [f"[{each.source.label}] {each.name}: {each.url}" for each in cited_by(self.run, self.address)]
+        return "\n".join([*["Sources:"] * bool(items), *items, *warnings(self.run)])
+
+    @property
     def text(self) -> str:
-        """Any result and its files. Unless the run is ok, also what is wrong, and where to go on."""
+        """Any result with its sources and files. Unless the run is ok, also what is wrong, and where to go on."""
         links = [f"- [{as_text(file['name'])}]({file['url']})" for file in self.files]
-        if self.run.ok and not links:
+        sources = about_sources(self.run, self.address) if self.sources and not _is_json(self.result) else []
+        if self.run.ok and not (links or sources):
             return self.result
         if self.completed:
             opening = f"{fences_closed(self.result)}\n\n---"
@@ -63,7 +76,7 @@ class Report:
             opening = f"{self.headline}. {cause}".strip()
         files = "\n".join(["Files:", *links]) if links else ""
         link = "" if self.run.ok else f"{_WHAT_NEXT.get(self.run.status, 'See it at')} {self.url}"
-        return "\n\n".join(filter(None, [opening, files, self.shortfalls, link]))
+        return "\n\n".join(filter(None, [opening, *sources, files, self.shortfalls, link]))
 
     def facts(self) -> dict[str, Any]:
         """All but the result, under the REST API's names."""
@@ -77,6 +90,8 @@ class Report:
             "ok": run.ok,
             "shortfalls": run.shortfalls,
             "files": self.files,
+            "sources": [] if run.unfinished else [each.as_json() for each in cited_by(run, self.address)],
+            "unopened": [] if run.unfinished else run.unopened,
             "error": run.error or None,
             "waiting_for": oldest and {"id": oldest.request_id, "kind": oldest.kind, "prompt": oldest.prompt},
             "usage": known_usage(run.usage),
@@ -85,6 +100,18 @@ class Report:
 
     def as_json(self) -> dict[str, Any]:
         return {**self.facts(), "output": None if self.run.unfinished else self.run.output}
+
+
+def _is_json(text: str) -> bool:
+    """A caller who asked for it in words alone will parse it all the same."""
+    try:
+        return isinstance(json.loads(without_fence(text)), dict | list)
+    except ValueError, RecursionError:
+        return False
+
+
+def without_fence(text: str) -> str:
+    return fenced[1] if (fenced := _FENCED.fullmatch(text.strip())) else text
 
 
 def report_on(run: Run, address: str) -> Report:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import Any, Literal
 
@@ -10,6 +10,8 @@ from orchestration.engine import events
 from orchestration.engine.input_requests import Answer
 from orchestration.engine.result import is_told_by
 from orchestration.models import Conversation, Event, Run
+
+from .sources import Reference, cited_by, references, warnings
 
 Format = Literal["md", "json"]
 
@@ -24,15 +26,15 @@ _ANSWERS = {
 }
 
 
-def transcript(conversation: Conversation, format: Format) -> str:
-    return _as_markdown(conversation) if format == "md" else _as_json(conversation)
+def transcript(conversation: Conversation, format: Format, address: str) -> str:
+    return (_as_markdown if format == "md" else _as_json)(conversation, address)
 
 
 def _runs(conversation: Conversation) -> Iterable[Run]:
-    return conversation.runs.only("conversation", "status", "shortfalls", "files").order_by("pk")
+    return conversation.runs.only("conversation", "status", "shortfalls", "files", "sources", "unopened").order_by("pk")
 
 
-def _as_json(conversation: Conversation) -> str:
+def _as_json(conversation: Conversation, address: str) -> str:
     rows = conversation.events.order_by("seq").values_list("seq", "run_id", "created_at", "data")
     document = {
         "format": "teamsite.conversation",
@@ -42,6 +44,7 @@ def _as_json(conversation: Conversation) -> str:
         "created_at": conversation.created_at.isoformat(),
         "runs": [
             {"id": run.pk, "status": run.status, "ok": run.ok, "shortfalls": run.shortfalls, "files": run.files}
+            | {"sources": [each.as_json() for each in references(run, address)], "unopened": run.unopened}
             for run in _runs(conversation)
         ],
         "events": [{"seq": seq, "run_id": run, "at": at.isoformat(), **data} for seq, run, at, data in rows.iterator()],
@@ -49,13 +52,13 @@ def _as_json(conversation: Conversation) -> str:
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 
 
-def _as_markdown(conversation: Conversation) -> str:
+def _as_markdown(conversation: Conversation, address: str) -> str:
     started = f"{conversation.created_at.astimezone(conversation.owner.zone):%Y-%m-%d %H:%M %Z}"
     about = f"{as_text(conversation.subject.name)}, {started}" if conversation.subject else started
-    return "\n\n".join([f"# {as_text(str(conversation))}", about, *_blocks(conversation)]) + "\n"
+    return "\n\n".join([f"# {as_text(str(conversation))}", about, *_blocks(conversation, address)]) + "\n"
 
 
-def _blocks(conversation: Conversation) -> Iterator[str]:
+def _blocks(conversation: Conversation, address: str) -> Iterator[str]:
     runs = {run.pk: run for run in _runs(conversation)}
     rows = conversation.events.filter(run_id__lte=max(runs, default=0)).exclude(type="model_called").order_by("seq")
     for run_id, of_run in groupby(rows.iterator(), lambda row: row.run_id):
@@ -64,6 +67,7 @@ def _blocks(conversation: Conversation) -> Iterator[str]:
         # A completed run's shortfalls came with its result.
         if run.status != "completed":
             yield from fell_short(run.shortfalls)
+        yield from about_sources(run, address)
         if run.files:
             yield f"*Files written: {', '.join(as_text(file['name']) for file in run.files)}*"
 
@@ -155,6 +159,17 @@ def _assessment(event: events.ProgressLedgerUpdated) -> str:
 def fell_short(shortfalls: Iterable[dict[str, Any]]) -> list[str]:
     items = "\n".join(f"- {as_text(shortfall['text'])}" for shortfall in shortfalls)
     return ["**This run fell short:**", items] if items else []
+
+
+def about_sources(run: Run, address: str) -> list[str]:
+    """For an output that keeps its labels."""
+    cited = source_list({each.source.label: each for each in cited_by(run, address)})
+    return [*cited, *map(as_text, warnings(run))]
+
+
+def source_list(by_mark: Mapping[str, Reference]) -> list[str]:
+    items = "\n".join(f"- [{mark}] [{as_text(each.name)}](<{each.url}>)" for mark, each in by_mark.items())
+    return ["**Sources:**", items] if items else []
 
 
 def as_text(text: str) -> str:

@@ -89,6 +89,21 @@ def unopened(text: str, sources: Sequence[Source], given: Iterable[str]) -> list
     return list(dict.fromkeys([*check.labels(), *check.numbers(), *check.addresses(), *check.quotations()]))
 
 
+def places(text: str, items: Sequence[Unopened]) -> Iterator[tuple[int, int, Unopened]]:
+    """Where each stands in a text, with any quotation marks. Labels are left to `citations`."""
+    wanted = {item.text: item for item in items if item.kind == "quotation" or not item.label}
+    prose = _prose(text) if wanted else ""
+    spans = [
+        *((start, start + len(address), address) for start, address in _addresses(prose, _ADDRESS)),
+        *((*found.span(), found[0]) for found in _NUMBERED.finditer(prose)),
+        *(
+            (*found.span(), text[slice(*found.span(found.lastindex or 0))].strip())
+            for found in _QUOTATION.finditer(prose)
+        ),
+    ]
+    return ((start, end, wanted[words]) for start, end, words in spans if words in wanted)
+
+
 class _Check:
     def __init__(self, text: str, sources: Sequence[Source], given: Iterable[str]) -> None:
         self._text, self._prose, self._sources = text, _prose(text), sources

@@ -40,7 +40,7 @@ def _of_run(run: Run) -> News:
     report = report_on(run, settings.PUBLIC_URL)
     title = f"{report.headline}: {run.conversation}"[:300]
     files = "\n".join(f"{file['name']}: {file['url']}" for file in report.files)
-    text = "\n\n".join(filter(None, [title, report.shortfalls, files, report.url]))
+    text = "\n\n".join(filter(None, [title, report.shortfalls, report.sources, files, report.url]))
     data = report.facts() | {"output": None if run.unfinished else report.result}
     return run.status, title, payload(f"run.{run.status}", text, data)
 

@@ -10,11 +10,14 @@ from django.urls import reverse
 from django.utils.safestring import SafeString, mark_safe
 
 from orchestration.attachments.downloads import is_picture
-from orchestration.models import Run
+from orchestration.conversations.sources import Marker, known_sources
+from orchestration.engine.citations import may_cite
+from orchestration.models import Attachment, Run
 from orchestration.web import markdown
 from orchestration.web.chat.transcript.run_view import RunView
 from orchestration.web.files import grids, replies
 from orchestration.web.markdown.files import may_link
+from orchestration.web.sources.marks import with_marks
 lazy from orchestration.web.markdown import code
 
 from .ui import icon
@@ -35,11 +38,24 @@ def reply(text: str, run: RunView | str = "", run_id: int | None = None, seq: in
     """In a transcript the `run` is at hand; elsewhere give its id. With its event's `seq`, its tables download."""
     if isinstance(run, RunView):
         table_url = _table_url(run.run.conversation_id, seq) if seq and "|" in text else ""
-        return replies.reply_html(text, run.run, run.snapshot.files, table_url)
-    stored = Run.objects.filter(pk=run_id).first() if run_id and may_link(text) else None
-    return (
-        replies.reply_html(text, stored, replies.files_of(stored.conversation_id)) if stored else markdown.render(text)
-    )
+        marker = Marker(run.run, run.snapshot.sources, seq=None if run.is_in_the_result(text) else seq)
+        return _with_sources(text, marker, run.snapshot.files, table_url)
+    stored = Run.objects.filter(pk=run_id).first() if run_id and (may_link(text) or may_cite(text)) else None
+    if stored is None:
+        return markdown.render(text)
+    marker = Marker(stored, known_sources(stored.conversation_id, [text]))
+    return _with_sources(text, marker, replies.files_of(stored.conversation_id))
+
+
+@register.simple_tag
+def message(text: str, run: RunView) -> SafeString:
+    """The user's own words, which are not checked."""
+    return replies.reply_html(text, run.run, run.snapshot.files)
+
+
+def _with_sources(text: str, marker: Marker, files: list[Attachment], table_url: str = "") -> SafeString:
+    text, marks = with_marks(text, marker)
+    return replies.reply_html(text, marker.run, files, table_url, marks)
 
 
 def _table_url(conversation_id: int, seq: int) -> str:

@@ -11,6 +11,7 @@ AREAS = (
     "search",
     "chat",
     "files",
+    "sources",
     "workflows",
     "comparisons",
     "inspection",

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from orchestration.conversations import callers
-from orchestration.conversations.reports import Report, as_progress
+from orchestration.conversations.reports import Report, as_progress, without_fence
 from orchestration.editing.errors import Conflict
 from orchestration.models import Event, Run, User
 from orchestration.runtime.database import in_database
@@ -16,7 +16,7 @@ from orchestration.runtime.live.subscribe import follow_run
 
 from ..gateway import Refusal
 from ..streams import KEEP_ALIVE
-from .json_results import misfit, without_fence
+from .json_results import misfit
 from .live import LiveResult
 from .requests import ModelRequest
 
@@ -68,7 +68,7 @@ class Answer[Request: ModelRequest](ABC):
         return report
 
     def _text(self, report: Report) -> str:
-        """A chat front end shows nothing else, so files and shortfalls go in it, unless they would spoil JSON."""
+        """A front end shows nothing else, so sources, files and shortfalls go in it, unless they would spoil JSON."""
         return report.run.output if self.request.wants_json else report.text
 
     @abstractmethod

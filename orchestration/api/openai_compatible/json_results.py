@@ -1,23 +1,17 @@
 """Checking a result against the schema that its caller sent."""
 
 import json
-import re
 from contextlib import suppress
 from typing import Any, NoReturn
 
 from jsonschema import Draft202012Validator, validators
 
-_FENCED = re.compile(r"```(?:json)?\n(.*)\n```", re.DOTALL | re.IGNORECASE)
 # Not `pattern` or `$ref`, with which a caller could keep the server busy or have it fetch an address.
 _CHECKED = (
     *("type", "enum", "const", "anyOf", "properties", "required", "items"),
     *("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"),
 )
 _Validator = validators.create({}, {keyword: Draft202012Validator.VALIDATORS[keyword] for keyword in _CHECKED})
-
-
-def without_fence(text: str) -> str:
-    return fenced[1] if (fenced := _FENCED.fullmatch(text.strip())) else text
 
 
 def misfit(text: str, schema: object) -> str:

@@ -47,6 +47,6 @@ class LiveResult:
     def _is_result(self, member: spec.Member) -> bool:
         assert self._team
         # What a member writes before it calls a tool is no part of its reply.
-        if member.tools or member.file_holders or self._has_files or member.kind != "model":
+        if member.tools or member.knowledge or member.file_holders or self._has_files or member.kind != "model":
             return False
         return pattern_of(self._team).gives_result(self._team, member, len(self._turns))

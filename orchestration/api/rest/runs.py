@@ -1,7 +1,7 @@
 import asyncio
 from contextlib import aclosing, suppress
 from datetime import datetime
-from typing import Any, Self, get_args
+from typing import Any, Literal, Self, get_args
 
 from django.db.models import Prefetch, QuerySet
 from django.http import HttpResponseBase, JsonResponse
@@ -9,8 +9,10 @@ from ninja import Field, Query, Router, Schema, Status
 from pydantic import ConfigDict
 
 from orchestration import access
+from orchestration.accounts.hosts import site_address
 from orchestration.conversations import forks, runs
 from orchestration.conversations.reports import known_usage
+from orchestration.conversations.sources import references
 from orchestration.editing.inputs import given
 from orchestration.engine import events
 from orchestration.engine.result import ShortfallKind
@@ -64,7 +66,22 @@ class WrittenFileOut(Schema):
     name: str
 
 
-class RunOut(Schema):
+class SourceOut(Schema):
+    label: str = Field(description="Such as `S3`, which the output cites as `[S3]`.")
+    title: str
+    place: str = Field(description="Such as `Page 3`, or empty.")
+    text: str = Field(description="As the team got it.")
+    url: str = Field(description="A page's address, or that of the page which opens a passage in its document.")
+    cited: bool
+
+
+class UnopenedOut(Schema):
+    kind: Literal["citation", "address", "quotation"]
+    text: str = Field(description="As it stands in the output.")
+    label: str = Field(description="The label that no tool returned, or that of the source that lacks the quotation.")
+
+
+class ListedRunOut(Schema):
     id: int
     conversation_id: int
     parent_id: int | None
@@ -74,6 +91,7 @@ class RunOut(Schema):
     output: str | None
     shortfalls: list[ShortfallOut] = Field(description="What it left undone. Empty until it ends.")
     files: list[WrittenFileOut] = Field(description="What its members have written.")
+    unopened: list[UnopenedOut] = Field(description="What its output cites or quotes, but the team never had.")
     error: str | None
     waiting_for: RequestOut | None = Field(description="The oldest open request.")
     open_requests: list[RequestOut]
@@ -96,7 +114,7 @@ class RunOut(Schema):
 
     @staticmethod
     def resolve_waiting_for(run: Run) -> dict[str, Any] | None:
-        return next(iter(RunOut.resolve_open_requests(run)), None)
+        return next(iter(ListedRunOut.resolve_open_requests(run)), None)
 
     @staticmethod
     def resolve_open_requests(run: Run) -> list[dict[str, Any]]:
@@ -109,6 +127,14 @@ class RunOut(Schema):
     @staticmethod
     def resolve_simulated(run: Run) -> bool:
         return run.spec.simulated
+
+
+class RunOut(ListedRunOut):
+    sources: list[SourceOut] = Field(description="Those that its output cites, then the rest that its tools returned.")
+
+    @staticmethod
+    def resolve_sources(run: Run, context: dict[str, Any]) -> list[dict[str, Any]]:
+        return [each.as_json() for each in references(run, site_address(context["request"]))]
 
 
 class EventOut(Schema):
@@ -145,14 +171,18 @@ def _own(request: ApiRequest, run_id: int) -> Run:
     return access.one(access.runs(request.auth), run_id)
 
 
-@router.get("/runs", response=list[RunOut])
+@router.get("/runs", response=list[ListedRunOut])
 @paged
 def list_runs(
     request: ApiRequest, conversation_id: Id | None = None, status: events.Status | None = None
 ) -> QuerySet[Run]:
-    """Newest first. `status=waiting` is the inbox. A blind comparison's answers are left out until their vote."""
+    """Newest first, without `sources`. `status=waiting` is the inbox.
+
+    A blind comparison's answers are left out until their vote.
+    """
     wanted = {"conversation_id": conversation_id, "status": status}
-    found = _runs(request.auth).filter(**{name: value for name, value in wanted.items() if value}).order_by("-pk")
+    found = _runs(request.auth).filter(**{name: value for name, value in wanted.items() if value})
+    found = found.defer("sources").order_by("-pk")
     return found if conversation_id else found.exclude(status="completed", trial__repeat__sealed=True)
 
 

@@ -4,6 +4,7 @@ from django.http import HttpResponse
 from ninja import Field, Query, Router, Schema
 
 from orchestration import access
+from orchestration.accounts.hosts import site_address
 from orchestration.attachments.downloads import download
 from orchestration.conversations.search import search
 from orchestration.conversations.transcripts import Format, transcript
@@ -43,4 +44,4 @@ def search_conversations(request: ApiRequest, wanted: Query[Wanted]) -> dict[str
 @router.get("/conversations/{int:conversation_id}/export")
 def export_conversation(request: ApiRequest, conversation_id: int, format: Format = "json") -> HttpResponse:
     conversation = access.one(access.conversations(request.auth), conversation_id)
-    return download(transcript(conversation, format), str(conversation), format)
+    return download(transcript(conversation, format, site_address(request)), str(conversation), format)

@@ -76,6 +76,8 @@ class Command(BaseCommand):
         elif report.completed:
             _print(report.run.output)
         # Last, so that a long result does not push them off the screen.
+        if report.sources:
+            transcript.line(f"\n{report.sources}", "")
         for file in saved:
             transcript.line(*((_not_saved(file), "31") if file["error"] else (f"Saved {file['path']}", "")))
         if report.completed and report.shortfalls:

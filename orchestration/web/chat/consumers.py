@@ -16,7 +16,9 @@ from orchestration import access
 from orchestration.accounts.accounts import SESSIONS_CHANGED, still_signed_in
 from orchestration.adapters.bounded_json import BoundedDecoder
 from orchestration.conversations.runs import send_message
+from orchestration.conversations.sources import known_sources
 from orchestration.editing.errors import reason
+from orchestration.engine.citations import cited_labels
 from orchestration.inspection.timeline import working_seconds
 from orchestration.refusals import UNEXPECTED, failure_of
 from orchestration.runtime.database import UNREACHABLE, in_database, in_turn, on_behalf_of
@@ -29,7 +31,7 @@ from .refusals import REFUSALS
 from .transcript.addressees import named_in
 from .transcript.fold import needs_its_run
 from .transcript.page import Transcript
-from .transcript.snapshot import Snapshot, held_back_by, may_link_to_files, runs_by_id, take_snapshot
+from .transcript.snapshot import Snapshot, held_back_by, may_link_to_files, runs_by_id, take_snapshot, texts_in
 
 logger = logging.getLogger(__name__)
 
@@ -210,6 +212,9 @@ class ConversationConsumer(InboxConsumer):
                 transcript.take_in(runs[item.run_id])
             if item.data.get("files") or may_link_to_files(item):
                 transcript.snapshot.files = await in_database(files_of, self._pk)
+            known, texts = transcript.snapshot.sources, texts_in(item.data)
+            if any(label not in known for text in texts for label in cited_labels(text)):
+                known |= await in_database(known_sources, self._pk, texts)
             if item.data.get("status") == "completed":
                 transcript.snapshot.seconds |= await in_database(working_seconds, [item.run_id])
             transcript.apply(item)

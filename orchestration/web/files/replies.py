@@ -10,14 +10,17 @@ from orchestration.models import Attachment, Run
 from orchestration.runtime.resources.links import linked_file
 from orchestration.web.markdown import file_targets, render_linked
 from orchestration.web.markdown.files import FileLink
+from orchestration.web.markdown.marks import Mark
 
 
 def files_of(conversation_id: int) -> list[Attachment]:
     return list(Attachment.objects.filter(conversations=conversation_id))
 
 
-def reply_html(text: str, run: Run | None, files: Sequence[Attachment], table_url: str = "") -> SafeString:
-    return render_linked(text, partial(_link, run, files), table_url)
+def reply_html(
+    text: str, run: Run | None, files: Sequence[Attachment], table_url: str = "", marks: Sequence[Mark] = ()
+) -> SafeString:
+    return render_linked(text, partial(_link, run, files), table_url, marks)
 
 
 def pictures_left_out(text: str, run: Run, files: Sequence[Attachment]) -> list[dict]:

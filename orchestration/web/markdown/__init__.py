@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from django.utils.safestring import SafeString, mark_safe
 
@@ -10,13 +10,16 @@ from orchestration.web.text_cache import TextCache
 lazy from orchestration.adapters.markdown.parser import parse
 
 from .files import FileLink, may_link
+from .marks import Mark
 lazy from . import links, parser
 
 
-def render_linked(text: str, find: Callable[[str], FileLink | None], table_url: str = "") -> SafeString:
+def render_linked(
+    text: str, find: Callable[[str], FileLink | None], table_url: str = "", marks: Sequence[Mark] = ()
+) -> SafeString:
     """`find` gives the file that an address means. `table_url` downloads a table, given its `number` and `kind`."""
     files = {address: find(address) for address, _ in file_targets(text)}
-    return render(text, json.dumps(files), table_url)
+    return render(text, json.dumps(files), table_url, json.dumps(marks))
 
 
 def file_targets(text: str) -> list[tuple[str, bool]]:
@@ -24,9 +27,9 @@ def file_targets(text: str) -> list[tuple[str, bool]]:
     return json.loads(_file_targets(text)) if may_link(text) else []
 
 
-def _render(text: str, found: str = "{}", table_url: str = "") -> SafeString:
+def _render(text: str, found: str = "{}", table_url: str = "", marks: str = "[]") -> SafeString:
     files = {address: link and FileLink(*link) for address, link in json.loads(found).items()}
-    return mark_safe(parser.html(parse(text), files=files, table_url=table_url))
+    return mark_safe(parser.html(parse(text), files=files, table_url=table_url, marks=json.loads(marks)))
 
 
 def _render_unfinished(text: str) -> tuple[str, str, str]:

@@ -12,6 +12,7 @@ from orchestration.adapters.markdown.parser import OPTIONS
 
 from . import code, footnotes, formulas, links, tables
 from .files import FileLink
+from .marks import Mark, filled_in
 
 _TAGS = "br hr em strong s sub sup code thead tbody tr reply-diagram"
 _BLOCK_TAGS = "p h1 h2 h3 h4 h5 h6 blockquote ul table th td"
@@ -31,17 +32,24 @@ _ATTRIBUTES = {
 
 
 def html(
-    tokens: Sequence[Token], growing: bool = False, files: Mapping[str, FileLink | None] = {}, table_url: str = ""
+    tokens: Sequence[Token],
+    growing: bool = False,
+    files: Mapping[str, FileLink | None] = {},
+    table_url: str = "",
+    marks: Sequence[Mark] = (),
 ) -> str:
     """A block that is still growing is drawn many times, so it gets no colours and no diagram."""
-    parser, env = _parser(), {"growing": growing, "files": files, "table_url": table_url}
-    return _cleaner().clean(parser.renderer.render(tokens, parser.options, env))
+    parser, env = _parser(), {"growing": growing, "files": files, "table_url": table_url, "marks": marks}
+    return _cleaner().clean(filled_in(parser.renderer.render(tokens, parser.options, env), marks, as_text=True))
 
 
 @cache
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("gfm-like", OPTIONS)
     parser.add_render_rule("as_written", lambda _, tokens, index, *__: _as_written(tokens[index].content))
+    parser.add_render_rule(
+        "text", lambda _, tokens, index, __, env: filled_in(escape(tokens[index].content), env["marks"])
+    )
     # The library's own rule draws a form control, which would need a label.
     parser.add_render_rule("list_item_open", lambda renderer, *arguments: renderer.renderToken(*arguments))
     for module in (code, footnotes, formulas, links, tables):

@@ -3,6 +3,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from orchestration import access
+from orchestration.accounts.hosts import site_address
 from orchestration.attachments.downloads import download
 from orchestration.conversations.search import MAX_QUERY_CHARACTERS, Hit, Results, search
 from orchestration.conversations.transcripts import Format, transcript
@@ -30,4 +31,4 @@ def _by_conversation(found: Results) -> list[tuple[Hit, list[Hit]]]:
 
 def export(request: SignedInRequest, pk: str, format: Format) -> HttpResponse:
     conversation = access.one(access.conversations(request.user), int(pk))
-    return download(transcript(conversation, format), str(conversation), format)
+    return download(transcript(conversation, format, site_address(request)), str(conversation), format)

@@ -5,6 +5,7 @@ import time
 from typing import Any
 
 from orchestration.engine import events
+from orchestration.engine.citations import may_cite
 from orchestration.engine.ports import DraftField
 from orchestration.engine.result import is_told_by
 from orchestration.engine.spec.workflow import BranchNode
@@ -13,14 +14,16 @@ from orchestration.models import Event
 from .ledgers import Ledgers
 from .outline import Block
 from .run_view import RunView
-from .snapshot import Snapshot
+from .snapshot import Snapshot, texts_in
 from .streaming import Draft
 from .turns import Turns
 
+_HALTS = ("waiting", "completed", "stopped", "failed")
+
 
 def needs_its_run(row: Event) -> bool:
-    """Whether the run may have new files, or has ended with no `output` event to bring its shortfalls."""
-    return row.type == "tool_completed" or row.data.get("status") in ("stopped", "failed")
+    """Whether the run may have new files, or has come to a halt, with its shortfalls and sources."""
+    return row.type == "tool_completed" or row.data.get("status") in _HALTS
 
 
 class RunFold:
@@ -115,6 +118,8 @@ class RunFold:
         if ends or self._ended:
             self._redraw_outcome()
         self._ended = ends
+        if run.run.sources or run.run.unopened:
+            self._redraw_citations()
         self.outline.update(run.section)
         self.outline.update(run.ending, held_back_by=None)
 
@@ -132,12 +137,19 @@ class RunFold:
     def _redraw_outcome(self) -> None:
         run, failures = self.run, self.turns.failures.values()
         parts = run.result.context.get("parts", ())
-        for block in (run.work, run.result, run.shortfall_list, run.files, *parts, *failures):
+        for block in (run.work, run.result, run.sources, run.shortfall_list, run.files, *parts, *failures):
             self.outline.update(block)
         for notice in self._notices:
             told_below = not run.unfinished and is_told_by(run.shortfalls, notice.context["event"].text)
             if told_below != notice.context.get("told_below", False):
                 self.outline.update(notice, told_below=told_below)
+
+    def _redraw_citations(self) -> None:
+        """Their numbers and warnings follow the output, and so change when there is one and when it is voided."""
+        for block in self.outline.blocks:
+            shown = dict(block.context.get("asked") or block.context)
+            if block.context.get("run") is self.run and any(map(may_cite, texts_in(shown))):
+                self.outline.update(block)
 
     def _note(
         self, event: events.SpeakerSelected | events.HandedOver | events.RequestSent | events.Notice, seq: int

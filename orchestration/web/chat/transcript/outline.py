@@ -54,6 +54,10 @@ class Outline:
     def get(self, id: str) -> Block | None:
         return self._blocks.get(id)
 
+    @property
+    def blocks(self) -> list[Block]:
+        return list(self._blocks.values())
+
     def put(self, id: str, template: str, parent: Block, /, **context: Any) -> Block:
         """A new block goes last in `parent`; a known one stays where it is."""
         if id not in self._blocks:

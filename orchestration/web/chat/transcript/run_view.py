@@ -23,6 +23,7 @@ class RunView:
         self.message = self.put("message", "blocks/message", self.section)
         self.work = self.put("work", "blocks/work", self.section)
         self.result = self.put("result", "blocks/result", self.section)
+        self.sources = self.put("sources", "blocks/sources", self.section)
         self.shortfall_list = self.put("shortfalls", "blocks/shortfalls", self.section)
         self.files = self.put("files", "blocks/files", self.section)
         self.ending = self.put("ending", "blocks/ending", self.section)
@@ -61,6 +62,11 @@ class RunView:
     def refresh(self, stored: Run) -> None:
         """Take from its row what no event carries."""
         self.run.files, self.run.shortfalls = stored.files, stored.shortfalls
+        self.run.sources, self.run.unopened = stored.sources, stored.unopened
+
+    def is_in_the_result(self, text: str) -> bool:
+        output = self.result.context.get("event")
+        return bool(output and not self.unfinished and text.strip() in output.text)
 
     def add_usage(self, usage: Usage) -> None:
         self.usage += usage

@@ -1,10 +1,13 @@
 """A bounded stretch of a conversation's events, with what is needed to draw it, all as of one event."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
+from typing import Any
 
 from django.db.models import Q, QuerySet
 
+from orchestration.conversations.sources import Known, known_sources
 from orchestration.engine.patterns import PATTERNS
 from orchestration.engine.usage import Usage
 from orchestration.inspection.timeline import working_seconds
@@ -54,6 +57,8 @@ class Snapshot:
     """If the last run is queued."""
     files: list[Attachment] = field(default_factory=list)
     """The conversation's, if an event may link to one."""
+    sources: Known = field(default_factory=dict)
+    """Those that the events cite."""
 
     @property
     def is_newest(self) -> bool:
@@ -87,6 +92,13 @@ def may_link_to_files(row: Event) -> bool:
     return any(isinstance(value, str) and may_link(value) for value in row.data.values())
 
 
+def texts_in(fields: Mapping[str, Any]) -> list[str]:
+    """Those of an event or a block that may cite sources."""
+    return [
+        text for name in ("text", "preface", "plan", "facts", "prompt") if isinstance(text := fields.get(name), str)
+    ]
+
+
 def held_back_by(run: Run) -> Limit | None:
     return limit_reached(run) if run.status == "queued" else None
 
@@ -108,6 +120,7 @@ def _read(conversation_id: int, seq: int, end: int) -> Snapshot:
     snapshot.events = _lead_in(stored, rows, snapshot, set(requests.values())) + rows
     if any(map(may_link_to_files, snapshot.events)):
         snapshot.files = files_of(conversation_id)
+    snapshot.sources = known_sources(conversation_id, (text for row in snapshot.events for text in texts_in(row.data)))
     return snapshot
 
 

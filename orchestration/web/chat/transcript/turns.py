@@ -65,7 +65,12 @@ class Turns:
         if isinstance(event, events.ToolRequested):
             details |= {"preface": event.preface, "outcome": ""}
         else:
-            details |= {"result": event.result, "outcome": event.outcome, "files": event.files}
+            details |= {
+                "result": event.result,
+                "outcome": event.outcome,
+                "files": event.files,
+                "sources": event.sources,
+            }
             self.outline.update(self.run.files)
             # A reply may have linked to a file before it was written.
             for reply in self._replies if event.files else ():

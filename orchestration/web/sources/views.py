@@ -1,0 +1,82 @@
+"""The page that a citation opens."""
+
+import asyncio
+from dataclasses import dataclass
+
+from django.http import Http404, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from orchestration import access
+from orchestration.adapters import text_files
+from orchestration.adapters.documents import reader
+from orchestration.adapters.tools.files import StoredFile
+from orchestration.conversations.sources import known_sources, reference
+from orchestration.engine.sources import Source
+from orchestration.models import Conversation, Trial, User
+from orchestration.runtime.database import in_turn
+from orchestration.runtime.resources.attachments import files_for
+from orchestration.web.knowledge.reading import document_page
+from orchestration.web.requests import SignedInRequest
+
+
+@dataclass
+class _Cited:
+    source: Source
+    links: dict[str, str]
+    file: StoredFile | None = None
+    """As it is now, if the user may still open it."""
+    offset: int = 0
+
+
+@require_safe
+@never_cache
+async def passage(request: SignedInRequest, pk: int, number: int) -> HttpResponse:
+    user = request.user
+    cited = await in_turn(user.pk, _cited, user, pk, number)
+    source = cited.source
+    if cited.file and (text := await _text(cited.file, source.text)):
+        return await in_turn(
+            user.pk, document_page, request, source.title, text, cited.offset, source.text, **cited.links
+        )
+    return await in_turn(
+        user.pk, render, request, "sources/kept.html", {"reference": reference(source, pk), **cited.links}
+    )
+
+
+def _cited(user: User, pk: int, number: int) -> _Cited:
+    conversation = access.one(access.conversations(user).defer("prelude"), pk)
+    if not (known := known_sources(pk, [f"[S{number}]"])):
+        raise Http404("No tool returned such a source in this conversation.")
+    [(seq, source)] = known.values()
+    # In a blind comparison, the conversation would give away whose answer it is.
+    is_sealed = Trial.objects.filter(run__conversation=pk, repeat__sealed=True).exists()
+    links = {} if is_sealed else {"back_url": conversation.get_absolute_url(), "back_label": "Conversation"}
+    match source.origin.split(":", 2):
+        case ["document", document_id, offset]:
+            document = access.documents(user).select_related("file").filter(pk=int(document_id)).first()
+            if document and (original := document.file):
+                file = StoredFile(document.name, original.path, user.pk)
+                return _Cited(source, links | {"original": original.get_absolute_url()}, file, int(offset))
+        case ["file", offset, name]:
+            if found := _as_named(conversation, seq, name):
+                original = access.attachments(user).get(key=found.path.parent.name)
+                return _Cited(source, links | {"original": original.get_absolute_url()}, found, int(offset))
+    return _Cited(source, links)
+
+
+def _as_named(conversation: Conversation, seq: int, name: str) -> StoredFile | None:
+    """What the member who got the passage would now find under that name."""
+    call = conversation.events.filter(type="tool_completed", seq__gte=seq).select_related("run").earliest("seq")
+    members = (member for member in call.run.spec.members if member.id == call.data["member_id"])
+    return next((file for member in members for file in files_for(call.run, member) if file.name == name), None)
+
+
+async def _text(file: StoredFile, passage: str) -> str:
+    """A member reads a file that was written in the conversation as it was written."""
+    written = file.is_written and await asyncio.to_thread(text_files.source_text, file.name, file.path)
+    if written and passage in written:
+        return written
+    reading = await asyncio.to_thread(reader.kept, file.path) or await file.reading()
+    return await asyncio.to_thread(reader.text_of, file.path) if reading.characters else ""
