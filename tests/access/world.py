@@ -6,7 +6,7 @@ import sqlite3
 from contextlib import closing
 
 from orchestration.accounts import accounts
-from orchestration.models import McpServer, ToolPermission, User
+from orchestration.models import McpServer, Step, ToolPermission, User
 from orchestration.models.comparisons import ComparisonEntry
 from tests.chat.stored import pdf
 from tests.support.provider import fails
@@ -82,7 +82,10 @@ class World:
     def _look_up_the_rest(self):
         with self.site.database():
             owner = User.objects.get(pk=self.owner.pk)
+            source = {"label": "S1", "title": SAID, "text": SAID}
+            Step.objects.create(run_id=self.ids["run"], key="source/S1", kind="source", result=source, seq=2)
             self.ids |= {
+                "source": 1,
                 "person": owner.pk,
                 "permission": ToolPermission.objects.create(owner=owner, team_id=self.ids["team"], tool=SAID).pk,
                 "answer": owner.runs.get(pk=self.ids["run"]).events.get(type="output").seq,

@@ -200,7 +200,7 @@ def test_a_reloaded_panel_lists_every_round_and_the_export_tells_what_became_of_
     rounds = [event["round"] for event in api.events(run, "progress_ledger_updated")]
     assert re.findall(r"Round (\d+)<", reloaded.panel.root.inner_html()) == [str(number) for number in rounds]
     assert len(rounds) > 30 and "Round 1<" not in reloaded.html()
-    assert re.findall(r"plan \d.*|Plan \d.*|Round \d+ stalled|> Approved", transcript(conversation, "md")) == [
+    assert re.findall(r"plan \d.*|Plan \d.*|Round \d+ stalled|> Approved", transcript(conversation, "md", "")) == [
         *("plan 1", "plan 2 (edited by you)", "Plan 2 was approved"),
         *("Round 30 stalled", "plan 3 (after reset 1)", "Plan 3 was approved"),
     ]

@@ -34,7 +34,7 @@ def conversation(user):
 
 
 def test_markdown_tells_the_story_once_and_nothing_in_it_breaks_the_structure(conversation):
-    markdown = transcript(conversation, "md")
+    markdown = transcript(conversation, "md", "")
     headings = [line for line in MarkdownIt().render(markdown).splitlines() if line.startswith("<h")]
     assert headings == ["<h1>Sums</h1>", "<h2>You</h2>", "<h3>Ana &lt;b&gt; (stopped)</h3>", "<h3>Ben</h3>"]
     assert "It is **7**.\n\n*The reply above is the result.*\n" in markdown
@@ -44,7 +44,7 @@ def test_markdown_tells_the_story_once_and_nothing_in_it_breaks_the_structure(co
 
 
 def test_json_holds_every_event(conversation):
-    exported = json.loads(transcript(conversation, "json"))["events"]
+    exported = json.loads(transcript(conversation, "json", ""))["events"]
     assert [row.pop("seq") for row in exported] == list(range(1, len(STORY) + 1))
     assert [
         events.parse_event({name: row[name] for name in row.keys() - {"run_id", "at"}}) for row in exported
