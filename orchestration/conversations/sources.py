@@ -28,7 +28,7 @@ def known_sources(conversation_id: int, texts: Iterable[str]) -> Known:
     if not (labels := {label for text in texts for label in cited_labels(text)}):
         return {}
     steps = Step.objects.filter(run__conversation_id=conversation_id, kind="source").order_by("-seq")
-    found = ((seq, Source(**result)) for seq, result in steps.values_list("seq", "result").iterator())
+    found = ((seq, Source.model_validate(result)) for seq, result in steps.values_list("seq", "result").iterator())
     return {source.label: (seq, source) for seq, source in found if source.label in labels}
 
 

@@ -75,7 +75,7 @@ def _as_named(conversation: Conversation, seq: int, name: str) -> StoredFile | N
 
 async def _text(file: StoredFile, passage: str) -> str:
     """A member reads a file that was written in the conversation as it was written."""
-    written = file.is_written and await asyncio.to_thread(text_files.source_text, file.name, file.path)
+    written = await asyncio.to_thread(text_files.source_text, file.name, file.path) if file.is_written else None
     if written and passage in written:
         return written
     reading = await asyncio.to_thread(reader.kept, file.path) or await file.reading()
