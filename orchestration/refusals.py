@@ -30,7 +30,9 @@ TOO_LARGE = (
     f"This request is too large. The limits are {limits.MAX_TEXT_CHARACTERS:,} characters for a message, "
     f"{limits.MAX_MEMBERS} members, {limits.MAX_WORKFLOW_NODES} nodes, {MAX_JSON_VALUES:,} values in JSON, "
     f"{limits.MAX_IMPORT_BYTES // MB} MB for an imported file, "
-    f"and {limits.MAX_ATTACHMENTS} attachments of {limits.MAX_ATTACHMENT_BYTES // MB} MB each."
+    f"{limits.MAX_ATTACHMENTS} attachments of {limits.MAX_ATTACHMENT_BYTES // MB} MB each, "
+    f"and {limits.MAX_DOCUMENTS:,} documents of {limits.MAX_ATTACHMENTS * limits.MAX_ATTACHMENT_BYTES // MB} MB "
+    "in all."
 )
 UNKNOWN_HOST = (
     "Teamsite does not answer to this host name. An admin can add it to TEAMSITE_ALLOWED_HOSTS, "

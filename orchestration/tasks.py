@@ -1,10 +1,16 @@
 """Background work. A task may call any feature; lower layers send it by its name in `runtime.celery_app`."""
 
+import asyncio
+
+from django.db import close_old_connections
+
+from orchestration.knowledge import indexing
 from orchestration.notifications import outbox
 from orchestration.runtime import loop
+from orchestration.runtime.database import in_database
 from orchestration.runtime.worker.supervisor import supervisor
 
-from .runtime.celery_app import SEND_NOTIFICATIONS, START_RUNS, app
+from .runtime.celery_app import INDEX_DOCUMENTS, SEND_NOTIFICATIONS, START_RUNS, app, send_on_commit
 
 
 @app.task(name=START_RUNS)
@@ -17,5 +23,20 @@ def send_notifications() -> None:
     loop.run(outbox.send_due())
 
 
-# For deliveries that are tried again, and those whose task was lost.
-supervisor.other_duties.append(outbox.send_due)
+@app.task(name=INDEX_DOCUMENTS)
+def index_documents() -> None:
+    """One turn, so that a worker can stop soon, and the next may go to another."""
+    try:
+        if supervisor.serves_queue and indexing.take_turn():
+            send_on_commit(INDEX_DOCUMENTS)
+    finally:
+        close_old_connections()
+
+
+async def _index_what_is_due() -> None:
+    if await in_database(indexing.is_due):
+        await asyncio.to_thread(index_documents)
+
+
+# For work that is tried again, and work whose task was lost.
+supervisor.other_duties += [outbox.send_due, _index_what_is_due]

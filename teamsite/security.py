@@ -36,7 +36,8 @@ SECURE_CSP = {
 # Wide enough that the product's own limits are met first, and can name themselves: a 5 MB import is 15 MB in a form,
 # and a form that has far too many members still comes back filled in.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 1024 * 1024
-DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
+DATA_UPLOAD_MAX_NUMBER_FIELDS = DATA_UPLOAD_MAX_NUMBER_FILES = 11_000
+FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.MemoryFileUploadHandler", "teamsite.uploads.SpoolingHandler"]
 FILE_UPLOAD_PERMISSIONS = 0o600
 
 LOGIN_URL = "account_login"

@@ -6,6 +6,7 @@ for number in (signal.SIGINT, signal.SIGHUP):
 
 pytest_plugins = [
     "tests.support.app",
+    "tests.support.knowledge",
     "tests.support.provider",
     "tests.support.services",
     "tests.support.site",

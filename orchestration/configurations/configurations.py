@@ -15,7 +15,7 @@ from orchestration.editing.inputs import assign
 from orchestration.editing.locking import NAMED_AT_MOST, named, require_unchanged
 from orchestration.engine.errors import ModelError
 from orchestration.engine.spec.fields import name_key
-from orchestration.models import Agent, LLMConfiguration, User
+from orchestration.models import Agent, EmbeddingService, LLMConfiguration, User
 from orchestration.models.fields import WrongSecretKey
 from orchestration.runtime.database import writing
 from orchestration.runtime.resources.context_sizes import reported_columns
@@ -129,6 +129,8 @@ def _users_of(user: User, configuration: LLMConfiguration) -> str:
     if hidden := configuration.agents.count() - len(visible):
         parts.append(f"{hidden} private agent{'s' * (hidden > 1)} of other people")
     parts += [f"“{other}” as its fallback" for other in configuration.fallback_for.all()[:NAMED_AT_MOST]]
+    if EmbeddingService.objects.filter(llm_configuration=configuration).exists():
+        parts.append("the knowledge bases, for search by meaning")
     return ", and by ".join(parts)
 
 

@@ -40,8 +40,7 @@ class Migration(migrations.Migration):
                 ('name', models.CharField(max_length=200, verbose_name='Name')),
                 ('description', models.TextField(blank=True, verbose_name='Description')),
                 ('revision', models.PositiveIntegerField(default=0, editable=False, help_text='Goes up at each save.')),
-                ('stamp', models.UUIDField(default=uuid.uuid4, editable=False, help_text='Changes whenever a search would.')),
-                ('served_at', models.FloatField(default=0, editable=False, help_text='When it last had a turn at being indexed.')),
+                ('stamp', models.UUIDField(default=uuid.uuid4, editable=False, help_text='Changes whenever its documents do.')),
                 ('owner', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
             ],
             options={

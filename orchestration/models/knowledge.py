@@ -14,11 +14,10 @@ FAILED = ~Q(problem="")
 class KnowledgeBase(Shareable):
     description = models.TextField("Description", blank=True)
     revision = models.PositiveIntegerField(default=0, editable=False, help_text="Goes up at each save.")
-    stamp = models.UUIDField(default=uuid.uuid4, editable=False, help_text="Changes whenever a search would.")
-    served_at = models.FloatField(default=0, editable=False, help_text="When it last had a turn at being indexed.")
+    stamp = models.UUIDField(default=uuid.uuid4, editable=False, help_text="Changes whenever its documents do.")
 
     def note_change(self) -> None:
-        """In the transaction that changes its segments, so that every process brings its index up to date."""
+        """In the transaction that changes its documents, so that every process brings its index up to date."""
         KnowledgeBase.objects.filter(pk=self.pk).update(stamp=uuid.uuid4())
 
 

@@ -13,6 +13,7 @@ logger = logging.getLogger(__name__)
 
 START_RUNS = "teamsite.start_runs"
 SEND_NOTIFICATIONS = "teamsite.send_notifications"
+INDEX_DOCUMENTS = "teamsite.index_documents"
 
 app = Celery("teamsite", fixups=[])
 app.conf.update(
@@ -27,7 +28,8 @@ app.conf.update(
     task_ignore_result=True,
     task_publish_retry=False,
     worker_pool="threads",
-    worker_concurrency=4,
+    # Indexing takes three at most.
+    worker_concurrency=7,
     # With a limit, the thread pool takes no more messages until Celery next wakes to acknowledge the earlier ones.
     worker_prefetch_multiplier=0,
     worker_enable_remote_control=False,

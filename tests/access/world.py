@@ -27,6 +27,7 @@ class World:
         self.secrets = [KEY, self.admin.token, self.owner.token, self.other.token]
         self._set_up(provider, website)
         self._build(website)
+        self._fill_a_knowledge_base()
         self._talk(provider)
         self._look_up_the_rest()
 
@@ -59,6 +60,13 @@ class World:
         self._make("team_file", f"/teams/{ids['team']}/files", files=reference)
         hook = {"url": website.put(f"/{SAID}"), "statuses": ["stopped"]}
         self.secrets.append(self._make("notification", "/notifications", json=hook)["secret"])
+
+    def _fill_a_knowledge_base(self):
+        self.admin.api.put("/embedding-service", json={"kind": "none"}).raise_for_status()
+        path = f"/knowledge-bases/{self._make('base', '/knowledge-bases', json={'name': f'Base {BUILT}'})['id']}"
+        self.owner.api.post(f"{path}/documents", files={"files": (f"{BUILT}.md", f"Text {BUILT}")}).raise_for_status()
+        wait_until(lambda: not self.owner.api.get(path).json()["pending"], "the document to be indexed")
+        self.ids["document"] = self.owner.api.get(f"{path}/documents").json()["items"][0]["id"]
 
     def _ask(self, prefix, **subject):
         conversation = self._make(f"{prefix}conversation", "/conversations", json=subject)
@@ -100,7 +108,8 @@ class World:
 
     def share(self, *kinds):
         for kind in kinds:
-            self.owner.api.patch(f"/{kind}s/{self.ids[kind]}", json={"shared": True}).raise_for_status()
+            path = "knowledge-bases" if kind == "base" else f"{kind}s"
+            self.owner.api.patch(f"/{path}/{self.ids[kind]}", json={"shared": True}).raise_for_status()
 
 
 class Snapshot:
@@ -115,7 +124,10 @@ class Snapshot:
 
     def _at_rest(self):
         database = sqlite3.connect(self.site.data_dir / "teamsite.sqlite3", timeout=30)
-        at_work = "SELECT 1 FROM orchestration_run WHERE status IN ('queued', 'running')"
+        at_work = (
+            "SELECT 1 FROM orchestration_run WHERE status IN ('queued', 'running') "
+            "UNION SELECT 1 FROM orchestration_document WHERE upload_id IS NOT NULL AND problem = ''"
+        )
         wait_until(lambda: not database.execute(at_work).fetchall(), "the runs to settle")
         return closing(database)
 

@@ -1,15 +1,19 @@
-"""The parsing subprocess. It takes its task on standard input. If it cannot write, it exits with the errno."""
+"""The parsing subprocess. It takes its tasks on standard input. If it cannot write, it exits with the errno."""
 
 import json
 import math
 import sys
+import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from .formats import extract
 from .pdf.document import pages_in
 from .reading import MAX_CHARACTERS, MAX_MEMORY_BYTES, READ_SECONDS, TEXT_FILE, Reading, Source, Unreadable
+
+_SECONDS_TO_START = 2
 
 
 def cap_resources(seconds: float = READ_SECONDS) -> None:
@@ -44,11 +48,22 @@ def _read(path: Path, source: Source, folder: Path) -> Reading:
     return replace(told, characters=len(text))
 
 
+def _read_in_turn(tasks: list[dict[str, Any]]) -> None:
+    """None is begun late, so each has nearly all of the time limit."""
+    last_start = time.monotonic() + _SECONDS_TO_START
+    for task in tasks:
+        draft = Path(task["folder"])
+        # It may have been deleted meanwhile.
+        with suppress(FileNotFoundError):
+            _read(Path(task["path"]), Source(**task["source"]), draft).keep_beside(draft / TEXT_FILE)
+        if time.monotonic() > last_start:
+            break
+
+
 if __name__ == "__main__":
-    task = json.load(sys.stdin)
-    cap_resources(task["seconds"])
-    draft = Path(task["folder"])
+    given = json.load(sys.stdin)
+    cap_resources(given["seconds"])
     try:
-        _read(Path(task["path"]), Source(**task["source"]), draft).keep_beside(draft / TEXT_FILE)
+        _read_in_turn(given["tasks"])
     except OSError as error:
         sys.exit(error.errno or 1)

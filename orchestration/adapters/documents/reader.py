@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,6 +28,8 @@ _INHERITED = (
     FOLDER_VARIABLE,
     LANGUAGES_VARIABLE,
 )
+_GONE = Reading(problem="It is no longer stored. Attach it again.")
+_BROKE_OFF = Reading(problem="Reading it broke off. Attach it again, in parts if it is large.")
 
 
 def kept(path: Path) -> Reading | None:
@@ -60,32 +63,56 @@ def run_module(name: str, given: dict[str, Any], seconds: float, stdout: int) ->
     )
 
 
-def _parse(path: Path, source: Source, seconds: float) -> Reading:
-    try:
-        path.stat()
+def _parse(sources: dict[Path, Source], seconds: float) -> dict[Path, Reading]:
+    """In one subprocess, which may leave all but the first for another."""
+    drafts: dict[Path, Path] = {}
+    with ExitStack() as cleanup:
         # What the subprocess writes moves in only once it is whole, so that a failure leaves nothing behind.
-        with TemporaryDirectory(dir=path.parent.resolve(), prefix="draft-", ignore_cleanup_errors=True) as folder:
-            source = replace(source, until=time.time() + seconds * 0.75)
-            given = {"path": str(path.resolve()), "folder": folder, "source": asdict(source), "seconds": seconds}
-            code = run_module(f"{__package__}.child", given, seconds, subprocess.DEVNULL).returncode
-            if code in CANNOT_WRITE:
-                raise OSError(code, os.strerror(code))
-            if code == 0:
-                for found in sorted(Path(folder).iterdir(), key=lambda each: each.name == READING_FILE):
+        for path in filter(Path.exists, sources):
+            with suppress(FileNotFoundError):
+                folder = TemporaryDirectory(dir=path.parent.resolve(), prefix="draft-", ignore_cleanup_errors=True)
+                drafts[path] = Path(cleanup.enter_context(folder))
+        code = _run_child([(path, sources[path], draft) for path, draft in drafts.items()], seconds) if drafts else 0
+        whole = [path for path, draft in drafts.items() if (draft / READING_FILE).exists()]
+        for path in whole:
+            with suppress(FileNotFoundError):
+                for found in sorted(drafts[path].iterdir(), key=lambda each: each.name == READING_FILE):
                     found.replace(path.with_name(found.name))
-    except FileNotFoundError:
-        return Reading(problem="It is no longer stored. Attach it again.")
+    readings = {path: _current(path) or _GONE for path in sources if path in whole or not path.exists()}
+    if code != 0 and (stuck := next((path for path in drafts if path not in readings), None)):
+        if code is None:
+            Reading(problem=f"Reading it takes over the limit of {seconds:g} seconds. Split it up.").keep_beside(stuck)
+        # This verdict is not kept, because a restart may be what ended the subprocess.
+        readings[stuck] = _current(stuck) or _BROKE_OFF
+    return readings
+
+
+def _run_child(files: list[tuple[Path, Source, Path]], seconds: float) -> int | None:
+    """Its exit code, or None if it ran out of time."""
+    until = time.time() + seconds * 0.75
+    tasks = [
+        {"path": str(path.resolve()), "folder": str(draft), "source": asdict(replace(source, until=until))}
+        for path, source, draft in files
+    ]
+    try:
+        done = run_module(f"{__package__}.child", {"tasks": tasks, "seconds": seconds}, seconds, subprocess.DEVNULL)
     except subprocess.TimeoutExpired:
-        Reading(problem=f"Reading it takes over the limit of {seconds:g} seconds. Split it up.").keep_beside(path)
-    # This verdict is not kept, because a restart may be what ended the subprocess.
-    return _current(path) or Reading(problem="Reading it broke off. Attach it again, in parts if it is large.")
+        return None
+    if done.returncode in CANNOT_WRITE:
+        raise OSError(done.returncode, os.strerror(done.returncode))
+    return done.returncode
+
+
+def read_many(sources: dict[Path, Source]) -> dict[Path, Reading]:
+    """Those that were read before, or else as many as a few seconds allow, and at least one."""
+    return {path: reading for path in sources if (reading := _current(path))} or _parse(sources, READ_SECONDS)
 
 
 def read(path: Path, source: Source, seconds: float = READ_SECONDS) -> Reading:
     earlier = kept(path)
     if earlier and earlier.version >= READERS_VERSION:
         return earlier
-    reading = _parse(path, source, seconds)
+    reading = _parse({path: source}, seconds).get(path, _BROKE_OFF)
     if reading.problem and earlier and not earlier.problem:
         # What an earlier release could open still opens. If reading it only broke off, it is tried again.
         version = READERS_VERSION if _current(path) else earlier.version

@@ -13,6 +13,8 @@ from .reading import UNKNOWN_KIND, Unreadable
 CODE_PAGE_VARIABLE = "TEAMSITE_CODE_PAGE"
 
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+# Windows writes them in the code page of DOS.
+_IN_ZIP_NAMES = ["utf-8", "cp850", "cp852", "cp866", "gb18030", "cp932", "cp949", "big5"]
 _JSON_ESCAPES = re.compile(r"\\\\|((?:\\u(?!00[0-9])[0-9a-fA-F]{4})+)")
 _AS_BROWSERS_DO = {"iso8859-1": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932", "euc_kr": "cp949", "ascii": ""}
 
@@ -44,6 +46,12 @@ def read_text(data: bytes, omissions: Omissions, charset: str = "") -> str:
     text, remark = decoded(data, charset)
     omissions.remark_that(remark)
     return text
+
+
+def decoded_zip_names(names: list[bytes]) -> list[str]:
+    """They are judged together, since each is short."""
+    encoding = chardet.detect(b"\n".join(names), include_encodings=_IN_ZIP_NAMES)["encoding"]
+    return [name.decode(encoding or "cp437", errors="replace") for name in names]
 
 
 def _chosen_by_admin() -> list[str] | None:

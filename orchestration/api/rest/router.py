@@ -13,6 +13,7 @@ ROUTERS = (
     "search",
     "conversations",
     "attachments",
+    "knowledge",
     "runs",
     "exports",
     "inspection",

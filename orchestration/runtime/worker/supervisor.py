@@ -59,6 +59,11 @@ class Supervisor:
         if settings.REDIS_URL:
             self._let_go_after_a_freeze(time.monotonic())
 
+    @property
+    def serves_queue(self) -> bool:
+        """Until it begins to shut down."""
+        return self._serves_queue and self._watch is not None
+
     def wake(self) -> None:
         self._scheduler.wake()
 

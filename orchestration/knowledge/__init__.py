@@ -1,0 +1,1 @@
+"""Knowledge bases: their documents, and the indexing that makes them searchable."""

@@ -1,0 +1,1 @@
+"""Searching knowledge bases, for runs and for everything above them."""
