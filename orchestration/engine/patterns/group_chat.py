@@ -2,6 +2,7 @@ from collections.abc import Iterator, Sequence
 
 from ..result import Ending
 from ..spec import Member, Team
+from ..turns.briefing import Moment
 from ..turns.run_context import RunContext
 from .base import CallRange, Finding, Layout, Pattern, Picture, names, quoted_names, turns_in_words
 
@@ -19,6 +20,11 @@ class GroupChat(Pattern):
         for number in range(1, turns + 1):
             await run.take_turn(next_in_order(run, run.team.rotation), run.key("turn", number), last=number == turns)
         return Ending(run.last_reply)
+
+    def reach(self, team: Team, member: Member, moment: Moment) -> str:
+        """A small model does not count its own turns."""
+        rounds = f"This is your turn number {moment.own_turns + 1}. " * (_turns(team) > len(team.rotation))
+        return rounds + super().reach(team, member, moment)
 
     def gives_result(self, team: Team, member: Member, turn: int) -> bool:
         return turn == _turns(team) and self.result_member(team) in (None, member)

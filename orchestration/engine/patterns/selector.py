@@ -52,7 +52,8 @@ class Selector(Pattern):
         return Ending(run.last_reply, "round_limit")
 
     def cue(self, team: Team, member: Member, moment: Moment) -> str:
-        asked, task = super().cue(team, member, moment), moment.user_entries[0].text
+        step = f"Your step: do your own part of that. {self.reach(team, member, moment)}".strip()
+        asked, task = f"{restated(moment.user_entries)}\n{step}", moment.user_entries[0].text
         if not moment.after_others:
             return with_reminder(asked, member, task)
         # Any reply may turn out to be the last, and the user gets only that.

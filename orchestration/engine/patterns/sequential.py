@@ -15,7 +15,7 @@ class Sequential(Pattern):
     summary = "fixed stages. Each member speaks once, in order, and the last reply is the result."
     order = "Each speaks once, from top to bottom."
     settings = ("user_routes_to", "result_agent_id")
-    one_turn_each = True
+    one_turn_each = always_cues = True
 
     async def run(self, run: RunContext) -> Ending:
         return await in_order(run)

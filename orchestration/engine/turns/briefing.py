@@ -93,6 +93,8 @@ class Moment:
     last: bool
     """No turn on this message can follow it."""
     after_others: bool
+    own_turns: int
+    """How many the member has had on this message."""
 
 
 class Briefing:
@@ -117,11 +119,16 @@ class Briefing:
 
     def cue(self, team: Team, member: Member, moment: Moment) -> str:
         """The plain words that end a request, after teammates' replies."""
+        task = moment.user_entries[0].text
+        step = f"Your step: do your own part of that, and only that. {self.reach(team, member, moment)}".strip()
+        return f"{restated(moment.user_entries)}\n\n{reminder(member, task)}{step}"
+
+    def reach(self, team: Team, member: Member, moment: Moment) -> str:
         chosen = self.result_member(team)
         reach = "This is the last turn on this request. " if moment.last else ""
         if chosen is member or (moment.last and not chosen):
             reach += "Your reply is what the user gets, so give it in full."
-        return f"{restated(moment.user_entries)}\nYour step: do your own part of that. {reach}".strip()
+        return reach
 
     def result_member(self, team: Team) -> Member | None:
         """Result From, in the types that it applies to."""

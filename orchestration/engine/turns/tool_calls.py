@@ -34,6 +34,7 @@ _ASK_USER = ToolSpec(
 _NOTE = {"type": "object", "properties": {"note": {"type": "string", "description": "What they need to know."}}}
 _CUT_OFF = "\n\nYour call was cut off at your token limit. Make it much shorter, or do the work in parts."
 _FAILED_BEFORE = "\n\nExactly this call has failed before. Write it another way, or say what stops you."
+_ASKED_BEFORE = "\n\nYou have had exactly this result before. Unless you are waiting for a change, use it and go on."
 _CITE = "After each fact that you take from these, write the label of its source, such as [{}]."
 _LAST_ROUND = "\n\nThat was your last tool call in this turn. Reply now with what you have."
 
@@ -93,6 +94,7 @@ class ToolUse:
     missing: Sequence[str]
     heard: list[str] = field(default_factory=list)
     _failures: Counter[tuple[str, str]] = field(default_factory=Counter)
+    _results: Counter[tuple[str, str, str]] = field(default_factory=Counter)
 
     @classmethod
     async def prepare(cls, run: TeamState, member: Member, turn: Key) -> Self:
@@ -183,7 +185,8 @@ class ToolUse:
 
     def _told(self, call: ToolCall, result: dict[str, Any]) -> str:
         if result.get("outcome") != "error":
-            return result["text"]
+            self._results[same := (call.name, call.arguments, result["text"])] += 1
+            return result["text"] + _ASKED_BEFORE * (self._results[same] > 1)
         self._failures[call.name, call.arguments] += 1
         return result["text"] + _FAILED_BEFORE * (self._failures[call.name, call.arguments] > 1)
 

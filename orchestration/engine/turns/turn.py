@@ -55,7 +55,9 @@ class Turn:
 
     def __post_init__(self) -> None:
         self.draft = Draft(self.run.scope.session.journal, self.key)
-        self._moment = Moment(self.run.user_entries, self.last, bool(self.run.replies))
+        self._moment = Moment(
+            self.run.user_entries, self.last, bool(self.run.replies), self.run.spoken.count(self.member.name)
+        )
         self._about: dict[str, Any] = {"key": self.key, "member": self.member.name, "member_id": self.member.id}
 
     @property
@@ -204,7 +206,8 @@ class Turn:
         if self.speak or self.instructed:
             return []
         latest = next(entry for entry in reversed(self.context) if entry.visible_to(self.member.id))
-        if latest.kind == "user" and not (self.run.briefing.always_cues or self._passages):
+        one_of_several = self.run.briefing.always_cues and len(self.run.team.members) > 1
+        if latest.kind == "user" and not (one_of_several or self._passages):
             return []
         return [note(self.run.briefing.cue(self.run.team, self.member, self._moment), only_for=self.member.id)]
 

@@ -53,7 +53,7 @@ async def read_attachment(run: Run, attachment: Attachment, whole_up_to: int = W
     whole = 0 < reading.characters <= whole_up_to and not (table and table.rows > WHOLE_UP_TO_ROWS)
     if table or not whole:
         await in_database_patiently(
-            _note_files, run.conversation, has_long_attachments=not whole, has_tables=bool(table)
+            _note_files, run.conversation, has_long_attachments=not (whole or table), has_tables=bool(table)
         )
     heading = f"Attached file “{ref.name}”. {reading.caveat}".strip()
     if table and not whole:

@@ -226,7 +226,7 @@ class Loop:
                     "round": self.round,
                 }
                 run.scope.mark(key / "request", RequestSent(key=key / "request", instruction=instruction, **about))
-            words = prompts.instruct(worker, instruction, run.transcript[0].text)
+            words = prompts.instruct(worker, instruction, run.user_entries)
             run.transcript.append(note(words, only_for=worker.id))
 
         replayed = all(key in run.scope.steps for key in keys)

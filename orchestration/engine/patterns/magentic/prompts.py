@@ -3,11 +3,13 @@
 Such a model copies an example's words into its reply, so fields are described and not shown.
 """
 
+from collections.abc import Sequence
+
 from ...entries import Entry, fenced, note
 from ...ledger import TaskLedger
 from ...result import StopReason
 from ...spec import Member
-from ...turns.briefing import reminder, with_reminder
+from ...turns.briefing import reminder, restated, with_reminder
 
 LEAD = (
     "You are {name}, and lead a team. Each worker has knowledge that you lack, so ask them and never guess:\n{roster}"
@@ -112,12 +114,12 @@ def ask_ledger(request: str, planned: str, others: str, repeating: str, *, may_g
     return f"{asked}\n{request}\n{_LATER_LEDGER}{verdict}{_GIVING_UP if may_give_up else ''}"
 
 
-def instruct(worker: Member, instruction: str, task: str) -> str:
-    asked = f"The lead asks you: {instruction}"
-    if not (worker.tools or worker.knowledge):
+def instruct(worker: Member, instruction: str, user_entries: Sequence[Entry]) -> str:
+    asked, task = f"The lead asks you: {instruction}", user_entries[0].text
+    if not (worker.tools or worker.knowledge or any(entry.files for entry in user_entries)):
         return with_reminder(asked, worker, task)
     # Told to state its facts, it would talk about its tools instead of calling them.
-    return f"{asked}\n\n{reminder(worker, task)}{_WITH_TOOLS}"
+    return f"{restated(user_entries)}\n{asked}\n\n{reminder(worker, task)}{_WITH_TOOLS}"
 
 
 def ask_answer(request: str, stop_reason: StopReason, *, anyone_asked: bool) -> str:
