@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import get_args
 
 from ..bench import Bench
-from . import results, sheets
+from . import handbook, results, sheets
 from .entrants import ENTRANTS, OURS, PEER, Entrants, suits
 from .relay import Json, Relay
 from .tasks import SETS, Kind, Task, load
 
 KEY_VARIABLE = "BENCHMARK_API_KEY"
+
+_MADE = {"sheets": sheets.tasks, "handbook": handbook.tasks}
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -24,7 +26,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--base-url", metavar="URL", help=f"an OpenAI-compatible address; any key is read from {KEY_VARIABLE}")
     add("--model", metavar="NAME")
     add("--entrants", nargs="+", choices=ENTRANTS, help=f"default: {' '.join(OURS)}")
-    add("--set", choices=(*SETS, "sheets"), default=SETS[0], help="default: %(default)s")
+    add("--set", choices=(*SETS, *_MADE), default=SETS[0], help="default: %(default)s")
     add("--tasks", nargs="+", metavar="NAME")
     add("--kinds", nargs="+", choices=get_args(Kind))
     add("--time-limit", type=float, default=300, metavar="SECONDS", help="for each task (default: %(default)s)")
@@ -33,9 +35,9 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _chosen(parser: argparse.ArgumentParser, options: argparse.Namespace) -> list[Task]:
-    if options.set == "sheets" and PEER in (options.entrants or ()):
-        parser.error("The peer is given attachments as text, and these sheets are too long for that.")
-    tasks = sheets.tasks() if options.set == "sheets" else load(options.set)
+    if options.set in _MADE and PEER in (options.entrants or ()):
+        parser.error("The peer is given attachments as text, and these are too long for that.")
+    tasks = _MADE[options.set]() if options.set in _MADE else load(options.set)
     if unknown := set(options.tasks or ()) - {task.name for task in tasks}:
         parser.error(f"The {options.set} set has no task {', '.join(sorted(unknown))}.")
     named = [task for task in tasks if not options.tasks or task.name in options.tasks]

@@ -1,10 +1,14 @@
 """Who takes the tasks: Teamsite's team types through the real product, one agent alone, and the peer."""
 
+import io
 import json
 import subprocess
+import time
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from uuid import uuid4
+from zipfile import ZipFile
 
 from orchestration.adapters.tools.calculator import CALCULATOR
 
@@ -42,6 +46,7 @@ class Attempt:
     ending: str
     seconds: float
     shortfalls: list[Json] = field(default_factory=list)
+    cited: list[str] = field(default_factory=list)
 
 
 def suits(entrant: str, task: Task) -> bool:
@@ -121,6 +126,21 @@ class Entrants:
         uploaded = self._teamsite.request("POST", f"/api/v1/conversations/{conversation}/attachments", files=parts)
         return [file["id"] for file in uploaded.json()["items"]]
 
+    def _bases(self, task: Task) -> list[int]:
+        if not task.knowledge:
+            return []
+        base = self._teamsite.create("/knowledge-bases", name=f"Handbook {uuid4()}")["id"]
+        address, packed = f"/api/v1/knowledge-bases/{base}", io.BytesIO()
+        with ZipFile(packed, "w") as archive:
+            for name, text in task.knowledge.items():
+                archive.writestr(name, text)
+        self._teamsite.request("POST", f"{address}/documents", files={"files": ("handbook.zip", packed.getvalue())})
+        deadline = now() + self._time_limit
+        while self._teamsite.request("GET", address).json()["pending"]:
+            insist(now() < deadline, "The handbook was not indexed in time.")
+            time.sleep(0.5)
+        return [base]
+
     def _settled(self, run_id: int, deadline: float) -> Json:
         while True:
             wait = min(60, max(0, deadline - now()))
@@ -135,7 +155,8 @@ class Entrants:
 
     def _ours(self, entrant: str, task: Task) -> Attempt:
         agents = [self._agent(member) for member in _members(entrant, task.team)]
-        [conversation] = self._teamsite.conversations(self._teamsite.team_of(agents, **_SETTINGS[entrant]), 1)
+        team = self._teamsite.team_of(agents, **_SETTINGS[entrant], knowledge_base_ids=self._bases(task))
+        [conversation] = self._teamsite.conversations(team, 1)
         attachments, began = self._attach(conversation, task.files), now()
         for message in task.messages:
             run_id = self._teamsite.send(conversation, message, attachment_ids=attachments)
@@ -145,4 +166,5 @@ class Entrants:
         seconds = now() - began
         if run["status"] in (*_WORKING, "waiting"):
             self._stop(run_id)
-        return Attempt(run["output"] or "", bool(run["ok"]), _ending(run), seconds, run["shortfalls"])
+        cited = [source["title"] for source in run["sources"] if source["cited"]]
+        return Attempt(run["output"] or "", bool(run["ok"]), _ending(run), seconds, run["shortfalls"], cited)

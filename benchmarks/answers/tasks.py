@@ -39,6 +39,8 @@ class Task(_Data):
     """Only the answer to the last is checked."""
     files: dict[str, str | bytes] = {}
     """Attached to the first message."""
+    knowledge: dict[str, str] = {}
+    """The documents of a knowledge base that the team is given."""
     required: list[Pattern] = []
     forbidden: list[Pattern] = []
     reference: str
