@@ -28,6 +28,8 @@ class Entry(Value):
     """The one member who sees it."""
     files: tuple[str, ...] = ()
     """The attached files, each as a heading and its text."""
+    outlines: tuple[str, ...] = ()
+    """For each file, its outline if it has one."""
     images: tuple[Image, ...] = ()
     in_charge: str | None = None
     """In a Handoff team, who is in charge from here on."""
@@ -36,6 +38,13 @@ class Entry(Value):
 
     def visible_to(self, reader_id: str | None) -> bool:
         return self.only_for in (None, reader_id)
+
+    @property
+    def outlined(self) -> Entry:
+        if not any(self.outlines):
+            return self
+        files = (outline or file for file, outline in zip(self.files, self.outlines, strict=True))
+        return self.model_copy(update={"files": tuple(files)})
 
     @property
     def with_files(self) -> str:

@@ -109,6 +109,8 @@ class Attached(Value):
 
     text: str
     """A heading that names the file, then its content, or how to reach it, or why it cannot be read."""
+    outline: str = ""
+    """What stands for the text in front of a lead, which would otherwise plan around the sample rows of a table."""
     image: Image | None = None
     problem: str = ""
     """Told to the user, and a shortfall of the run."""

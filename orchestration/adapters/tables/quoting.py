@@ -7,6 +7,7 @@ from .names import Named
 from .table import literal, quoted
 
 _QUOTED = r"""'(?:[^']|'')*+'|"(?:[^"]|"")*+"|`[^`]*+`|--[^\n]*+"""
+_CALLED = re.compile(r"\b(?:sum|avg|min|max|year|month|day|quarter)\(\s*\Z", re.IGNORECASE)
 _FORMAT_OR_DATE = re.compile(r"%[A-Za-z].*|\d{4}-\d\d[-\d]*")
 
 
@@ -22,6 +23,13 @@ def with_quotes(sql: str, tables: Sequence[Named]) -> str:
 
     def mended(found: re.Match[str]) -> str:
         inner = found[0][1:-1]
+        # As in sum('Amount'): no function is wanted on a column's name as text.
+        if (
+            found[0].startswith("'")
+            and inner in known - values
+            and _CALLED.search(sql, max(0, found.start() - 20), found.start())
+        ):
+            return quoted(inner)
         if found[0].startswith('"') and inner not in known and (inner in values or _FORMAT_OR_DATE.fullmatch(inner)):
             return literal(inner)
         return quoted(names[found.lastindex - 1]) if found.lastindex and found[0].casefold() not in plain else found[0]

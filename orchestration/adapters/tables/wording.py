@@ -3,8 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
+from itertools import islice, permutations
 from typing import Any
 
 from .names import Named
@@ -16,6 +17,7 @@ _CHARACTERS = 5000
 _TABLES = 50
 _LONG_AMOUNT = re.compile(r"-?[1-9]\d{5,14}\.\d\d")
 _MOST_SEPARATED = 12
+_MOST_JOINS = 3
 
 
 def _csv(rows: Iterable[Sequence[str]]) -> str:
@@ -62,7 +64,19 @@ def _in_full(each: Named) -> str:
     return "\n".join([*lines, *table.notes, *table.warnings])
 
 
-def description(tables: Sequence[Named]) -> str:
+def _joins(tables: Sequence[Named], beside: Sequence[Named]) -> Iterator[str]:
+    """Where a small table says more about each value of a larger one's column, which a small model does not see."""
+    for large, small in permutations(beside[:_TABLES], 2):
+        if (large in tables or small in tables) and small.table.rows < large.table.rows:
+            theirs = {(column.name, column.type) for column in large.table.columns}
+            key, *others = small.table.columns
+            more = [quoted(column.name) for column in others if (column.name, column.type) not in theirs]
+            if (key.name, key.type) in theirs and len(more) == len(others) > 0:
+                join = f"FROM {quoted(large.name)} JOIN {quoted(small.name)} USING ({quoted(key.name)})"
+                yield f"Only to use {listed(more, 5)} together with {quoted(large.name)}, join them: {join}"
+
+
+def description(tables: Sequence[Named], beside: Sequence[Named]) -> str:
     first, *others = tables[:_TABLES]
     opening = _in_full(first)
     parts = _bounded(
@@ -70,7 +84,7 @@ def description(tables: Sequence[Named]) -> str:
     )
     if len(tables) > _TABLES:
         parts.append(f"There are {len(tables) - _TABLES:,} more. To list them all: SHOW TABLES")
-    return "\n\n".join([opening, *parts])
+    return "\n\n".join([opening, *parts, *islice(_joins(tables, beside), _MOST_JOINS)])
 
 
 def named_in(sql: str, tables: Sequence[Named]) -> list[Named]:

@@ -53,6 +53,7 @@ QUERY_TABLES = Builtin(
 @dataclass(frozen=True)
 class Description:
     text: str
+    outline: str
     rows: int
 
 
@@ -90,7 +91,8 @@ async def describe(files: Sequence[StoredFile], file: StoredFile) -> Description
         return None
     tables, _ = await _tables(files if file in files else [*files, file])
     own = [each for each in tables if (each.file_name, each.file_path) == (file.name, file.path)]
-    return Description(wording.description(own), sum(each.table.rows for each in own)) if own else None
+    rows = sum(each.table.rows for each in own)
+    return Description(wording.description(own, tables), wording.outline("", own), rows) if own else None
 
 
 async def parquet_files(files: Sequence[StoredFile]) -> dict[str, Path]:

@@ -12,7 +12,8 @@ from ..messages import Reply, ToolCall
 from ..reply_parsing import whole_value, whole_value_and_end
 
 _TAGGED = re.compile(r'<tool_call>(?=\s*(?:[{<]|\Z))|<tools>(?=\s*\{\s*"name")')
-_START = re.compile(r'\{\s*"(?:name|arguments|parameters|type|function|tool)"\s*:')
+_START = re.compile(r'\{\s*"(?:name|arguments|parameters|type|(?:function|tool)(?:_calls?)?)"\s*:')
+_WRAPPERS = ("function", "function_call", "function_calls", "tool", "tool_call", "tool_calls")
 _WRAPPING = r'```\w*|"""|</?\w+>|\[TOOL_CALLS\]'
 _BETWEEN = re.compile(rf"(?:[\s,\[\]]|{_WRAPPING})*")
 _LEAD_IN = re.compile(rf"(?:{_WRAPPING}|[\s\[]){{0,20}}\Z")
@@ -85,8 +86,9 @@ def _calls_from(text: str, position: int) -> Iterator[tuple[str, str, int]]:
 def _as_call(value: Any) -> tuple[str, str] | None:
     if not isinstance(value, dict):
         return None
-    if isinstance(value.get("function"), dict):
-        return _as_call(value["function"])
+    for wrapper in _WRAPPERS:
+        if (inner := value.get(wrapper)) and isinstance(inner, dict | list):
+            return _as_call(inner[0] if isinstance(inner, list) else inner)
     name, arguments = value.get("name") or value.get("tool"), value.get("arguments", value.get("parameters", {}))
     if not isinstance(name, str) or value.keys() - {
         "name",

@@ -14,7 +14,8 @@ from .scope import Scope, together
 async def read_message(scope: Scope, message: UserMessage) -> Entry:
     attached = await together(*(_read_attachment(scope, attachment) for attachment in message.attachments))
     images = tuple(each.image for each in attached if each.image)
-    return Entry(kind="user", text=message.text, files=tuple(each.text for each in attached), images=images)
+    files, outlines = tuple(each.text for each in attached), tuple(each.outline for each in attached)
+    return Entry(kind="user", text=message.text, files=files, outlines=outlines, images=images)
 
 
 async def _read_attachment(scope: Scope, attachment: AttachmentRef) -> Attached:

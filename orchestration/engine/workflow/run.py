@@ -110,7 +110,7 @@ class WorkflowRun:
             text = text.replace(file_block(file), "").strip()
         text = text if text.strip() or self.task.files else "(The input is empty.)"
         quoted = ", ".join(key for key in PLACEHOLDER.findall(node.input) if key != INPUT)
-        return Entry(kind="user", text=text, files=self.task.files, images=self.task.images, source=quoted)
+        return self.task.model_copy(update={"text": text, "source": quoted})
 
     async def _teamwork(self, job: Job, node: TeamNode, shown: str) -> dict[str, Any]:
         scope = job.scope

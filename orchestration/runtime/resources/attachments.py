@@ -28,6 +28,7 @@ WHOLE_PDF_PAGES = 20
 WHOLE_PDF_BYTES = 5 * 2**20
 
 _QUERY_IT = "Only a few rows are shown. Get every figure from query_tables, which reads them all."
+_LET_THEM_QUERY = "A worker can answer a whole question about it with one query."
 
 
 async def read_attached(run: Run, ref: AttachmentRef) -> Attached:
@@ -57,7 +58,8 @@ async def read_attachment(run: Run, attachment: Attachment, whole_up_to: int = W
         )
     heading = f"Attached file “{ref.name}”. {reading.caveat}".strip()
     if table and not whole:
-        return Attached(text=f"{heading} {_QUERY_IT}\n\n{table.text}", **told)
+        outline = f"{heading} {_LET_THEM_QUERY}\n\n{table.outline}"
+        return Attached(text=f"{heading} {_QUERY_IT}\n\n{table.text}", outline=outline, **told)
     text = await asyncio.to_thread(reader.text_of, attachment.path, -1 if whole else OPENING_CHARACTERS)
     if table:
         text += f"\n\nFor query_tables: {table.text}"

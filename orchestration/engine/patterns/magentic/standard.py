@@ -263,13 +263,14 @@ def _call(
     run, lead = situation.run, situation.lead
     place = prompts.ANSWERING if purpose == "answer" else prompts.LEAD
     place = place.format(name=lead.name, roster=roster(situation.workers, with_tools=purpose != "answer"))
+    shown = {id(entry): entry.outlined for entry in entries}
     prompt = Prompt(
         purpose,
         lead.name,
         system_message(lead, place, _guide(situation) if schema else ""),
-        list(entries),
+        [shown[id(entry)] for entry in entries],
         reader_id=lead.id,
-        keep=[*run.user_entries, entries[-1]],
+        keep=[shown.get(id(entry), entry) for entry in (*run.user_entries, entries[-1])],
         schema=schema,
         choices=_names(situation),
         spoken=run.spoken,
