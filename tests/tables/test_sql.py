@@ -104,7 +104,7 @@ def test_tables_get_distinct_names_and_only_aliases_that_cannot_be_mistaken():
 def test_a_description_of_many_wide_sheets_is_short():
     found = names.named([("Big.xlsx", Path("big"), [table(f"S{n}", columns=300) for n in range(80)])])
 
-    text = wording.description(found)
+    text = wording.description(found, found)
 
     assert len(text) < 8000
     assert 'and 260 more. To list them all: DESCRIBE "Big_S0"' in text
