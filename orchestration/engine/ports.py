@@ -88,6 +88,8 @@ class ToolResult(Value):
     """Shown to the member with the text."""
     left_out: tuple[str, ...] = ()
     """A sentence for each part that could not be passed on. Each is a shortfall."""
+    remarks: tuple[str, ...] = ()
+    """Told to the user, each once in a run."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ class Source(Value):
     """A web address, for a page."""
     place: str = ""
     """Where in its document, such as "Page 3"."""
+    heading: str = ""
+    """The headings above it."""
     origin: str = ""
     """Opaque to the engine: how a stored document is found again."""
     label: str = ""
@@ -24,8 +26,9 @@ class Source(Value):
 
     @property
     def as_read(self) -> str:
-        heading = " ".join(", ".join(filter(None, [self.title, self.place, self.url])).split())
-        return f"[{self.label}] {heading}\n{self.text.strip()}".strip()
+        heading = "" if self.text.startswith(f"# {self.heading}") else self.heading
+        where = " ".join(", ".join(filter(None, [self.title, self.place, heading, self.url])).split())
+        return f"[{self.label}] {where}\n{self.text.strip()}".strip()
 
 
 def recorded_sources(steps: Steps) -> list[Source]:

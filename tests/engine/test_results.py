@@ -150,6 +150,8 @@ CALL = json.dumps({"name": "count", "arguments": {"n": 3}})
         '{"name": "count", "parameters": {"n": 3}}',
         '{"arguments": "{\\"n\\": 3}", "name": "count"}',
         '{"type": "function", "function": {"name": "count", "arguments": {"n": 3}}}',
+        f'```json\n{{\n  "function_call": {CALL}\n}}\n```',
+        f'{{"tool_calls": [{{"type": "function", "function": {CALL}}}]}}',
     ],
 )
 async def test_a_call_written_as_text_is_that_call_and_passes_the_same_gate(text):

@@ -17,6 +17,7 @@ TABLES = named([("Sales 2026.csv", Path(), [Table("", "", 1, COLUMNS, [], [], []
         (r"SELECT \'x\', \"2026\"", """SELECT 'x', "2026\""""),
         ('SELECT "%Y-%m", "North", "2026-03", "Typo"', """SELECT '%Y-%m', 'North', '2026-03', "Typo\""""),
         ("SELECT Net amount (€), Net_amount, Netamount", 'SELECT "Net amount (€)", "Net amount", "Net amount"'),
+        ("SELECT sum('Net amount'), max('North')", """SELECT sum("Net amount"), max('North')"""),
         ("""SELECT "Net amount", 'Net amount', `Net amount`, 2026, due_date, cabinet amounts""", None),
     ],
 )

@@ -29,6 +29,7 @@ class Result:
     files: tuple[AttachmentRef, ...] = ()
     images: tuple[Image, ...] = ()
     left_out: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
     sources: tuple[Source, ...] = ()
 
 

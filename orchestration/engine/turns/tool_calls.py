@@ -1,5 +1,6 @@
 """The tools on offer in one turn, and a result for every call made to them."""
 
+import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -242,6 +243,8 @@ class ToolUse:
         if result.left_out:
             lost = f"{self.member.name} did not get all of a result of {call.name}. {' '.join(result.left_out)}"
             scope.fall_short(key / "left-out", "tool", storable(lost))
+        for remark in map(storable, result.remarks):
+            scope.notify(Key("remark") / hashlib.sha256(remark.encode()).hexdigest()[:16], remark, warning=False)
         outcome = result.outcome if call.name in self._runnable else "not_offered"
         recorded: dict[str, Any] = {"text": text, "heard": result.heard, "outcome": outcome}
         if result.images:

@@ -39,6 +39,8 @@ class Found:
     """Sentences that say why something may have been missed."""
     closed: Sequence[int] = ()
     """The knowledge bases that are deleted, or not the user's to search."""
+    unread: int = 0
+    """How many documents could not be searched at all yet."""
 
 
 async def search(user: User, base_ids: Iterable[int | str], query: str, limit: int) -> Found:
@@ -67,7 +69,7 @@ def search_here(user: User, base_ids: Iterable[int | str], query: str, limit: in
     caveats = [caveat for base, each in held.items() for caveat in _caveats(base, each.progress, meaning, embeddings)]
     if meaning is None and (cause := problem or embeddings.problem):
         caveats.append(f"Only keywords were searched. {cause}")
-    return Found(_hits(matches), caveats, closed)
+    return Found(_hits(matches), caveats, closed, sum(each.progress.unread for each in held.values()))
 
 
 def _meaning(embeddings: Embeddings, query: str) -> tuple[Meaning | None, str]:

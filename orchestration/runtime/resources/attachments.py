@@ -28,7 +28,7 @@ WHOLE_PDF_PAGES = 20
 WHOLE_PDF_BYTES = 5 * 2**20
 
 _QUERY_IT = "Only a few rows are shown. Get every figure from query_tables, which reads them all."
-_LET_THEM_QUERY = "A worker can answer a whole question about it with one query."
+_LET_THEM_QUERY = "One query can filter, join and total it, so give a worker the whole question, in the user's words."
 
 
 async def read_attached(run: Run, ref: AttachmentRef) -> Attached:

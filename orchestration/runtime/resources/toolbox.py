@@ -10,6 +10,7 @@ from django.conf import settings
 
 from orchestration.adapters import mcp_client
 from orchestration.adapters.tools import calculator, clock, fetch, files, python, search, tables, writing
+from orchestration.adapters.tools.knowledge import SEARCH_KNOWLEDGE
 from orchestration.engine.errors import ToolError
 from orchestration.engine.messages import ToolSpec
 from orchestration.engine.ports import Tool, ToolResult
@@ -18,6 +19,7 @@ from orchestration.models import McpServer, Run, SearchService
 
 from ..database import in_database
 from . import attachments, workspace
+from .knowledge import search_knowledge
 from .tool_catalogue import SEARCH_NOT_SET_UP, endpoint_of, service_of
 
 MAX_WIRE_NAME = 64
@@ -40,6 +42,10 @@ async def tools_for(run: Run, member: Member) -> Mapping[str, Tool]:
 def _unasked(run: Run, member: Member, references: Sequence[str]) -> dict[str, Tool]:
     """What the conversation's files call for, or its own tools need beside them."""
     tools, writes = {}, writing.WRITE_FILE.name in member.tools
+    if member.knowledge:
+        tools[SEARCH_KNOWLEDGE.name] = SEARCH_KNOWLEDGE.tool(
+            partial(search_knowledge, run, member), spare=member.search_first
+        )
     if writes:
         tools[writing.EDIT_FILE.name] = writing.EDIT_FILE.tool(partial(workspace.edit_file, run, member))
     if writes or run.conversation.has_written_files:
