@@ -31,7 +31,7 @@ def roster(members: Iterable[Member], *, with_tools: bool = False) -> str:
 
 
 def _tools(member: Member) -> str:
-    tools = [SEARCH_KNOWLEDGE] * bool(member.knowledge) + list(member.tools)
+    tools = list(dict.fromkeys([SEARCH_KNOWLEDGE] * bool(member.knowledge) + list(member.tools)))
     more = ", …" if len(tools) > _MOST_TOOLS_NAMED else ""
     return f" (tools: {', '.join(tools[:_MOST_TOOLS_NAMED])}{more})" if tools else ""
 

@@ -13,6 +13,8 @@ _CLOSED = "was deleted or is not shared with you. Ask its owner, or pick another
 
 
 async def search_knowledge(run: Run, member: Member, arguments: Query) -> ToolResult:
+    if not member.knowledge:
+        raise ToolError("There is no knowledge base to search. Pick one in the agent or in the team.")
     found = await search(run.owner, member.knowledge, arguments.query, MAX_PASSAGES)
     if len(found.closed) == len(member.knowledge):
         raise ToolError(f"The knowledge base {_CLOSED}")

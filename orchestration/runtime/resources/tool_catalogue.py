@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from orchestration.adapters.mcp_endpoint import Endpoint
-from orchestration.adapters.tools import calculator, clock, fetch, files, python, search, tables, writing
+from orchestration.adapters.tools import calculator, clock, fetch, files, knowledge, python, search, tables, writing
 from orchestration.adapters.tools.builtin import Builtin
 from orchestration.engine.spec import ASK_USER
 from orchestration.models import Agent, McpServer, SearchService
@@ -19,6 +19,7 @@ _BUILTINS: tuple[Builtin, ...] = (
     search.WEB_SEARCH,
     files.READ_ATTACHMENT,
     files.SEARCH_ATTACHMENTS,
+    knowledge.SEARCH_KNOWLEDGE,
     writing.WRITE_FILE,
     tables.QUERY_TABLES,
     python.RUN_PYTHON,

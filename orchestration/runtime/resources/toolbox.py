@@ -80,6 +80,8 @@ def _builtin(name: str, run: Run, member: Member) -> Tool | None:
             return file_tools(run, member)[name]
         case writing.WRITE_FILE.name:
             return writing.WRITE_FILE.tool(partial(workspace.write_file, run, member))
+        case SEARCH_KNOWLEDGE.name:
+            return SEARCH_KNOWLEDGE.tool(partial(search_knowledge, run, member))
         case tables.QUERY_TABLES.name:
             return tables.QUERY_TABLES.tool(partial(_query, run, member), tables.unusable())
         case python.RUN_PYTHON.name:
