@@ -255,4 +255,4 @@ async def test_real_steering_is_marked_as_the_users_and_code_passes_unchanged():
     result = Play(team("sequential", "A", "B"))
     result.model.script = {"A": iter([result.steer("Pay them.", says(code))])}
     parts = (await result.go()).requests[1].messages[0].parts
-    assert parts[1:] == (f'Your teammate A wrote:\n""""\n{code}\n""""', STEERING)
+    assert parts[1:3] == (f'Your teammate A wrote:\n""""\n{code}\n""""', STEERING)

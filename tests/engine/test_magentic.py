@@ -6,6 +6,7 @@ from itertools import pairwise, repeat
 import pytest
 
 from orchestration.engine.errors import ModelError
+from orchestration.engine.ports import Attached
 from orchestration.engine.spec import Member
 from tests.support.replies import breaks_off, hangs, ledger, opening, says, says_json
 from tests.support.stage import Play, play, team, whole
@@ -258,3 +259,12 @@ async def test_auto_approval_is_shown_and_does_not_wait():
     result = await play(thorough(enable_plan_review=True, auto_approve_plans=True))
     assert [event.automatic for event in result.events("plan_approved")] == [True]
     assert result.ending == ("completed", "finished")
+
+
+async def test_a_lead_is_shown_a_tables_outline_and_a_worker_its_rows():
+    table = Attached(text="Columns, and a row: Rug", outline="Columns alone")
+    result = await play(team("magentic", "Lead", "A"), {"opening": [opening("A")]}, files={"t.csv": table})
+    shown = {
+        request.caller: ("Rug" in whole(request), "Columns alone" in whole(request)) for request in result.requests
+    }
+    assert shown == {"Lead": (False, True), "A": (True, False)}

@@ -224,3 +224,11 @@ async def test_a_reply_that_opens_with_a_call_is_that_call_however_much_follows(
     written = says('{"name": "count", "arguments": {"n": 7}}\n\n' + "So there are seven. " * 30)
     result = await play(team("sequential", Member(name="A", tools=["count"])), [written, says("Seven.")], tools=[tool])
     assert (seen, result.outcome.output) == ([{"n": 7}], "Seven.")
+
+
+async def test_a_member_is_told_when_it_gets_the_same_result_again():
+    tool, _ = counter()
+    script = [calls("count", n=1), calls("count", n=2), calls("count", n=1), says("Done")]
+    result = await play(team("sequential", Member(name="A", tools=["count"])), script, tools=[tool])
+    told = ["this result before" in each.text for each in result.requests[-1].messages if each.role == "tool"]
+    assert told == [False, False, True]

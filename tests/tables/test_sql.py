@@ -109,3 +109,14 @@ def test_a_description_of_many_wide_sheets_is_short():
     assert len(text) < 8000
     assert 'and 260 more. To list them all: DESCRIBE "Big_S0"' in text
     assert text.endswith("There are 30 more. To list them all: SHOW TABLES")
+
+
+def test_a_description_says_how_a_small_table_joins_a_large_one():
+    def sheet(name, rows, *columns):
+        return Table(name, "", rows, list(map(Column, columns)), [], [], [])
+
+    sheets = [sheet("A", 900, "Day", "Region"), sheet("B", 4, "Region", "Office"), sheet("C", 9, "Day", "Region")]
+    found = names.named([("x.xlsx", Path("x"), sheets)])
+
+    joins = [line.rpartition(": ")[2] for line in wording.description(found, found).splitlines() if "JOIN" in line]
+    assert joins == ['FROM "x_A" JOIN "x_B" USING ("Region")', 'FROM "x_C" JOIN "x_B" USING ("Region")']

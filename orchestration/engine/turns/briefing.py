@@ -120,8 +120,10 @@ class Briefing:
     def cue(self, team: Team, member: Member, moment: Moment) -> str:
         """The plain words that end a request, after teammates' replies."""
         task = moment.user_entries[0].text
-        step = f"Your step: do your own part of that, and only that. {self.reach(team, member, moment)}".strip()
-        return f"{restated(moment.user_entries)}\n\n{reminder(member, task)}{step}"
+        step = f"Your step: do your own part of the request, and only that. {self.reach(team, member, moment)}".strip()
+        far_above = moment.after_others or member.knowledge or moment.user_entries[-1].files
+        request = f"{restated(moment.user_entries)}\n\n" if far_above else ""
+        return f"{request}{reminder(member, task)}{step}"
 
     def reach(self, team: Team, member: Member, moment: Moment) -> str:
         chosen = self.result_member(team)

@@ -9,23 +9,19 @@ from orchestration.models import Run
 
 from ..knowledge.search import Hit, search
 
-_CLOSED = "was deleted or is not shared with you. Ask its owner, or pick another."
+_CLOSED = "A knowledge base was deleted or is not shared with you. Ask its owner, or pick another."
+_UNREAD = "Some documents had not been read yet. Ask again when they have been."
+_NO_MATCH = "No passage matches. Try other words, or say that you found nothing."
 
 
 async def search_knowledge(run: Run, member: Member, arguments: Query) -> ToolResult:
     if not member.knowledge:
         raise ToolError("There is no knowledge base to search. Pick one in the agent or in the team.")
     found = await search(run.owner, member.knowledge, arguments.query, MAX_PASSAGES)
-    if len(found.closed) == len(member.knowledge):
-        raise ToolError(f"The knowledge base {_CLOSED}")
-    left_out = [f"One of the knowledge bases {_CLOSED}"] * bool(found.closed)
-    left_out += ["Some documents had not been read yet. Ask again when they have been."] * bool(found.unread)
-    return ToolResult(
-        text="" if found.hits else "No passage matches. Try other words, or say that you found nothing.",
-        sources=tuple(map(_as_source, found.hits)),
-        left_out=tuple(left_out),
-        remarks=tuple(found.caveats),
-    )
+    left_out = (_CLOSED,) * bool(found.closed) + (_UNREAD,) * bool(found.unread)
+    text = "" if found.hits else " ".join(left_out) or _NO_MATCH
+    sources = tuple(map(_as_source, found.hits))
+    return ToolResult(text=text, sources=sources, left_out=left_out, remarks=tuple(found.caveats))
 
 
 def _as_source(hit: Hit) -> Source:

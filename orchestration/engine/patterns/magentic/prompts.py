@@ -86,7 +86,7 @@ LAST_RESORT = "Add what you can to what has been found so far."
 _ANSWER = (
     "Write only your reply to the user, in their language, and without naming teammates. Put the findings above "
     "together into a full answer, with their figures, names and sources unchanged. "
-    "Say what was not found, and do not guess."
+    "If the user asked for something that was not found, say so, and do not guess."
 )
 _LIMITS: dict[StopReason, str] = {
     "round_limit": "The rounds are used up.",
