@@ -1,13 +1,25 @@
-"""Telling a full or read-only disk from other errors, wherever it was met."""
+"""Writing a file whole, and telling a full or read-only disk from other errors, wherever it was met."""
 
 import errno
+import os
 import sqlite3
 from collections.abc import Iterator
+from pathlib import Path
 
 CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
 _SQLITE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
 # disk_full and read_only_sql_transaction
 _POSTGRESQL = ("53100", "25006")
+
+
+def write_at_once(path: Path, content: bytes) -> None:
+    """Another worker, which may be reading it meanwhile, never sees a part."""
+    draft = path.with_name(f"draft-{os.urandom(8).hex()}")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def causes(error: BaseException | None) -> Iterator[BaseException]:

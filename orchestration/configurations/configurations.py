@@ -18,8 +18,9 @@ from orchestration.engine.spec.fields import name_key
 from orchestration.models import Agent, EmbeddingService, LLMConfiguration, User
 from orchestration.models.fields import WrongSecretKey
 from orchestration.runtime.database import writing
+from orchestration.runtime.endpoint import endpoint_of
 from orchestration.runtime.resources.context_sizes import reported_columns
-from orchestration.runtime.resources.endpoints import close_clients, endpoint_of
+from orchestration.runtime.resources.endpoints import close_clients
 from orchestration.teams.agents import save_agent
 from orchestration.teams.copies import with_suffix
 lazy from orchestration.adapters.providers.checks import check_everything, check_reply, list_models

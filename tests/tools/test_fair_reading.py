@@ -31,8 +31,8 @@ async def test_a_file_is_read_and_searched_while_others_have_a_backlog(gate, pat
     backlog = [FILE_WORK.submit(owner, gate.wait) for owner in (1, 2) for _ in range(30)]
     async with asyncio.timeout(60):
         found = await search_files([StoredFile("notes.txt", path, 3)], Keywords(query="gate code"))
-    assert found.startswith("--- notes.txt, offset ")
-    assert found.endswith("The gate code is 4711.")
+    [source] = found.sources
+    assert source.text.endswith("The gate code is 4711.")
     assert not any(job.done() for job in backlog)
 
 

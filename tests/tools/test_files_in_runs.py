@@ -56,7 +56,7 @@ def test_a_long_file_brings_its_own_tools_for_the_rest_of_the_conversation(site,
     assert "boiler" not in provider.requests[0].text
     assert "behind the clock" in found
     offset = int(re.search(r"log.txt, offset (\d+)", found)[1])
-    assert chat.result_of(calls("read_attachment", name="LOG", offset=offset)).endswith("behind the clock.")
+    assert chat.result_of(calls("read_attachment", name="LOG", offset=offset)).count("behind the clock.") == 1
     assert "The files are:\n- log.txt" in chat.result_of(calls("read_attachment", name="diary.txt"))
 
 
@@ -89,7 +89,8 @@ def test_each_name_has_one_current_file_and_every_file_can_be_read(site, provide
     found = chat.result_of(calls("search_attachments", query="refunds"))
     assert ("five days" in found, "ten days" in found, "draft" in found) == (True, False, False)
     names = [line.removeprefix("- ") for line in chat.result_of(calls("read_attachment")).splitlines()[2:]]
-    assert {name: chat.result_of(calls("read_attachment", name=name)) for name in names} == {
+    read = {name: chat.result_of(calls("read_attachment", name=name)) for name in names}
+    assert {name: text.split(f"] {name}\n")[-1].partition("\n")[0] for name, text in read.items()} == {
         "faq (team).md": "Team's",
         "faq (agent).md": "Agent's",
         "faq.md": "Ana's",
@@ -101,7 +102,8 @@ def test_a_teams_reference_files_work_inside_a_workflow(site, provider):
     upload(site.api, f"/teams/{chat.team}/files", {"policy.md": b"Refunds take ten days."})
     workflow = site.create("/workflows", name="Flow", nodes=[{"key": "desk", "kind": "team", "team_id": chat.team}])
     chat.id = site.create("/conversations", workflow_id=workflow["id"])["id"]
-    assert chat.result_of(calls("read_attachment", name="policy.md")) == "Refunds take ten days."
+    read = chat.result_of(calls("read_attachment", name="policy.md"))
+    assert read.startswith("[S1] policy.md\nRefunds take ten days.")
 
 
 def test_a_written_file_can_be_made_to_wait_for_approval_and_can_then_be_downloaded(site, provider):

@@ -2,11 +2,11 @@
 
 import json
 import math
-import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from ..disk import write_at_once
 from .omissions import Omissions
 
 READERS_VERSION = 3
@@ -53,13 +53,7 @@ class Reading:
         return f"{self.left_out} {self.remark}".strip()
 
     def keep_beside(self, original: Path) -> None:
-        """All at once, since another worker may be reading the same file."""
-        draft = original.with_name(f"draft-{os.urandom(8).hex()}")
-        try:
-            draft.write_text(json.dumps(asdict(self)))
-            draft.replace(original.with_name(READING_FILE))
-        finally:
-            draft.unlink(missing_ok=True)
+        write_at_once(original.with_name(READING_FILE), json.dumps(asdict(self)).encode())
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,9 @@ PASSAGE_BYTES = 1_500
 
 _LONGEST_HEADING = 150
 _LONGEST_HEADER = 1_000
-_MARK = re.compile(
-    r"^(?:\[(?P<place>(?:Page|Slide) \d+(?: \(hidden\))?|Sheet .{1,200})\]$\n?"
-    r"|(?P<level>#{1,6}) +(?P<title>\S.*)|(?P<fence>```|~~~)[^`\n]*$)",
-    re.MULTILINE,
-)
+_PLACE = re.compile(r"\[(?<!.\[)(?P<place>(?:Page|Slide) \d+(?: \(hidden\))?|Sheet .{1,200})\]$\n?", re.MULTILINE)
+_HEADING = r"(?P<level>#{1,6}) +(?P<title>\S.*)"
+_MARK = re.compile(rf"^(?:{_PLACE.pattern}|{_HEADING}|(?P<fence>```|~~~)[^`\n]*$)", re.MULTILINE)
 _TABLE = re.compile(r"^(\|.*\n\|[-:| ]+\n)(?:\|.*\n?)*+", re.MULTILINE)
 _CELL = re.compile(r'"[^"]*"|[^,;\t]+')
 _BREAKS = [re.compile(each) for each in (r"\n\n+", r"[.!?:]\n", r"\n", r"[.!?।؟] +|[。！？]", r"\s+|[，、；]")]
@@ -51,6 +49,11 @@ def split(text: str, name: str = "") -> Iterator[Passage]:
             before = bisect_left(tables, (offset + 1,))
             _, last, header = tables[before - 1] if before else (0, 0, "")
             yield Passage(start + offset, place, heading, _fitted(header) + piece if offset < last else piece)
+
+
+def place_at(text: str, offset: int) -> str:
+    line_end = text.find("\n", offset)
+    return ["", *_PLACE.findall(text, 0, len(text) if line_end < 0 else line_end)][-1]
 
 
 def _sections(text: str) -> Iterator[tuple[int, int, str, str]]:

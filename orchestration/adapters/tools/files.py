@@ -8,17 +8,24 @@ from pathlib import Path, PurePath
 
 from pydantic import Field
 
-from orchestration.engine.context.passages import Passage, page_of
+from orchestration.engine.context.passages import page_of
 from orchestration.engine.errors import ToolError
+from orchestration.engine.ports import ToolResult
+from orchestration.engine.sources import Source
 from orchestration.engine.spec.fields import name_key
 
 from .. import text_files
-from ..documents import reader, search
+from ..documents import reader
 from ..fair_pool import FILE_WORK
+from ..search.embedder import Embedder
+from ..search.passages import place_at
 from .builtin import Arguments, Builtin
+lazy from ..search import file_search
+lazy from ..search.file_index import FileIndex
 
-# Text up to this length is searched in a few milliseconds, and so without waiting for a turn.
+# Text up to this length is read in a few milliseconds, and so without waiting for a turn.
 _SHORT_CHARACTERS = 300_000
+MAX_PASSAGES = 6
 
 
 class Part(Arguments):
@@ -86,7 +93,16 @@ async def _require_text(file: StoredFile) -> reader.Reading:
     return reading
 
 
-async def read_part(files: Sequence[StoredFile], arguments: Part) -> str:
+def _source(name: str, offset: int, place: str, text: str) -> Source:
+    return Source(title=name, place=place, text=text, origin=f"file:{offset}:{name}")
+
+
+def _part(file: StoredFile, offset: int) -> Source:
+    text = reader.text_of(file.path)
+    return _source(file.name, offset, place_at(text, offset), page_of(text, offset))
+
+
+async def read_part(files: Sequence[StoredFile], arguments: Part) -> ToolResult | str:
     if not arguments.name:
         return _listing(files)
     file = named(files, arguments.name)
@@ -94,33 +110,29 @@ async def read_part(files: Sequence[StoredFile], arguments: Part) -> str:
         return page_of(source, arguments.offset)
     reading = await _require_text(file)
     if reading.characters <= _SHORT_CHARACTERS:
-        text = await asyncio.to_thread(reader.text_of, file.path)
+        part = await asyncio.to_thread(_part, file, arguments.offset)
     else:
-        text = await asyncio.wrap_future(FILE_WORK.submit(file.reader_id, reader.text_of, file.path))
-    part = page_of(text, arguments.offset)
-    return f"[{reading.caveat}]\n{part}" if reading.caveat else part
+        part = await asyncio.wrap_future(FILE_WORK.submit(file.reader_id, _part, file, arguments.offset))
+    return ToolResult(text=reading.caveat, sources=(part,))
 
 
-async def _matches(files: Sequence[StoredFile], characters: int, query: str) -> list[Passage]:
-    paths = {file.name: str(file.path) for file in files}
-    if characters <= _SHORT_CHARACTERS:
-        return await asyncio.to_thread(search.matches, paths, query)
-    return await asyncio.wrap_future(FILE_WORK.submit(files[0].reader_id, search.matches_in_subprocess, paths, query))
-
-
-def _cited(passage: Passage) -> str:
-    where = ", ".join(filter(None, (passage.file, passage.place, f"offset {passage.offset}")))
-    return f"--- {where} ---\n{passage.text.strip()}"
-
-
-async def search_files(files: Sequence[StoredFile], arguments: Keywords) -> str:
+async def search_files(
+    files: Sequence[StoredFile], arguments: Keywords, embedder: Embedder | None = None
+) -> ToolResult:
     if arguments.name:
         files = [named(files, arguments.name)]
         await _require_text(files[0])
     readings = {file: await file.reading() for file in files}
-    readable = [file for file, reading in readings.items() if reading.characters]
-    found = await _matches(readable, sum(reading.characters for reading in readings.values()), arguments.query)
-    hits = "\n\n".join(map(_cited, found)) or f"Nothing matches. Try other words. {_listing(readable)}"
+    readable = {file: reading for file, reading in readings.items() if reading.characters}
+    indexes = [FileIndex(file.path, file.name, each.characters, each.version) for file, each in readable.items()]
+    found, caveat = [], ""
+    if indexes:
+        found, caveat = await file_search.search(files[0].reader_id, indexes, arguments.query, MAX_PASSAGES, embedder)
+    starts = "; ".join(f"{name}, offset {passage.offset}" for name, passage in found)
+    note = f"In this order, they start at: {starts}."
+    if not found:
+        note = f"Nothing matches. Try other words. {_listing([*readable])}"
     # What was not read may be just where the words are.
     gaps = (f"“{file.name}”: {gap}" for file, reading in readings.items() if (gap := reading.problem or reading.caveat))
-    return "\n\n".join([hits, *gaps])
+    sources = tuple(_source(name, passage.offset, passage.place, passage.text) for name, passage in found)
+    return ToolResult(text="\n\n".join(filter(None, [note, caveat, *gaps])), sources=sources)

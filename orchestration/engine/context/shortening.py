@@ -20,18 +20,18 @@ def shortened(text: str, size: int, task: str) -> str:
     if len(text) <= size or (whole := tokens(text)) <= size:
         return text
     length = min(max(len(text) * size // whole // 6, 40), 600)
-    passages = list(split("", text, length))
+    passages = dict(split(text, length))
     kept: dict[int, str] = {}
     size -= _GAP_TOKENS
-    for passage in [passages[0], passages[-1], *best_matches(passages, task, _MOST_MATCHES)]:
-        cost = tokens(passage.text) + _GAP_TOKENS * bool(kept)
-        if passage.offset not in kept and cost <= size:
-            kept[passage.offset], size = passage.text, size - cost
-    for passage in passages:
-        if passage.offset not in kept:
-            if (size := size - tokens(passage.text)) < 0:
+    for offset in [0, max(passages), *best_matches(passages, task, _MOST_MATCHES)]:
+        cost = tokens(passages[offset]) + _GAP_TOKENS * bool(kept)
+        if offset not in kept and cost <= size:
+            kept[offset], size = passages[offset], size - cost
+    for offset, passage in passages.items():
+        if offset not in kept:
+            if (size := size - tokens(passage)) < 0:
                 break
-            kept[passage.offset] = passage.text
+            kept[offset] = passage
 
     pieces, end = [], 0
     for offset, piece in [*sorted(kept.items()), (len(text), "")]:

@@ -18,7 +18,7 @@ _CODE = re.compile(r"\b\w++(?:[-/.,]\w++)++")
 _PART = re.compile(r"\d+|\D+")
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     if text.isascii():
         return text.lower()
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
@@ -27,7 +27,7 @@ def _folded(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """Without case or accents, in no order. "AB-12" gives "ab", "12" and "ab12". Unspaced scripts give pairs."""
-    pieces = _UNSPACED.split(_folded(text).replace("_", "-"))
+    pieces = _UNSPACED.split(folded(text).replace("_", "-"))
     spaced = " ".join(pieces[::2])
     found = _WORD.findall(spaced)
     if _DIGIT.search(spaced):

@@ -9,7 +9,7 @@ from orchestration.adapters.search.embedding import Embedder, EmbeddingError
 from orchestration.models import EmbeddingService
 from orchestration.models.fields import WrongSecretKey
 
-from ..resources.endpoints import endpoint_of
+from ..endpoint import endpoint_of
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import fields
 
 from django.conf import settings
 from django.db import connection
@@ -24,6 +23,7 @@ lazy from orchestration.adapters.providers.remote import RemoteModel
 
 from .. import rows
 from ..database import in_database_patiently, writing
+from ..endpoint import endpoint_of
 from ..spending import price_of
 from .context_sizes import StoredSizes, size_in_force
 
@@ -77,12 +77,6 @@ def _github(member: Member) -> Endpoint:
         return Endpoint(name="GitHub Copilot", base_url="", model="", api_key=token, provider="github_copilot")
     remedy = "Set COPILOT_GITHUB_TOKEN on the server, or choose an LLM configuration for the agent."
     raise RunError(f"{member.name} is not signed in to GitHub Copilot. {remedy}")
-
-
-def endpoint_of(configuration: LLMConfiguration) -> Endpoint:
-    values = {field.name: getattr(configuration, field.name) for field in fields(Endpoint)}
-    values["id"] = str(configuration.pk)
-    return Endpoint(**values)
 
 
 def warm_up() -> None:

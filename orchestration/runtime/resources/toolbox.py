@@ -18,6 +18,7 @@ from orchestration.engine.spec import Member
 from orchestration.models import McpServer, Run, SearchService
 
 from ..database import in_database
+from ..knowledge import embeddings
 from . import attachments, workspace
 from .knowledge import search_knowledge
 from .tool_catalogue import SEARCH_NOT_SET_UP, endpoint_of, service_of
@@ -102,12 +103,13 @@ async def _search_web(arguments: search.Query) -> ToolResult:
     return await service_of(configured).search(arguments)
 
 
-async def _read_part(run: Run, member: Member, arguments: files.Part) -> str:
+async def _read_part(run: Run, member: Member, arguments: files.Part) -> ToolResult | str:
     return await files.read_part(await in_database(attachments.files_for, run, member), arguments)
 
 
-async def _search_files(run: Run, member: Member, arguments: files.Keywords) -> str:
-    return await files.search_files(await in_database(attachments.files_for, run, member), arguments)
+async def _search_files(run: Run, member: Member, arguments: files.Keywords) -> ToolResult:
+    embedder = (await in_database(embeddings.in_force)).embedder
+    return await files.search_files(await in_database(attachments.files_for, run, member), arguments, embedder)
 
 
 def _wire_name(name: str) -> str:
