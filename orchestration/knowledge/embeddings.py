@@ -31,7 +31,7 @@ class EmbeddingInput(Input):
         title="Search by meaning", description="With a provider, every document and every query is sent there."
     )
     folder: Annotated[Text, one_line(1000)] = Field(
-        "", description="The full path of a folder that holds an ONNX model and its tokenizer.json."
+        "", description="The full path of a folder that holds a sentence-transformers model."
     )
     llm_configuration_id: Id | None = Field(None, title="LLM configuration", description="Gives the address and key.")
     model: Annotated[Text, one_line(200)] = Field(
