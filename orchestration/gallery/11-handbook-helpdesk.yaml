@@ -1,12 +1,13 @@
 format: teamsite.team
 version: 1
 name: Handbook helpdesk
-description: Answers questions from your own documents, with a link to each passage that it relies on. Give it a knowledge base.
+description: Answers questions from your own documents, with a link to each passage that it relies on.
 team_type: sequential
 sample_tasks:
   - Do I get my money back if I cancel?
   - How many days of holiday can I carry over to next year?
   - My laptop was stolen. What do I do first?
+knowledge_bases: [Handbook]
 members:
   - name: Helpdesk
     default_role: Answers from the handbook, and says where each answer stands

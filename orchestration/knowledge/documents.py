@@ -11,7 +11,7 @@ from orchestration import access
 from orchestration.adapters.documents import reader
 from orchestration.adapters.documents.reading import READING_FILE
 from orchestration.editing.locking import lock_for_change
-from orchestration.models import Attachment, Document, KnowledgeBase, User
+from orchestration.models import Attachment, Document, KnowledgeBase, Segment, User
 from orchestration.models.knowledge import FAILED, UNREAD
 from orchestration.runtime.celery_app import INDEX_DOCUMENTS, send_on_commit
 from orchestration.runtime.database import writing
@@ -55,6 +55,13 @@ def open_document(user: User, pk: int) -> tuple[Document, Attachment, str]:
         return document, document.file, reader.text_of(document.file.path)
     except FileNotFoundError:
         raise Http404(f"“{document}” is no longer stored.") from None
+
+
+def passage_at(file: Attachment, offset: int) -> str:
+    """The text of the passage that begins there, if one does."""
+    segment = Segment.objects.filter(file=file, passages__0__0__lte=offset).order_by("-number")
+    passages = segment.values_list("passages", flat=True).first() or ()
+    return next((text for start, *_, text in passages if start == offset), "")
 
 
 def retry_documents(user: User, base: KnowledgeBase, ids: Iterable[int] | None = None) -> int:

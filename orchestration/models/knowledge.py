@@ -2,6 +2,7 @@ import uuid
 
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 
 from .attachments import Attachment
 from .base import Shareable, Timestamped
@@ -15,6 +16,9 @@ class KnowledgeBase(Shareable):
     description = models.TextField("Description", blank=True)
     revision = models.PositiveIntegerField(default=0, editable=False, help_text="Goes up at each save.")
     stamp = models.UUIDField(default=uuid.uuid4, editable=False, help_text="Changes whenever its documents do.")
+
+    def get_absolute_url(self) -> str:
+        return reverse("knowledge:base", args=[self.pk])
 
     def note_change(self) -> None:
         """In the transaction that changes its documents, so that every process brings its index up to date."""

@@ -12,6 +12,7 @@ from orchestration import access
 from orchestration.adapters.team_files import FileError, TeamEntry, read_team
 from orchestration.adapters.team_files.documents import decoding_notes, write_document
 from orchestration.adapters.team_files.schema import IN_FILES, MemberEntry, ModelHint
+from orchestration.editing.inputs import parse, refuse
 from orchestration.engine.limits import MAX_IMPORT_BYTES
 from orchestration.engine.spec import USER
 from orchestration.engine.spec.settings import POINTERS
@@ -19,7 +20,8 @@ from orchestration.models import Agent, Team, User
 from orchestration.runtime.database import writing
 
 from .importer import Importer
-from .knowledge import base_names
+from .inputs import TeamInput
+from .knowledge import base_names, pick_faults
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,10 @@ def import_team(user: User, content: bytes, *, keep_open_gates: bool = False) ->
     return Imported(team, [*importer.notes, *reading.notes, *decoding_notes(content)], others)
 
 
-def use_template(user: User, template: TeamEntry, base_ids: Sequence[int] = ()) -> Team:
+def use_template(user: User, template: TeamEntry, base_ids: Sequence[int | str] = ()) -> Team:
     """The user's copy of a gallery team, with these knowledge bases: one that they have not changed, or a new one."""
+    picked = parse(TeamInput, {"knowledge_base_ids": base_ids}).knowledge_base_ids
+    refuse(pick_faults(user, picked, before=()))
     with writing():
         # Two clicks at once take turns here.
         User.objects.select_for_update().get(pk=user.pk)
@@ -53,9 +57,9 @@ def use_template(user: User, template: TeamEntry, base_ids: Sequence[int] = ()) 
         copies = access.teams(user).filter(owner=user, name=template.name).prefetch_related("memberships")
         for team in copies.order_by("-pk"):
             unchanged = _without_choices(team_entry(user, team)) == _without_choices(template)
-            if unchanged and set(team.knowledge_base_ids) == set(base_ids) and importer.would_not_improve(team):
+            if unchanged and team.knowledge_base_ids == picked and importer.would_not_improve(team):
                 return team
-        return importer.team(template, base_ids)
+        return importer.team(template, picked)
 
 
 def _without_choices(entry: TeamEntry) -> dict[str, object]:

@@ -8,6 +8,7 @@ AREAS = (
     "gallery",
     "teams",
     "tools",
+    "knowledge",
     "search",
     "chat",
     "files",

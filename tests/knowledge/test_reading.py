@@ -40,6 +40,8 @@ def test_a_pdf_shows_its_pages_and_links_to_the_one_with_the_passage(opened):
     shown = ["Page 1", "Welcome.", "Page 2", "Fees are reimbursed.", "Page 3", "Goodbye."]
     assert [words(part) for part in page.select("article > *")] == shown
     assert (words(page.select_one(".passage")), page.select_one("header .btn")["href"]) == (shown[3], "/a#page=2")
+    with_mark = opened("a.pdf", text, text.index("[Page 3]"), "[Page 3]\nGoodbye.", original="/a")
+    assert with_mark.select_one("header .btn")["href"] == "/a#page=3"
 
 
 def test_text_stays_text_and_code_stays_code(opened):

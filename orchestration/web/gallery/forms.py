@@ -4,9 +4,10 @@ from typing import Any
 from django import forms
 from django.db.models import QuerySet
 
-from orchestration.models import LLMConfiguration
+from orchestration.models import LLMConfiguration, User
 from orchestration.teams.files import read_upload
 from orchestration.web.forms import ActionForm
+from orchestration.web.knowledge_choices import offer_bases
 from orchestration.web.requests import SignedInRequest
 
 
@@ -30,6 +31,16 @@ class ImportForm(ActionForm):
     def import_with[T](self, action: Callable[..., T]) -> T | None:
         trusted = self.typed("keep_open_gates")
         return self.attempt(lambda: action(self.user, read_upload(self.cleaned_data["file"]), keep_open_gates=trusted))
+
+
+class PickForm(ActionForm):
+    """For a team that is of no use without documents."""
+
+    knowledge_base_ids = forms.Field(widget=forms.CheckboxSelectMultiple)
+
+    def __init__(self, user: User) -> None:
+        super().__init__()
+        offer_bases(self, user)
 
 
 class DescribeForm(ActionForm):

@@ -4,7 +4,6 @@ from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_POST
 
 from orchestration import access
 from orchestration.adapters.team_files import TeamEntry
@@ -15,11 +14,11 @@ from orchestration.teams import files
 from orchestration.teams.agents import usual_configuration
 from orchestration.teams.describe import draft_team, drafting_models
 from orchestration.web.idempotency import idempotent
-from orchestration.web.pages import form_page
+from orchestration.web.pages import form_page, refusal_as_message
 from orchestration.web.requests import SignedInRequest
 from orchestration.web.teams.views import show_draft
 
-from .forms import DescribeForm, ImportForm
+from .forms import DescribeForm, ImportForm, PickForm
 
 TYPE_LABELS = labels()
 
@@ -47,24 +46,39 @@ def gallery(request: SignedInRequest) -> HttpResponse:
 
 def preview(request: SignedInRequest, slug: str) -> HttpResponse:
     card = _card(slug)
-    return render(
-        request, "gallery/preview.html", {"card": card, "calls": pattern_of(card["spec"]).call_range(card["spec"])}
-    )
+    calls = pattern_of(card["spec"]).call_range(card["spec"])
+    form = PickForm(request.user) if card["team"].knowledge_bases else None
+    return render(request, "gallery/preview.html", {"card": card, "calls": calls, "form": form})
 
 
-@require_POST
 @idempotent
 def use(request: SignedInRequest, slug: str) -> HttpResponse:
+    if request.method != "POST":
+        return redirect("gallery:preview", slug)
     template = _template(slug)
     if not access.configurations(request.user).exists():
         messages.info(
             request, f"“{template.name}” needs a model to run on. Connect one, then come back to the gallery."
         )
         return redirect("configurations:welcome")
-    team = files.use_template(request.user, template)
-    if "customise" in request.POST:
-        return redirect("teams:edit", team.pk)
-    return redirect(reverse("chat:new", query={"team": team.pk}))
+    base_ids = request.POST.getlist("knowledge_base_ids")
+    if template.knowledge_bases and not base_ids:
+        return _ask_for_a_base(request, slug)
+    with refusal_as_message(request):
+        team = files.use_template(request.user, template, base_ids)
+        if "customise" in request.POST:
+            return redirect("teams:edit", team.pk)
+        return redirect(reverse("chat:new", query={"team": team.pk}))
+    return redirect("gallery:preview", slug)
+
+
+def _ask_for_a_base(request: SignedInRequest, slug: str) -> HttpResponse:
+    why = f"“{_template(slug).name}” answers from your documents."
+    if access.knowledge_bases(request.user).exists():
+        messages.info(request, f"{why} Pick the knowledge base that holds them.")
+        return redirect("gallery:preview", slug)
+    messages.info(request, f"{why} First make a knowledge base for them.")
+    return redirect("knowledge:new")
 
 
 @idempotent

@@ -34,7 +34,7 @@ _MARKDOWN = {
     ".mbox",
     ".msg",
 }
-_PLACES = ("Page", "Slide", "Sheet")
+_OPENINGS = ("\n[Page ", "\n[Slide ", "\n[Sheet ")
 _PLACE = re.compile(r"^\[((?:Page|Slide) \d+(?: \(hidden\))?|Sheet .{1,200})\]$", re.MULTILINE)
 _TABLE_HEADER = re.compile(r"^\|.*\n\|[-:| ]+\n", re.MULTILINE)
 _LONGEST_HEADER = 4_000
@@ -103,7 +103,7 @@ def _break_after(text: str, at: int) -> int:
 
 def _place_at(text: str, at: int) -> tuple[str, int]:
     """The page, slide or sheet, and where its text begins."""
-    nearest = max(text.rfind(f"\n[{kind} ", 0, at) for kind in _PLACES) + 1
+    nearest = max(text.rfind(opening, 0, at + len(opening) - 1) for opening in _OPENINGS) + 1
     mark = _PLACE.match(text, nearest)
     return (mark[1], mark.end() + 1) if mark else ("", 0)
 
