@@ -64,16 +64,30 @@ def _in_full(each: Named) -> str:
     return "\n".join([*lines, *table.notes, *table.warnings])
 
 
-def _joins(tables: Sequence[Named], beside: Sequence[Named]) -> Iterator[str]:
-    """Where a small table says more about each value of a larger one's column, which a small model does not see."""
+def _joins(tables: Sequence[Named], beside: Sequence[Named]) -> Iterator[tuple[list[str], str]]:
+    """Where a small table adds columns to a larger one, which a small model does not see: those, and the SQL."""
     for large, small in permutations(beside[:_TABLES], 2):
         if (large in tables or small in tables) and small.table.rows < large.table.rows:
-            theirs = {(column.name, column.type) for column in large.table.columns}
+            theirs = {column.name: column.type for column in large.table.columns}
             key, *others = small.table.columns
-            more = [quoted(column.name) for column in others if (column.name, column.type) not in theirs]
-            if (key.name, key.type) in theirs and len(more) == len(others) > 0:
-                join = f"FROM {quoted(large.name)} JOIN {quoted(small.name)} USING ({quoted(key.name)})"
-                yield f"Only to use {listed(more, 5)} together with {quoted(large.name)}, join them: {join}"
+            added = [column.name for column in others]
+            if theirs.get(key.name) == key.type and added and theirs.keys().isdisjoint(added):
+                yield added, f"FROM {quoted(large.name)} JOIN {quoted(small.name)} USING ({quoted(key.name)})"
+
+
+def _advice(joins: Iterable[tuple[list[str], str]]) -> list[str]:
+    return [
+        f"To filter or group by {listed(list(map(quoted, added)), 5)}, write exactly: {sql}"
+        for added, sql in islice(joins, _MOST_JOINS)
+    ]
+
+
+def joins_for(sql: str, tables: Sequence[Named]) -> list[str]:
+    """For SQL that has failed."""
+    joins = _joins(named_in(sql, tables), tables)
+    return _advice(
+        (added, join) for added, join in joins if join not in sql and any(mentions(sql, name) for name in added)
+    )
 
 
 def description(tables: Sequence[Named], beside: Sequence[Named]) -> str:
@@ -84,7 +98,7 @@ def description(tables: Sequence[Named], beside: Sequence[Named]) -> str:
     )
     if len(tables) > _TABLES:
         parts.append(f"There are {len(tables) - _TABLES:,} more. To list them all: SHOW TABLES")
-    return "\n\n".join([opening, *parts, *islice(_joins(tables, beside), _MOST_JOINS)])
+    return "\n\n".join([opening, *parts, *_advice(_joins(tables, beside))])
 
 
 def named_in(sql: str, tables: Sequence[Named]) -> list[Named]:

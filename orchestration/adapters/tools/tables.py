@@ -115,7 +115,7 @@ async def query(files: Sequence[StoredFile], arguments: Query) -> str:
     warnings = wording.warnings(" ".join([sql, *columns]), tables)
     if not answer.get("results"):
         error = answer.get("error", "Nothing was selected. What CREATE makes lasts for one call, so end with a SELECT.")
-        raise ToolError("\n".join([error, *warnings, "", *listing]))
+        raise ToolError("\n".join([error, *warnings, "", *listing, *wording.joins_for(sql, tables)]))
     results = answer["results"]
     return "\n\n".join([*map(wording.result, results), *wording.with_separators(results), *warnings])
 
