@@ -9,6 +9,9 @@ from collections.abc import Buffer
 from django.core.files.uploadedfile import UploadedFile
 from django.core.files.uploadhandler import FileUploadHandler
 
+# Small, since each of thousands of files has one.
+_BUFFER_BYTES = 512
+
 
 class _Spool:
     """It goes with the last of its parts."""
@@ -59,7 +62,7 @@ class SpoolingHandler(FileUploadHandler):
     def file_complete(self, file_size: int) -> UploadedFile:
         spool = self._opened()
         spool.file.flush()
-        part = _Part(spool, spool.file.tell() - file_size, file_size)
+        part = io.BufferedReader(_Part(spool, spool.file.tell() - file_size, file_size), _BUFFER_BYTES)
         return UploadedFile(part, self.file_name, self.content_type, file_size, self.charset, self.content_type_extra)
 
     def upload_complete(self) -> None:

@@ -42,7 +42,7 @@ def add_documents(user: User, base: KnowledgeBase, uploads: Sequence[UploadedFil
         raise ValidationError({"paths": f"Give one path for each file: there are {len(paths)} for {len(uploads)}."})
     with Incoming() as incoming:
         for upload, path in zip_longest(uploads, paths):
-            incoming.add_upload(path or upload.name, upload.size, upload)
+            incoming.add_upload(path or upload.name or "", upload.size or 0, upload)
         added = store(user, base, incoming)
     if not (added.added or added.replaced or added.unchanged):
         reasons = [f"“{each.name}” was skipped. {each.reason}" for each in added.skipped[:_REASONS_IN_A_REFUSAL]]

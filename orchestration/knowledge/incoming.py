@@ -1,5 +1,6 @@
 """From uploads, folders and ZIP files to a list of named files. Nothing is read yet, so a refusal is quick."""
 
+import io
 import os
 import stat
 import zipfile
@@ -60,7 +61,7 @@ class Incoming(ExitStack):
         self._unpacked_bytes = self._packed_bytes = 0
 
     def add_upload(self, path: str, size: int, content: IO[bytes]) -> None:
-        self._add_or_unpack(path, size, partial(nullcontext, content))
+        self._add_or_unpack(path, size, lambda: nullcontext(content))
 
     def add_folder(self, root: Path) -> None:
         """Links are not followed, so nothing outside it is taken in."""
@@ -80,7 +81,7 @@ class Incoming(ExitStack):
                     unreadable(error)
                     continue
                 reason = "" if stat.S_ISREG(found.st_mode) else _LINK
-                self._add_or_unpack(name_of(path), found.st_size, partial(path.open, "rb"), reason)
+                self._add_or_unpack(name_of(path), found.st_size, partial(io.FileIO, path), reason)
 
     def _add_or_unpack(self, path: str, size: int, opener: Opener, reason: str = "") -> None:
         if reason or not _is_zip(path):
