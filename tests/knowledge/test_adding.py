@@ -78,9 +78,10 @@ def test_a_request_of_which_nothing_can_be_added_is_refused(handbook, monkeypatc
 
 
 def test_a_zip_that_expands_hugely_is_refused_before_anything_is_stored(handbook):
-    zeros = bytes(21 * 2**20)
+    packed = zipped({f"{number}.txt": bytes(12345) for number in range(5)})
+    sizes = [size.to_bytes(4, "little") for size in (12345, 21 * 2**20)]
 
-    response = handbook.upload({"bomb.zip": zipped({f"{number}.txt": zeros for number in range(5)})})
+    response = handbook.upload({"bomb.zip": packed.replace(*sizes)})
 
     assert response.status_code == 422
     assert "makes 105 MB, over the limit of 100 MB" in response.text

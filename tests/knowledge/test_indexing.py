@@ -5,7 +5,6 @@ import pytest
 from django.db.models import Q
 
 from orchestration.adapters.documents import reader
-from orchestration.adapters.documents.reading import TEXT_FILE, Reading
 from orchestration.knowledge import adding, documents, indexing, reading, segments, turns
 from orchestration.models import Attachment, Document, KnowledgeBase, Segment
 from orchestration.models.knowledge import UNREAD
@@ -19,22 +18,6 @@ from tests.support.services import wait_until
 
 class Killed(BaseException):
     pass
-
-
-@pytest.fixture
-def quick_reader(monkeypatch):
-    """Reads UTF-8 without a subprocess, and lists the names that each call was given."""
-    calls = []
-
-    def read_many(sources):
-        calls.append([source.name for source in sources.values()])
-        for path in sources:
-            path.copy(path.with_name(TEXT_FILE))
-            Reading(characters=path.stat().st_size).keep_beside(path)
-        return {path: reader.kept(path) for path in sources}
-
-    monkeypatch.setattr(reader, "read_many", read_many)
-    return calls
 
 
 def claimed(handbook):

@@ -8,6 +8,8 @@ import pytest
 from django.conf import settings
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from orchestration.adapters.documents import reader
+from orchestration.adapters.documents.reading import TEXT_FILE, Reading
 from orchestration.knowledge import indexing
 from orchestration.models import EmbeddingService
 
@@ -79,3 +81,19 @@ def handbook(api, settings, tmp_path):
     settings.MEDIA_ROOT = tmp_path / "files"
     EmbeddingService.objects.create(pk=1, kind="none")
     return Base(api)
+
+
+@pytest.fixture
+def quick_reader(monkeypatch):
+    """Reads UTF-8 without a subprocess, and lists the names that each call was given."""
+    calls = []
+
+    def read_many(sources):
+        calls.append([source.name for source in sources.values()])
+        for path in sources:
+            path.copy(path.with_name(TEXT_FILE))
+            Reading(characters=path.stat().st_size).keep_beside(path)
+        return {path: reader.kept(path) for path in sources}
+
+    monkeypatch.setattr(reader, "read_many", read_many)
+    return calls
