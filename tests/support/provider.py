@@ -20,6 +20,8 @@ then finishes, an opening delegates, a ledger is satisfied, and any other schema
 `.key`, `.body`, and the event `.closed`, set when the client hangs up. `provider.wait_for(2)` returns the second
 request once it is there. Both kinds of wait block, so an async test passes them to `asyncio.to_thread`.
 
+Its embeddings know only the `TOPICS`. `provider.embedded` has the texts; `provider.embedding_faults` are played first.
+
 `provider.lookups` has the path of every other request, such as one for the model list. Those wait at
 `provider.lookup_gate`, if it is set.
 
@@ -79,6 +81,8 @@ __all__ = [
     "sends",
 ]
 
+TOPICS = (("money back", "reimbursed"), ("vacation", "annual leave"))
+
 
 class Provider:
     def __init__(self, dialect=None):
@@ -89,6 +93,7 @@ class Provider:
         self.strict = True
         self.requests = []
         self.lookups = []
+        self.embedded, self.embedding_faults = [], []
         self.lookup_gate = None
         self._script = Script()
         self._arrival = threading.Condition()
@@ -124,6 +129,7 @@ class Provider:
     async def _start(self):
         app = web.Application(client_max_size=2**30)
         app.router.add_post("/{prefix:.*}/{call:chat/completions|responses|messages}", self._answer)
+        app.router.add_post("/{prefix:.*}/embeddings", self._embed)
         app.router.add_route("*", "/{path:.*}", self._look_up)
         self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.01, access_log=None)
         await self._runner.setup()
@@ -140,6 +146,15 @@ class Provider:
         if answer is None and http.path.endswith("/models") and not http.path.startswith("/api/v0/"):
             answer = self._model_list(http.query.get("after_id"))
         return web.Response(status=404, text="404 page not found") if answer is None else web.json_response(answer)
+
+    async def _embed(self, http):
+        if fault := self._wrong_key(_received(http, {})) or (self.embedding_faults and self.embedding_faults.pop(0)):
+            return self._error(fault)
+        texts = (await http.json())["input"]
+        self.embedded += texts
+        rows = [[float(any(word in text for word in topic)) for topic in TOPICS] for text in texts]
+        data = [{"index": index, "embedding": [*row, float(not any(row))]} for index, row in enumerate(rows)]
+        return web.json_response({"data": data[::-1]})
 
     def _model_list(self, after):
         rest = self.models[self.models.index(after) + 1 :] if after else self.models

@@ -8,8 +8,6 @@ import numpy as np
 
 from .keywords import Keywords
 
-_ROWS_IN_CACHE = 256
-
 
 @dataclass(frozen=True)
 class Entry:
@@ -73,19 +71,41 @@ class Block:
         at = np.repeat(starts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
         return np.repeat(np.arange(len(terms)), sizes), self._rows[at], self._counts[at]
 
+    def embedded(self, vector: np.ndarray) -> np.ndarray:
+        """Which passages have a vector to compare with this one."""
+        return self._norms > 0 if len(vector) == self._vectors.shape[1] else np.zeros(len(self), bool)
+
+    def nearest(self, vector: np.ndarray, count: int) -> np.ndarray:
+        """The rows most likely to be close, judged by one bit a dimension, which is many times quicker."""
+        rows = np.flatnonzero(self.embedded(vector))
+        if len(rows) <= count:
+            return rows
+        centre, bits = self._bits
+        distances = np.bitwise_count(bits ^ _packed(vector[None] > centre)).sum(axis=0, dtype=np.uint16)
+        return rows[np.argpartition(distances[rows], count)[:count]]
+
+    def cosines(self, vector: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """For rows that are embedded, and a vector of length 1."""
+        return np.einsum("ij,j->i", self._vectors[rows].astype(np.float32), vector) / self._norms[rows]
+
     @cached_property
     def _norms(self) -> np.ndarray:
-        norms = np.sqrt(np.einsum("ij,ij->i", self._vectors, self._vectors, dtype=np.float32))
-        return np.where(norms > 0, norms, np.nan)
+        return np.sqrt(np.einsum("ij,ij->i", self._vectors, self._vectors, dtype=np.float32))
 
-    def similarities(self, vector: np.ndarray) -> np.ndarray:
-        """The cosine of each passage with a vector of length 1, or NaN where there is none to compare."""
-        if len(vector) != self._vectors.shape[1]:
-            return np.full(len(self), np.nan, np.float32)
-        parts = (self._vectors[row : row + _ROWS_IN_CACHE] for row in range(0, len(self), _ROWS_IN_CACHE))
-        return np.concatenate([part.astype(np.float32) @ vector for part in parts]) / self._norms
+    @cached_property
+    def _bits(self) -> tuple[np.ndarray, np.ndarray]:
+        """On which side of their centre the vectors lie. A model's vectors all lean one way, which tells nothing."""
+        directions = self._vectors / np.maximum(self._norms, 1)[:, None]
+        centre = directions.sum(axis=0) / np.count_nonzero(self._norms)
+        return centre, _packed(directions > centre)
 
     def locate(self, row: int) -> tuple[int, int]:
         """The key of its document, and its number there."""
         document = int(self.firsts.searchsorted(row, "right")) - 1
         return self.keys[document], row - int(self.firsts[document])
+
+
+def _packed(bits: np.ndarray) -> np.ndarray:
+    """A column of 64-bit numbers for each row."""
+    whole = np.pad(bits, ((0, 0), (0, -bits.shape[1] % 64)))
+    return np.packbits(whole, axis=1).view(np.uint64).T.copy()
