@@ -5,6 +5,7 @@ import os
 import sys
 import traceback
 from importlib import import_module
+from pathlib import Path
 
 import django
 
@@ -17,7 +18,7 @@ from .measuring import now
 from .recording import record
 from .suite import Part, Suite
 
-SUITES = ("chats", "footprint", "magentic", "cluster", "fairness", "features", "code", "wide")
+SUITES = ("chats", "footprint", "magentic", "cluster", "fairness", "features", "code", "search", "wide")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -30,7 +31,8 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("suites", nargs="*", default=SUITES, metavar="SUITE", help=choices)
     parser.add_argument("--no-peers", action="store_true", help="measure Teamsite alone")
     parser.add_argument("--quick", action="store_true", help="small sizes and few repeats")
-    parser.add_argument("--record", action="store_true", help="write the figures into docs/performance.md")
+    parser.add_argument("--data", type=Path, help="for `search`: a folder of labelled sets in BEIR's form")
+    parser.add_argument("--record", action="store_true", help="write the figures into the docs")
     return parser
 
 
@@ -51,7 +53,7 @@ def _run(name: str, suite: Suite, parts: list[Part], options: argparse.Namespace
     began, sound = now(), True
     for part in parts:
         try:
-            with Bench(quick=options.quick, peers=not options.no_peers) as bench:
+            with Bench(quick=options.quick, peers=not options.no_peers, data=options.data) as bench:
                 figures += part(bench)
         except Exception:
             traceback.print_exc()

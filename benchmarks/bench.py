@@ -46,8 +46,9 @@ class Model:
 
 
 class Bench(ExitStack):
-    def __init__(self, *, quick: bool, peers: bool) -> None:
+    def __init__(self, *, quick: bool, peers: bool, data: Path | None = None) -> None:
         super().__init__()
+        self.data = data
         self.quick, self.peers, self._model_port = quick, peers, 0
 
     def sized[T](self, full: T, quick: T) -> T:

@@ -13,12 +13,16 @@ CHECKOUT = Path(__file__).parents[1]
 PEERS = {
     "studio": ("autogenstudio==0.4.2.2",),
     "autogen": ("autogen-ext==0.7.5", f"pandas=={version('pandas')}", f"matplotlib=={version('matplotlib')}"),
+    "chroma": ("chromadb==1.5.9", "sentence-transformers==6.2.0", "langchain-text-splitters"),
     "framework": (
         "agent-framework-core==1.26.0",
         "agent-framework-openai==1.18.2",
         "agent-framework-orchestrations==1.4.2",
     ),
 }
+# Chroma needs onnxruntime, which has no build for Python 3.15.
+_OLDER_PYTHON = {"chroma": "3.14"}
+CACHE = user_cache_path("teamsite-benchmarks")
 _NO_TELEMETRY = {
     "AGENT_FRAMEWORK_FEATURE_MASK_DISABLED": "true",
     "AGENT_FRAMEWORK_USER_AGENT_DISABLED": "true",
@@ -26,14 +30,15 @@ _NO_TELEMETRY = {
     "AUTOGEN_DISABLE_RUNTIME_TRACING": "true",
     "DO_NOT_TRACK": "1",
     "ENABLE_INSTRUMENTATION": "false",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
     "OTEL_SDK_DISABLED": "true",
 }
 
 
-def install(folder: Path, *requirements: str | Path) -> Path:
+def install(folder: Path, *requirements: str | Path, python: str = sys.executable) -> Path:
     uv = [sys.executable, "-m", "uv", "--quiet"]
     if not folder.exists():
-        subprocess.run([*uv, "venv", "--python", sys.executable, folder], check=True, timeout=120)
+        subprocess.run([*uv, "venv", "--python", python, folder], check=True, timeout=120)
     subprocess.run(
         [*uv, "pip", "install", "--compile-bytecode", "--python", folder, *requirements], check=True, timeout=900
     )
@@ -42,7 +47,7 @@ def install(folder: Path, *requirements: str | Path) -> Path:
 
 def peer(name: str) -> Path:
     """Kept between runs; installing into it again only checks it."""
-    return install(user_cache_path("teamsite-benchmarks") / name, *PEERS[name])
+    return install(CACHE / name, *PEERS[name], python=_OLDER_PYTHON.get(name, sys.executable))
 
 
 def teamsite_from_wheel(folder: Path) -> Path:

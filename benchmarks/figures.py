@@ -12,7 +12,7 @@ _SCALES = {"ms": 1000, "MB": 1 / MB, "kB": 1 / 1000}
 
 @dataclass
 class Figure:
-    """Less is better. Values are in seconds, bytes or plain counts; `unit` is how they are shown."""
+    """Less is better, but for `at_least`. Values are in seconds, bytes or counts; `unit` is how they are shown."""
 
     name: str
     unit: Unit
@@ -22,6 +22,7 @@ class Figure:
     at_most: float | None = None
     times_less: float | None = None
     """A target that is set by the peer's figure."""
+    at_least: float | None = None
 
     @property
     def ratio(self) -> float | None:
@@ -29,6 +30,8 @@ class Figure:
 
     @property
     def verdict(self) -> str:
+        if self.at_least is not None:
+            return "met" if self.ours >= self.at_least else "missed"
         if self.at_most is not None:
             return "met" if self.ours <= self.at_most else "missed"
         if self.times_less is not None and self.ratio is not None:
@@ -36,6 +39,8 @@ class Figure:
         return ""
 
     def _target(self) -> str:
+        if self.at_least is not None:
+            return f"at least {self._shown(self.at_least)}"
         if self.times_less is None:
             return self._shown(self.at_most)
         return "less than the peer" if self.times_less == 1 else f"{self.times_less:g}× less"

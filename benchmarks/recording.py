@@ -12,7 +12,7 @@ from .environments import CHECKOUT
 from .figures import Figure, table
 from .suite import BESIDE_A_PEER, Suite
 
-PAGE = CHECKOUT / "docs" / "performance.md"
+DOCS = CHECKOUT / "docs"
 PLOT = "images/performance.svg"
 _WIDTH, _LABELS, _BARS, _ROW = 820, 420, 340, 22
 
@@ -22,11 +22,12 @@ def record(name: str, suite: Suite, figures: list[Figure]) -> None:
     missed = sum(figure.verdict == "missed" for figure in figures)
     scope = f" These are the worst {len(shown)} of {len(figures)}." if len(shown) < len(figures) else ""
     caption = f"`python -m benchmarks {name}` on {date.today()}: {_machine()}.{scope} Targets missed: {missed}."
-    page = _between_markers(PAGE.read_text(), name, f"{table(shown, suite.headings)}\n\n{caption}")
-    if ratios := _ratios(page):
-        (PAGE.parent / PLOT).write_text(_plot(ratios))
+    path = DOCS / suite.page
+    page = _between_markers(path.read_text(), name, f"{table(shown, suite.headings)}\n\n{caption}")
+    if "<!-- plot -->" in page and (ratios := _ratios(page)):
+        (DOCS / PLOT).write_text(_plot(ratios))
         page = _between_markers(page, "plot", f"![Each peer's figure divided by Teamsite's]({PLOT})")
-    PAGE.write_text(page)
+    path.write_text(page)
 
 
 def _machine() -> str:

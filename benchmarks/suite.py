@@ -14,3 +14,4 @@ class Suite:
     note: str = ""
     headings: Sequence[str] = BESIDE_A_PEER
     most_recorded: int | None = None
+    page: str = "performance.md"
