@@ -68,6 +68,11 @@ def test_common_words_count_only_alone_or_in_capitals():
     assert found(texts, "?! \ud800") == []
 
 
+@pytest.mark.parametrize("query", ["cold war", "care in a cold home"])
+def test_a_word_that_is_common_only_in_another_language_counts(query):
+    assert found(indexed("Cold.", "Cold care war.", "Das ist nicht der Fall."), query) == [1, 0]
+
+
 def test_a_documents_name_and_headings_count_for_all_its_passages():
     made = indexed("Other.")
     put(made, 1, "# Hotels\n[Page 1]\nCheap.\n[Page 2]\nClean.", name="travel_rules.pdf")

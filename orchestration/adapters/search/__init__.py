@@ -1,4 +1,6 @@
 """Search by keywords and by meaning.
 
-Everything here blocks, so call it from a thread. `keywords`, `vectors` and `index` load numpy: import them lazily.
+`passages` cuts a text up. `keywords` and an embedder, from `embedding`, turn passages into bytes to store. An `index`
+holds those in `blocks`, which `ranking` scores. `file_search` does all this for attachments. Only it is async, so call
+the rest from a thread. Import lazily whatever loads numpy: all but `passages`, `embedder` and `embedding`.
 """

@@ -4,7 +4,7 @@ import re
 import struct
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from zlib import crc32
@@ -48,7 +48,7 @@ def _term(word: str, language: str) -> int:
 
 
 def encode(passages: Sequence[Passage], name: str = "") -> bytes:
-    """The keywords of the document of this name, to store. It keeps the interpreter busy for 0.3 ms a passage."""
+    """Those of the document of this name, to store. It keeps the interpreter busy for about 1 ms a passage."""
     term = lru_cache(100_000)(_term)
     sizes, terms, counts = array("I"), array("I"), bytearray()
     language, languages = LANGUAGES[0], 0
@@ -74,11 +74,12 @@ def decode(stored: bytes) -> Keywords:
     return Keywords(frozenset(each for bit, each in enumerate(LANGUAGES) if languages >> bit & 1), sizes, terms, counts)
 
 
-def of_query(query: str, languages: Iterable[str]) -> list[frozenset[int]]:
+def of_query(query: str, languages: Collection[str]) -> list[frozenset[int]]:
     """For each word that matters, its term in each of the languages."""
     used = dict.fromkeys(words(query.encode(errors="replace").decode()))
     capitals = words(" ".join(re.findall(r"\b[A-Z]{2,}\b", query)))
-    common = COMMON_WORDS.get(language_of(used), frozenset()).difference(capitals)
+    # One word is no sign of a language: "war" is common in German, and "care" in Romanian.
+    common = COMMON_WORDS[language_of(used, sorted(languages), least=2) or LANGUAGES[0]].difference(capitals)
     telling = [word for word in used if word not in common] or list(used)
     terms = (frozenset(_term(word, language) for language in languages) for word in telling[:_MOST_WORDS])
     return list(dict.fromkeys(terms))

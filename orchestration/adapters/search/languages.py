@@ -36,7 +36,7 @@ LANGUAGES = tuple(_LISTS)
 """Stored keywords name a language by its position, so add new ones at the end."""
 
 
-def language_of(used: Collection[str], among: Iterable[str] = LANGUAGES, least: int = 1) -> str:
+def language_of(used: Collection[str], among: Iterable[str] = LANGUAGES, *, least: int) -> str:
     """The one of which most common words are used, or nothing if those are fewer than `least`."""
     votes = Counter({language: sum(word in used for word in COMMON_WORDS[language]) for language in among})
     return next((language for language, count in votes.most_common(1) if count >= least), "")

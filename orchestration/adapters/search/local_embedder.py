@@ -40,7 +40,7 @@ class LocalEmbedder(Embedder):
             self._fetch_for_later() if is_urgent else self._fetch()
         model = self._loaded()
         ids = model.token_ids(texts, is_query)
-        rows = {}
+        rows: dict[int, np.ndarray] = {}
         # Texts of like length go together, since a batch is padded to its longest.
         for batch in batched(sorted(range(len(ids)), key=lambda each: len(ids[each])), _BATCH, strict=False):
             # Bulk work keeps to one of the model's two workers, so that a search finds the other free.

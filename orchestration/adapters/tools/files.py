@@ -125,9 +125,8 @@ async def search_files(
     readings = {file: await file.reading() for file in files}
     readable = {file: reading for file, reading in readings.items() if reading.characters}
     indexes = [FileIndex(file.path, file.name, each.characters, each.version) for file, each in readable.items()]
-    found, caveat = [], ""
-    if indexes:
-        found, caveat = await file_search.search(files[0].reader_id, indexes, arguments.query, MAX_PASSAGES, embedder)
+    owner = files[0].reader_id if files else 0
+    found, caveat = await file_search.search(owner, indexes, arguments.query, MAX_PASSAGES, embedder)
     starts = "; ".join(f"{name}, offset {passage.offset}" for name, passage in found)
     note = f"In this order, they start at: {starts}."
     if not found:
