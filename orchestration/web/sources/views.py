@@ -1,15 +1,16 @@
 """The page that a citation opens."""
 
 import asyncio
+import re
 from dataclasses import dataclass
 
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from orchestration import access
-from orchestration.adapters import text_files
 from orchestration.adapters.documents import reader
 from orchestration.adapters.tools.files import StoredFile
 from orchestration.conversations.sources import known_sources, reference
@@ -19,6 +20,8 @@ from orchestration.runtime.database import in_turn
 from orchestration.runtime.resources.attachments import files_for
 from orchestration.web.knowledge.reading import document_page
 from orchestration.web.requests import SignedInRequest
+
+_HOW_TO_READ_ON = re.compile(r"\n\[Characters \d+ to [^\n]*\]\Z")
 
 
 @dataclass
@@ -36,10 +39,9 @@ async def passage(request: SignedInRequest, pk: int, number: int) -> HttpRespons
     user = request.user
     cited = await in_turn(user.pk, _cited, user, pk, number)
     source = cited.source
-    if cited.file and (text := await _text(cited.file, source.text)):
-        return await in_turn(
-            user.pk, document_page, request, source.title, text, cited.offset, source.text, **cited.links
-        )
+    if cited.file and (text := await _text(cited.file)):
+        quoted = _HOW_TO_READ_ON.sub("", source.text)
+        return await in_turn(user.pk, document_page, request, source.title, text, cited.offset, quoted, **cited.links)
     return await in_turn(
         user.pk, render, request, "sources/kept.html", {"reference": reference(source, pk), **cited.links}
     )
@@ -56,13 +58,13 @@ def _cited(user: User, pk: int, number: int) -> _Cited:
     match source.origin.split(":", 2):
         case ["document", document_id, offset]:
             document = access.documents(user).select_related("file").filter(pk=int(document_id)).first()
-            if document and (original := document.file):
-                file = StoredFile(document.name, original.path, user.pk)
-                return _Cited(source, links | {"original": original.get_absolute_url()}, file, int(offset))
+            if document and document.file:
+                links["original"] = reverse("knowledge:original", args=[document.pk])
+                return _Cited(source, links, StoredFile(document.name, document.file.path, user.pk), int(offset))
         case ["file", offset, name]:
             if found := _as_named(conversation, seq, name):
-                original = access.attachments(user).get(key=found.path.parent.name)
-                return _Cited(source, links | {"original": original.get_absolute_url()}, found, int(offset))
+                links["original"] = access.attachments(user).get(key=found.path.parent.name).get_absolute_url()
+                return _Cited(source, links, found, int(offset))
     return _Cited(source, links)
 
 
@@ -73,10 +75,6 @@ def _as_named(conversation: Conversation, seq: int, name: str) -> StoredFile | N
     return next((file for member in members for file in files_for(call.run, member) if file.name == name), None)
 
 
-async def _text(file: StoredFile, passage: str) -> str:
-    """A member reads a file that was written in the conversation as it was written."""
-    written = await asyncio.to_thread(text_files.source_text, file.name, file.path) if file.is_written else None
-    if written and passage in written:
-        return written
+async def _text(file: StoredFile) -> str:
     reading = await asyncio.to_thread(reader.kept, file.path) or await file.reading()
     return await asyncio.to_thread(reader.text_of, file.path) if reading.characters else ""
