@@ -4,15 +4,17 @@ WORKDIR /source
 COPY requirements.txt ./
 RUN /opt/teamsite/bin/pip install --no-cache-dir --requirement requirements.txt
 COPY . .
-RUN /opt/teamsite/bin/pip install --no-cache-dir --constraint requirements.txt ".[compute,knowledge,tracing]" uv
+RUN /opt/teamsite/bin/pip install --no-cache-dir --constraint requirements.txt ".[compute,knowledge,ocr,tracing]" uv
 
 FROM node:26-slim AS node
 
 FROM python:3.15-slim
 # Most MCP servers are started with uvx, which came with uv above, or with npx. Node.js needs libatomic.
 # Python's sandbox needs libseccomp, and its charts need a font for Chinese, Japanese and Korean.
+# Scans need Tesseract's data.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends libatomic1 libseccomp2 fonts-wqy-microhei \
+        tesseract-ocr-eng tesseract-ocr-osd \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=node /usr/local/bin/node /usr/local/bin/
 COPY --from=node /usr/local/lib/node_modules/npm /usr/local/lib/node_modules/npm

@@ -19,6 +19,7 @@ type Known = dict[str, tuple[int, Source]]
 """By label: the event with which a source was first returned, and the source."""
 
 _WEB_ADDRESS = re.compile(r"https?://[^\s/\\]", re.IGNORECASE)
+_HEADINGS = re.compile(r"\A(?:#{1,6} .*\n+)+")
 _REST_OF_A_LINK = re.compile(r""">?(?: "[^"\n]*")?\)""")
 _LINK_OPENING = re.compile(r"\]\(<?$")
 
@@ -42,7 +43,12 @@ class Reference:
     @property
     def name(self) -> str:
         title = self.source.title.strip() or self.source.url or self.source.label
-        return " ".join(", ".join(filter(None, [title, self.source.place])).split())
+        return " ".join(", ".join(filter(None, [title, self.source.place, self.source.heading])).split())
+
+    @property
+    def excerpt(self) -> str:
+        """Its name already gives the headings that it opens with."""
+        return _HEADINGS.sub("", self.source.text[:1000])
 
     @property
     def is_on_the_web(self) -> bool:

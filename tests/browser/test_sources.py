@@ -9,7 +9,7 @@ ANSWER = "Ask the desk [S3], which keeps $25 [S1]. It is “never charged on a S
 
 
 def test_a_citation_opens_its_passage_and_a_false_one_is_marked(page, site, provider):
-    team = make_team(site, provider, knowledge_base_ids=[handbook(site.api, MORE)["id"]])
+    team = make_team(site, provider, knowledge_base_ids=[handbook(site, site.user, MORE)["id"]])
     provider.script("It is $25 [S1], says https://example.org/fees.", ANSWER, "Still $25 [S1].", "Yes [S1].")
     open_chat(page, site, team)
     say(page, "What fee is kept from each refund?")
@@ -18,6 +18,7 @@ def test_a_citation_opens_its_passage_and_a_false_one_is_marked(page, site, prov
     expect(result.locator("a.citation")).to_have_text(["1", "2", "2"])
     expect(result.locator(".unopened")).to_have_text(["(quotation not in its source)", "(not opened by the team)"])
     expect(page.locator(".sources > .references a").last).to_have_text("terms.pdf, Page 2")
+    expect(page.locator(".excerpt").first).to_have_text("Ask the desk about a refund.")
     expect(page.locator(".sources summary")).to_have_text("1 more looked at, but not cited")
     expect(page.locator(".turn .prose a.citation")).to_have_text(["2"])
     expect(page.locator(".tool").first.locator(".references a")).to_have_count(3)

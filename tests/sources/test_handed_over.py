@@ -19,7 +19,7 @@ HITS = [
     {"title": "Tides [of] *1990*", "url": "https://example.com/tide s", "content": "Twice a day."},
 ]
 TIDES = {
-    **{"label": "S2", "title": "Tides [of] *1990*", "place": "", "text": "Twice a day."},
+    **{"label": "S2", "title": "Tides [of] *1990*", "place": "", "heading": "", "text": "Twice a day."},
     **{"url": "https://example.com/tide%20s", "cited": True},
 }
 ANSWER = "Twice a day [S2]. See https://example.org/more."

@@ -6,7 +6,7 @@ from tests.access.visiting import browser_of
 from tests.integrations.calling import ask, make_team, settled
 from tests.support.provider import calls
 
-from .handbook import REFUND, add, handbook, pdf
+from .handbook import REFUND, add, handbook, keywords_only, pdf
 
 GONE = "is gone, or is no longer shared with you"
 
@@ -19,15 +19,15 @@ def opened(site, url):
 
 def test_a_document_is_checked_at_the_moment_when_it_is_opened(site, provider):
     owner = site.person()
-    base = handbook(owner.api, shared=True)
+    base = handbook(site, owner, shared=True)
     provider.script("It is $25 [S1].")
     run = ask(site, make_team(site, provider, knowledge_base_ids=[base["id"]]), "What fee is kept from a refund?")
     url = f"{site.url}/conversations/{run['conversation_id']}/sources/S1/"
     cited = {"label": "S1", "title": "terms.pdf", "place": "Page 2", "text": REFUND, "url": url, "cited": True}
-    assert run["sources"][0] == cited
+    assert run["sources"][0] == cited | {"heading": ""}
 
     page = opened(site, url)
-    assert (page.select_one("article .passage").text, "Welcome aboard." in page.text) == (REFUND, True)
+    assert (page.select_one("article .passage").text.strip(), "Welcome aboard." in page.text) == (REFUND, True)
     original = page.select_one("a[href$='#page=2']")["href"]
     assert browser_of(site, site.user).get(original).content.startswith(b"%PDF")
     assert browser_of(site, owner).get(url).status_code == 404
@@ -43,6 +43,7 @@ def test_a_document_is_checked_at_the_moment_when_it_is_opened(site, provider):
 
 
 def test_attached_and_reference_files_of_one_name_and_a_fork(site, provider):
+    keywords_only(site)
     team = make_team(site, provider)
     [reference] = site.api.post(f"/teams/{team['id']}/files", files={"files": ("faq.txt", "Ours: ten.")}).json()[
         "items"

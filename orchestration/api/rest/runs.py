@@ -70,6 +70,7 @@ class SourceOut(Schema):
     label: str = Field(description="Such as `S3`, which the output cites as `[S3]`.")
     title: str
     place: str = Field(description="Such as `Page 3`, or empty.")
+    heading: str = Field(description="The headings above it, if any.")
     text: str = Field(description="As the team got it.")
     url: str = Field(description="A page's address, or that of the page which opens a passage in its document.")
     cited: bool
