@@ -12,6 +12,8 @@ import numpy as np
 import safetensors
 from ctranslate2 import specs
 
+from . import last_layer
+
 FILES = (
     "model.safetensors",
     "tokenizer.json",
@@ -40,7 +42,13 @@ def convert(source: Path, target: Path, name: str) -> None:
         or not all(module["type"].endswith(_MODULES) for module in modules)
     ):
         raise Unsuitable("It is not a plain BERT or RoBERTa model")
-    spec = _spec(config, _weights(source / FILES[0]))
+    weights, layers = _weights(source / FILES[0]), config["num_hidden_layers"]
+    if pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls":
+        layers -= 1
+        last = f"encoder.layer.{layers}."
+        own: dict[str, Any] = {key.removeprefix(last): each for key, each in weights.items() if key.startswith(last)}
+        np.savez(target / last_layer.FILE, heads=config["num_attention_heads"], epsilon=config["layer_norm_eps"], **own)
+    spec = _spec(config, weights, layers)
     spec.validate()
     spec.optimize("int8")
     spec.save(str(target))
@@ -49,7 +57,6 @@ def convert(source: Path, target: Path, name: str) -> None:
     prompts = usage.get("prompts") or ({"query": "query: ", "passage": "passage: "} if "e5-" in name.lower() else {})
     settings = {
         "most_tokens": min(limits.get("max_seq_length") or 512, config["max_position_embeddings"], 512),
-        "pools_first": bool(pooling.get("pooling_mode_cls_token")) or pooling.get("pooling_mode") == "cls",
         "query_prompt": prompts.get("query", ""),
         "passage_prompt": prompts.get("document") or prompts.get("passage", ""),
     }
@@ -74,7 +81,7 @@ def _weights(path: Path) -> dict[str, np.ndarray]:
     return weights
 
 
-def _spec(config: dict[str, Any], weights: dict[str, np.ndarray]) -> specs.TransformerEncoderModelSpec:
+def _spec(config: dict[str, Any], weights: dict[str, np.ndarray], layers: int) -> specs.TransformerEncoderModelSpec:
     def linear(spec: Any, *names: str) -> None:
         spec.weight = np.concatenate([weights[f"{name}.weight"] for name in names])
         spec.bias = np.concatenate([weights[f"{name}.bias"] for name in names])
@@ -83,7 +90,7 @@ def _spec(config: dict[str, Any], weights: dict[str, np.ndarray]) -> specs.Trans
         spec.gamma, spec.beta = weights[f"{name}.LayerNorm.weight"], weights[f"{name}.LayerNorm.bias"]
 
     encoder = specs.TransformerEncoderSpec(
-        config["num_hidden_layers"],
+        layers,
         config["num_attention_heads"],
         pre_norm=False,
         activation=specs.Activation.GELU,

@@ -20,9 +20,12 @@ lazy import tokenizers
 from ..disk import disk_problem
 from ..documents.reader import PROJECT_ROOT
 from .embedder import Embedder, EmbeddingError
+lazy from . import last_layer
 
 FETCH_SECONDS = 1800
 RETRY_SECONDS = 30
+# Raise it when conversion changes, and models are converted anew.
+_FORMAT = 1
 _BATCH = 4
 _ANSWER_SECONDS = 120
 
@@ -30,7 +33,7 @@ _ANSWER_SECONDS = 120
 class LocalEmbedder(Embedder):
     def __init__(self, model: str, models_dir: Path) -> None:
         self.identity = model
-        self._folder = models_dir.resolve() / f"{Path(model).name}-{crc32(model.encode()):08x}"
+        self._folder = models_dir.resolve() / f"{Path(model).name}-{crc32(model.encode(), _FORMAT):08x}"
         self._fetching, self._loading, self._in_bulk = threading.Lock(), threading.Lock(), threading.Lock()
         self._failure, self._failed_at = "", 0.0
         self._model: _Model | None = None
@@ -104,6 +107,8 @@ class _Model:
         self._tokenizer = tokenizers.Tokenizer.from_file(folder / "tokenizer.json").compile()
         threads = min(max((os.process_cpu_count() or 1) // 2, 1), 4)
         self._encoder = ctranslate2.Encoder(str(folder), inter_threads=2, intra_threads=threads)
+        last = folder / last_layer.FILE
+        self._last_layer = dict(np.load(last)) if last.exists() else None
 
     def token_ids(self, texts: Sequence[str], is_query: bool) -> list[list[int]]:
         prompt = self._settings["query_prompt" if is_query else "passage_prompt"]
@@ -112,5 +117,5 @@ class _Model:
 
     def embed(self, batch: list[list[int]]) -> list[np.ndarray]:
         states = np.array(self._encoder.forward_batch(batch).last_hidden_state)
-        pooled = [1 if self._settings["pools_first"] else len(ids) for ids in batch]
-        return [tokens[:count].mean(axis=0) for tokens, count in zip(states, pooled, strict=True)]
+        texts = (padded[: len(ids)] for padded, ids in zip(states, batch, strict=True))
+        return [last_layer.first_token(each, self._last_layer) if self._last_layer else each.mean(0) for each in texts]
