@@ -13,7 +13,8 @@ from .values import Value
 _FENCE = '"""'
 _QUOTES = re.compile('"{3,}')
 _LABEL = re.compile(
-    r"^([^\S\n]*(?:The user (?:wrote|attached)|Your (?:teammate|call) .{0,400} (?:wrote|returned))):", re.I | re.M
+    r"^([^\S\n]*(?:The user (?:wrote|attached)|Passages from your knowledge base|Your (?:teammate|call) .{0,400} (?:wrote|returned))):",
+    re.I | re.M,
 )
 _LONGEST_LABEL = 300
 
@@ -35,6 +36,9 @@ class Entry(Value):
     """In a Handoff team, who is in charge from here on."""
     source: str = ""
     """Where it comes from: a tool result's call, the digest of what a summary stands for, or a task's nodes."""
+
+    unasked: bool = False
+    """A tool's result that the member did not call for."""
 
     def visible_to(self, reader_id: str | None) -> bool:
         return self.only_for in (None, reader_id)
@@ -97,6 +101,8 @@ def _parts(entry: Entry, *, opens_message: bool) -> list[str]:
     match entry.kind:
         case "turn":
             return [fenced(f"Your teammate {entry.speaker} wrote", entry.text)]
+        case "tool" if entry.unasked:
+            return [fenced("Passages from your knowledge base", entry.text)]
         case "tool":
             return [fenced(f"Your call {entry.source} returned", entry.text)]
         case "plan":

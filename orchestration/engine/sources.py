@@ -26,9 +26,10 @@ class Source(Value):
 
     @property
     def as_read(self) -> str:
+        """The label comes last, as a citation would, because a small model copies the shape of what it reads."""
         heading = "" if self.text.startswith(f"# {self.heading}") else self.heading
         where = " ".join(", ".join(filter(None, [self.title, self.place, heading, self.url])).split())
-        return f"[{self.label}] {where}\n{self.text.strip()}".strip()
+        return f"From {where}:\n{self.text.strip()} [{self.label}]"
 
 
 def recorded_sources(steps: Steps) -> list[Source]:

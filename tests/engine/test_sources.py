@@ -119,8 +119,8 @@ async def test_a_label_lasts_from_researcher_to_writer():
     run = await play(team("sequential", RESEARCHER, "Writer"), script, tools=[tool])
 
     first, second = (message.text for message in run.model.requests[2].messages if message.role == "tool")
-    assert first.startswith(f"[S1] refunds.md, Page 2\n{REFUNDS.text}\n\n[S2] Fees, {FEES.url}\n")
-    assert second.startswith("[S2] Fees")
+    assert first.startswith(f"From refunds.md, Page 2:\n{REFUNDS.text} [S1]\n\nFrom Fees, {FEES.url}:\n")
+    assert second.startswith(f"From Fees, {FEES.url}:\n{FEES.text} [S2]")
     assert "Keep each source label, such as [S2]" in whole(run.model.requests[-1])
     assert (run.outcome.sources, run.outcome.looked_at, run.outcome.ok) == ([KNOWN[1]], [KNOWN[0]], True)
 

@@ -24,7 +24,7 @@ def test_a_team_answers_from_its_knowledge_base_and_a_follow_up_cites_the_same_s
     provider.script(says("Within 23 days [S1]."))
     run = chat.send("Can I cancel?")
 
-    assert "[S1] refunds.md, Customers › Refunds\n" in provider.requests[0].last
+    assert "From refunds.md, Customers › Refunds:\n" in provider.requests[0].last
     assert (run["ok"], run["sources"][0]["title"], run["sources"][0]["cited"]) == (True, "refunds.md", True)
     assert any("1 document" in event["text"] for event in chat.events if event["type"] == "notice")
 

@@ -19,7 +19,7 @@ def test_search_says_so_until_searxng_is_set_up(site, provider, website):
     website.put("/search", {"results": [{**HIT, "content": "Twice a day."}]})
     site.api.put("/search-service", json={"provider": "searxng", "base_url": website.url + "/"})
     result = chat.result_of(calls("web_search", query="ebb & flow"))
-    assert result.startswith("[S1] Tides & moons, https://example.com/tides\nTwice a day.\n")
+    assert result.startswith("From Tides & moons, https://example.com/tides:\nTwice a day. [S1]\n")
     assert website.visits[-1][0] == "/search?q=ebb+%26+flow&format=json"
 
 

@@ -7,6 +7,8 @@ from .names import Named
 from .table import literal, quoted
 
 _QUOTED = r"""'(?:[^']|'')*+'|"(?:[^"]|"")*+"|`[^`]*+`|--[^\n]*+"""
+_MATCHED = re.compile(rf"(?:{_QUOTED}|\w++)(?=(\s+(?:NOT\s+)?I?LIKE\b)?)", re.IGNORECASE)
+_DATES = ("DATE", "TIMESTAMP")
 _CALLED = re.compile(r"\b(?:sum|avg|min|max|year|month|day|quarter)\(\s*\Z", re.IGNORECASE)
 _FORMAT_OR_DATE = re.compile(r"%[A-Za-z].*|\d{4}-\d\d[-\d]*")
 
@@ -35,3 +37,11 @@ def with_quotes(sql: str, tables: Sequence[Named]) -> str:
         return quoted(names[found.lastindex - 1]) if found.lastindex and found[0].casefold() not in plain else found[0]
 
     return re.sub(pattern, mended, sql, flags=re.IGNORECASE)
+
+
+def with_dates_as_text(sql: str, tables: Sequence[Named]) -> str:
+    """Where a date is matched with LIKE, as it can be in other databases."""
+    dates = {column.name.casefold() for each in tables for column in each.table.columns if column.type in _DATES}
+    return _MATCHED.sub(
+        lambda found: f"{found[0]}::VARCHAR" if found[0].strip('"`').casefold() in dates and found[1] else found[0], sql
+    )

@@ -17,7 +17,7 @@ from orchestration.engine.errors import ToolError
 from ..disk import disk_problem
 from ..fair_pool import FILE_WORK, FairPool
 from ..tables import capped, names, store, wording
-from ..tables.quoting import with_quotes
+from ..tables.quoting import with_dates_as_text, with_quotes
 from ..tables.table import quoted
 from ..text_files import suffix_of
 from .builtin import Arguments, Builtin
@@ -109,7 +109,8 @@ async def query(files: Sequence[StoredFile], arguments: Query) -> str:
         return "\n".join(listing) if len(tables) <= 50 else "\n".join(quoted(each.name) for each in tables)
     owner = files[0].reader_id if files else 0
     answer = await _answer(owner, sql, tables)
-    if "error" in answer and (mended := with_quotes(sql, wording.named_in(sql, tables))) != sql:
+    used = wording.named_in(sql, tables)
+    if "error" in answer and (mended := with_dates_as_text(with_quotes(sql, used), used)) != sql:
         sql, answer = mended, await _answer(owner, mended, tables)
     columns = [quoted(name) for result in answer.get("results", ()) for name in result["columns"]]
     warnings = wording.warnings(" ".join([sql, *columns]), tables)

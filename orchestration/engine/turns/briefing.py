@@ -15,6 +15,8 @@ _MOST_TOOLS_NAMED = 8
 _LONGEST_RESTATED = 500
 _LONGEST_REMINDER = 300
 """In tokens."""
+_CITE_PASSAGES = "Use only the passages that answer it, and end your sentences with their labels, as in: … [{}]."
+_KEEP_LABELS = "Keep each source label, such as [{}], unchanged and after the fact that it supports."
 _STATE_FACTS = "If any fact in that bears on the user's request, even on a part of it, state it word for word."
 
 
@@ -71,14 +73,12 @@ def with_reminder(asked: str, member: Member, task: str, then: str = "") -> str:
 
 
 def keep_labels(entries: Sequence[Entry], reader_id: str) -> list[Entry]:
-    """Whoever rewrites a teammate's findings would otherwise drop their citations, or number them anew."""
-    theirs = (each for each in reversed(entries) if each.kind == "turn" and each.speaker_id != reader_id)
-    label = next((label for each in theirs for label in cited_labels(each.text)), None)
-    return (
-        [note(f"Keep each source label, such as [{label}], unchanged and after the fact that it supports.")]
-        if label
-        else []
-    )
+    """For the end of a request. A model would otherwise drop the labels that it reads, or number them anew."""
+    shown = [each for each in entries if each.unasked or (each.kind == "turn" and each.speaker_id != reader_id)]
+    for entry in reversed(shown):
+        for label in cited_labels(entry.text):
+            return [note((_CITE_PASSAGES if entry.unasked else _KEEP_LABELS).format(label))]
+    return []
 
 
 def system_message(member: Member, *place: str) -> str:

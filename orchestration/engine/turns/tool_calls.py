@@ -220,7 +220,8 @@ class ToolUse:
         sources = labelled(found, await scope.session.sources(), scope.session.last_label)
         for source in sources:
             scope.record(key / "source" / source.label, "source", source.model_dump())
-        parts = [*(source.as_read for source in sources), result.text, _CITE.format(sources[0].label)]
+        advice = "" if key == self.turn / "search" else _CITE.format(sources[0].label)
+        parts = [*(source.as_read for source in sources), result.text, advice]
         brief = tuple(source.model_copy(update={"text": ""}) for source in sources)
         return replace(result, text="\n\n".join(filter(None, parts)), sources=brief)
 

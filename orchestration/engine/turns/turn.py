@@ -171,14 +171,16 @@ class Turn:
                 raise ModelError("invalid", cause, "Send a smaller task, or give it a model that is better with tools.")
 
         run, entries = self.run, [*self._visible, *self._cue()]
-        entries[-1:-1] = [*self._passages, *keep_labels(entries, self.member.id)]
+        asked = entries[-1]
+        entries[-1:-1] = self._passages
+        entries += (citing := keep_labels(entries, self.member.id))
         prompt = Prompt(
             "turn",
             self.member.name,
             run.briefing.brief(run.team, self.member),
             entries,
             reader_id=self.member.id,
-            keep=[*run.user_entries, entries[-1]],
+            keep=[*run.user_entries, asked, *citing],
             tool_rounds=rounds,
             tools=tools.specs,
             file_tools=tuple(tool.spec for tool in tools.file_tools.values()),
@@ -199,7 +201,8 @@ class Turn:
     @property
     def _passages(self) -> list[Entry]:
         found = first_search(self.run.scope, self.key)
-        return [tool_result(self.member.id, found.call.name, found.call.arguments, found.result)] if found else []
+        entry = found and tool_result(self.member.id, found.call.name, found.call.arguments, found.result)
+        return [entry.model_copy(update={"unasked": True})] if entry else []
 
     def _cue(self) -> list[Entry]:
         """A request ends with what to do, unless the user's message has just said so to this very member."""
