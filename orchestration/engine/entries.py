@@ -13,7 +13,8 @@ from .values import Value
 _FENCE = '"""'
 _QUOTES = re.compile('"{3,}')
 _LABEL = re.compile(
-    r"^([^\S\n]*(?:The user (?:wrote|attached)|Passages from your knowledge base|Your (?:teammate|call) .{0,400} (?:wrote|returned))):",
+    r"^([^\S\n]*(?:The user (?:wrote|attached)|Passages from your knowledge base"
+    r"|Your (?:teammate|call) .{0,400} (?:wrote|returned))):",
     re.I | re.M,
 )
 _LONGEST_LABEL = 300

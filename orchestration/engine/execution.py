@@ -165,5 +165,8 @@ def given_texts(spec: Team | Workflow, task: str, history: Sequence[Entry], step
     recorded = [step.result for step in steps.values() if step.kind in ("attachment", "messages", "answer")]
     recorded += [each for each in results_of(steps, "tool_result").values() if each.get("outcome") == "ok"]
     texts = [task, *(each.with_files for each in history if each.kind == "tool" or from_the_user(each))]
+    # A calling program sends earlier answers back without their sources, so their labels cannot be judged.
+    sent_back = (each.text for each in history if each.kind == "turn" and not each.speaker_id)
+    texts += [f"[{label}]" for text in sent_back for label in cited_labels(text)]
     with_texts([spec.model_dump(), recorded], texts.append)
     return texts

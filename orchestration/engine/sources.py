@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from .keys import Steps, results_of
 from .values import Value
 
+_LONGEST_PASSAGE = 2_500
+
 
 class Source(Value):
     title: str
@@ -29,6 +31,9 @@ class Source(Value):
         """The label comes last, as a citation would, because a small model copies the shape of what it reads."""
         heading = "" if self.text.startswith(f"# {self.heading}") else self.heading
         where = " ".join(", ".join(filter(None, [self.title, self.place, heading, self.url])).split())
+        if len(self.text) > _LONGEST_PASSAGE:
+            # Its end may be cut off to fit a context.
+            where += f" [{self.label}]"
         return f"From {where}:\n{self.text.strip()} [{self.label}]"
 
 

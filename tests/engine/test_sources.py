@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orchestration.engine.citations import citations, cited, unopened
+from orchestration.engine.entries import Entry
 from orchestration.engine.errors import ToolError
 from orchestration.engine.messages import ToolSpec
 from orchestration.engine.ports import Tool, ToolResult
@@ -185,3 +186,9 @@ async def test_searching_first_can_be_turned_off_and_its_failure_is_told():
     assert [each.text for each in run.outcome.shortfalls] == [
         "Helper could not use search_knowledge. Error: It was deleted."
     ]
+
+
+async def test_a_label_from_a_calling_programs_history_is_not_called_false():
+    history = [Entry(kind="user", text="When?"), Entry(kind="turn", speaker="Team", text="In 14 days [S4].")]
+    run = await play(team("sequential", "A"), [says("As I said [S4], [S5].")], history=history)
+    assert [each.label for each in run.outcome.unopened] == ["S5"]

@@ -103,7 +103,7 @@ def test_a_teams_reference_files_work_inside_a_workflow(site, provider):
     workflow = site.create("/workflows", name="Flow", nodes=[{"key": "desk", "kind": "team", "team_id": chat.team}])
     chat.id = site.create("/conversations", workflow_id=workflow["id"])["id"]
     read = chat.result_of(calls("read_attachment", name="policy.md"))
-    assert read.startswith("[S1] policy.md\nRefunds take ten days.")
+    assert read.startswith("From policy.md:\nRefunds take ten days. [S1]")
 
 
 def test_a_written_file_can_be_made_to_wait_for_approval_and_can_then_be_downloaded(site, provider):
