@@ -61,5 +61,6 @@ def test_attached_and_reference_files_of_one_name_and_a_fork(site, provider):
     assert f"/conversations/{fork['conversation_id']}/" in ours
     assert opened(site, ours).select_one("article .passage").text == "Ours: ten."
     assert opened(site, yours).select_one("article .passage").text.startswith("Yours: many")
+    assert opened(site, yours).select_one("header .btn")["href"].endswith(f"/{attached['id']}/?open")
     site.api.delete(f"/teams/{team['id']}/files/{reference['id']}").raise_for_status()
     assert GONE in opened(site, ours).text

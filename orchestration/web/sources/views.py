@@ -63,7 +63,8 @@ def _cited(user: User, pk: int, number: int) -> _Cited:
                 return _Cited(source, links, StoredFile(document.name, document.file.path, user.pk), int(offset))
         case ["file", offset, name]:
             if found := _as_named(conversation, seq, name):
-                links["original"] = access.attachments(user).get(key=found.path.parent.name).get_absolute_url()
+                original = access.attachments(user).get(key=found.path.parent.name)
+                links["original"] = f"{original.get_absolute_url()}?open"
                 return _Cited(source, links, found, int(offset))
     return _Cited(source, links)
 
