@@ -30,6 +30,8 @@ QUERIES = FairPool("queries", shared=FILE_WORK.shared, reserved=2)
 
 _ENDINGS = {".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xltx", ".xltm", ".xlsb", ".xls", ".ods", ".ots", ".xml"}
 _OFTEN_PROSE = {".txt", ".xml"}
+# A small model would otherwise reply with the mended SQL, and not run it.
+_AGAIN = "Now call query_tables again, with simpler SQL."
 _FENCED = re.compile(r"^\s*```(?:\w*sql\b|duckdb\b)?(.*?)```", re.DOTALL | re.IGNORECASE | re.MULTILINE)
 
 
@@ -116,7 +118,7 @@ async def query(files: Sequence[StoredFile], arguments: Query) -> str:
     warnings = wording.warnings(" ".join([sql, *columns]), tables)
     if not answer.get("results"):
         error = answer.get("error", "Nothing was selected. What CREATE makes lasts for one call, so end with a SELECT.")
-        raise ToolError("\n".join([error, *warnings, "", *listing, *wording.joins_for(sql, tables)]))
+        raise ToolError("\n".join([error, *warnings, "", *listing, *wording.joins_for(sql, tables), _AGAIN]))
     results = answer["results"]
     return "\n\n".join([*map(wording.result, results), *wording.with_separators(results), *warnings])
 

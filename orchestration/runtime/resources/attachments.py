@@ -27,7 +27,10 @@ OPENING_CHARACTERS = 1_500
 WHOLE_PDF_PAGES = 20
 WHOLE_PDF_BYTES = 5 * 2**20
 
-_QUERY_IT = "Only a few rows are shown. Get every figure from query_tables, which reads them all."
+_QUERY_IT = (
+    "Only a few rows are shown. Get every figure from query_tables, which reads them all."
+    " Its sums are exact, and need no rounding."
+)
 _LET_THEM_QUERY = "One query can filter, join and total it, so give a worker the whole question, in the user's words."
 
 
