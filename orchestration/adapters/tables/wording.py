@@ -101,6 +101,13 @@ def description(tables: Sequence[Named], beside: Sequence[Named]) -> str:
     return "\n\n".join([opening, *parts, *_advice(_joins(tables, beside))])
 
 
+def overview(tables: Sequence[Named]) -> str:
+    """For someone who only shares out the work: no rows and no SQL."""
+    columns = (column for each in tables[:_TABLES] for column in each.table.columns[:_COLUMNS] if column.values)
+    values = list(dict.fromkeys(f"{quoted(each.name)} is one of: {', '.join(each.values)}" for each in columns))
+    return "\n".join([outline("", tables), *_bounded(values, [""] * len(values), _CHARACTERS // 5)])
+
+
 def named_in(sql: str, tables: Sequence[Named]) -> list[Named]:
     return [each for each in tables if any(mentions(sql, name) for name in [each.name, *each.aliases])]
 

@@ -94,7 +94,7 @@ async def describe(files: Sequence[StoredFile], file: StoredFile) -> Description
     tables, _ = await _tables(files if file in files else [*files, file])
     own = [each for each in tables if (each.file_name, each.file_path) == (file.name, file.path)]
     rows = sum(each.table.rows for each in own)
-    return Description(wording.description(own, tables), wording.outline("", own), rows) if own else None
+    return Description(wording.description(own, tables), wording.overview(own), rows) if own else None
 
 
 async def parquet_files(files: Sequence[StoredFile]) -> dict[str, Path]:

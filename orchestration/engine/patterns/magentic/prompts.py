@@ -79,7 +79,10 @@ _GIVING_UP = " If no worker can supply what is missing, next_speaker is null."
 ASK_AGAIN = "That could not be read: {problem}. Reply with the whole progress ledger, as JSON alone."
 NOT_AN_ANSWER = "Write the answer itself, for a person to read: no ledger and no tool call."
 
-_WITH_TOOLS = "Do only what the lead asks, and call a tool if that needs one. Make nothing up."
+_WITH_TOOLS = (
+    "Do only what the lead asks, keeping to any condition in the user's request that bears on it. "
+    "Call a tool if that needs one. Make nothing up."
+)
 DO_YOUR_PART = "Do your part of the plan."
 LAST_RESORT = "Add what you can to what has been found so far."
 
@@ -119,7 +122,7 @@ def instruct(worker: Member, instruction: str, user_entries: Sequence[Entry]) ->
     if not (worker.tools or worker.knowledge or any(entry.files for entry in user_entries)):
         return with_reminder(asked, worker, task)
     # Told to state its facts, it would talk about its tools instead of calling them.
-    return f"{restated(user_entries)}\n{asked}\n\n{reminder(worker, task)}{_WITH_TOOLS}"
+    return f"{asked}\n{restated(user_entries)}\n\n{reminder(worker, task)}{_WITH_TOOLS}"
 
 
 def ask_answer(request: str, stop_reason: StopReason, *, anyone_asked: bool) -> str:
