@@ -24,6 +24,7 @@ _GREETS = (
 )
 _NOT = r"(\bnot|n't|\bcannot|\bunable to|\bnever)"
 _ADMITS = (
+    r"\bno passage|"
     rf"{_NOT}( \w+){{0,3}} (know|known|have|hold|find|found|say|tell|available|provided?|specif\w+|stated?|listed"
     r"|mention\w*|record\w*|given?|determined?|confirm\w*|answer\w*|include\w*|contain\w*|access|aware|sure)\b"
     r"|\bno( \w+){0,3} (information|records?|data|details?|mention|figures?)\b"

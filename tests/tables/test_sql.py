@@ -119,8 +119,6 @@ def test_a_description_says_how_a_small_table_joins_a_large_one():
     found = names.named([("x.xlsx", Path("x"), sheets)])
 
     joins = [line.rpartition(": ")[2] for line in wording.description(found, found).splitlines() if "JOIN" in line]
-    assert joins == ['FROM "x_A" JOIN "x_B" USING ("Region")', 'FROM "x_C" JOIN "x_B" USING ("Region")']
-    assert wording.joins_for("SELECT Office FROM x_A", found) == [
-        f'To filter or group by "Office", write exactly: {joins[0]}'
-    ]
+    assert joins == ['FROM "x_A" LEFT JOIN "x_B" USING ("Region")', 'FROM "x_C" LEFT JOIN "x_B" USING ("Region")']
+    assert wording.joins_for("SELECT Office FROM x_A", found) == [f'To filter or group by "Office", write: {joins[0]}']
     assert wording.joins_for("SELECT Typo FROM x_A", found) == []

@@ -3,11 +3,12 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from itertools import islice, permutations
+from itertools import islice
 from typing import Any
 
+from .look_ups import LookUp, look_ups
 from .names import Named
 from .table import Column, counted, listed, literal, mentions, quoted
 
@@ -64,30 +65,16 @@ def _in_full(each: Named) -> str:
     return "\n".join([*lines, *table.notes, *table.warnings])
 
 
-def _joins(tables: Sequence[Named], beside: Sequence[Named]) -> Iterator[tuple[list[str], str]]:
-    """Where a small table adds columns to a larger one, which a small model does not see: those, and the SQL."""
-    for large, small in permutations(beside[:_TABLES], 2):
-        if (large in tables or small in tables) and small.table.rows < large.table.rows:
-            theirs = {column.name: column.type for column in large.table.columns}
-            key, *others = small.table.columns
-            added = [column.name for column in others]
-            if theirs.get(key.name) == key.type and added and theirs.keys().isdisjoint(added):
-                yield added, f"FROM {quoted(large.name)} JOIN {quoted(small.name)} USING ({quoted(key.name)})"
-
-
-def _advice(joins: Iterable[tuple[list[str], str]]) -> list[str]:
+def _advice(found: Iterable[LookUp]) -> list[str]:
     return [
-        f"To filter or group by {listed(list(map(quoted, added)), 5)}, write exactly: {sql}"
-        for added, sql in islice(joins, _MOST_JOINS)
+        f"To filter or group by {listed(list(map(quoted, each.added)), 5)}, write: FROM {each.sql}"
+        for each in islice(found, _MOST_JOINS)
     ]
 
 
 def joins_for(sql: str, tables: Sequence[Named]) -> list[str]:
     """For SQL that has failed."""
-    joins = _joins(named_in(sql, tables), tables)
-    return _advice(
-        (added, join) for added, join in joins if join not in sql and any(mentions(sql, name) for name in added)
-    )
+    return _advice(each for each in look_ups(named_in(sql, tables), tables) if each.is_missed_by(sql))
 
 
 def description(tables: Sequence[Named], beside: Sequence[Named]) -> str:
@@ -98,7 +85,7 @@ def description(tables: Sequence[Named], beside: Sequence[Named]) -> str:
     )
     if len(tables) > _TABLES:
         parts.append(f"There are {len(tables) - _TABLES:,} more. To list them all: SHOW TABLES")
-    return "\n\n".join([opening, *parts, *_advice(_joins(tables, beside))])
+    return "\n\n".join([opening, *parts, *_advice(look_ups(tables, beside))])
 
 
 def overview(tables: Sequence[Named]) -> str:

@@ -17,6 +17,7 @@ from orchestration.engine.errors import ToolError
 from ..disk import disk_problem
 from ..fair_pool import FILE_WORK, FairPool
 from ..tables import capped, names, store, wording
+from ..tables.look_ups import look_ups
 from ..tables.quoting import with_dates_as_text, with_quotes
 from ..tables.table import quoted
 from ..text_files import suffix_of
@@ -32,6 +33,7 @@ _ENDINGS = {".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xltx", ".xltm", 
 _OFTEN_PROSE = {".txt", ".xml"}
 # A small model would otherwise reply with the mended SQL, and not run it.
 _AGAIN = "Now call query_tables again, with simpler SQL."
+_NO_TABLES = "For figures that stand in a message, use another tool if you have one."
 _FENCED = re.compile(r"^\s*```(?:\w*sql\b|duckdb\b)?(.*?)```", re.DOTALL | re.IGNORECASE | re.MULTILINE)
 
 
@@ -114,13 +116,22 @@ async def query(files: Sequence[StoredFile], arguments: Query) -> str:
     used = wording.named_in(sql, tables)
     if "error" in answer and (mended := with_dates_as_text(with_quotes(sql, used), used)) != sql:
         sql, answer = mended, await _answer(owner, mended, tables)
+    notes = []
+    for look_up in (each for each in look_ups(used, tables) if each.is_missed_by(sql)):
+        if "Referenced column" in answer.get("error", "") and (mended := look_up.made_in(sql)) != sql:
+            sql, answer = mended, await _answer(owner, mended, tables)
+            notes.append(f"A column was in another table, so this ran on {look_up.sql}.")
     columns = [quoted(name) for result in answer.get("results", ()) for name in result["columns"]]
     warnings = wording.warnings(" ".join([sql, *columns]), tables)
     if not answer.get("results"):
         error = answer.get("error", "Nothing was selected. What CREATE makes lasts for one call, so end with a SELECT.")
-        raise ToolError("\n".join([error, *warnings, "", *listing, *wording.joins_for(sql, tables), _AGAIN]))
+        raise ToolError(
+            "\n".join(
+                [error, *warnings, "", *listing, *wording.joins_for(sql, tables), _AGAIN if tables else _NO_TABLES]
+            )
+        )
     results = answer["results"]
-    return "\n\n".join([*map(wording.result, results), *wording.with_separators(results), *warnings])
+    return "\n\n".join([*map(wording.result, results), *wording.with_separators(results), *notes, *warnings])
 
 
 async def _answer(owner: int, sql: str, tables: list[names.Named]) -> dict[str, Any]:
