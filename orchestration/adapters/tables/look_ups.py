@@ -25,12 +25,17 @@ class LookUp:
         key = self.small.table.columns[0].name
         return f"{quoted(self.large.name)} LEFT JOIN {quoted(self.small.name)} USING ({quoted(key)})"
 
+    @property
+    def repeated_keys(self) -> str:
+        """SQL that finds any. With one, the join would count a row twice."""
+        key = quoted(self.small.table.columns[0].name)
+        return f"SELECT {key} FROM {quoted(self.small.name)} GROUP BY 1 HAVING count(*) > 1 LIMIT 1"
+
     def is_missed_by(self, sql: str) -> bool:
         return self.sql not in sql and any(mentions(sql, name) for name in self.added)
 
     def made_in(self, sql: str) -> str:
-        """Only where each key stands once in the small table, so that no row is counted twice."""
-        if len(self.small.table.columns[0].values) != self.small.table.rows or re.search(r"(?i)\bJOIN\b", sql):
+        if re.search(r"(?i)\bJOIN\b", sql):
             return sql
         alone = rf"""(?i)\bFROM\s+["`]?{re.escape(self.large.name)}["`]?(?=\s+(?:WHERE|GROUP|ORDER)\b)"""
         return re.sub(alone, lambda _: f"FROM {self.sql}", sql)

@@ -118,7 +118,8 @@ async def query(files: Sequence[StoredFile], arguments: Query) -> str:
         sql, answer = mended, await _answer(owner, mended, tables)
     notes = []
     for look_up in (each for each in look_ups(used, tables) if each.is_missed_by(sql)):
-        if "Referenced column" in answer.get("error", "") and (mended := look_up.made_in(sql)) != sql:
+        mended = look_up.made_in(sql) if "Referenced column" in answer.get("error", "") else sql
+        if mended != sql and await _gives_no_rows(owner, look_up.repeated_keys, tables):
             sql, answer = mended, await _answer(owner, mended, tables)
             notes.append(f"A column was in another table, so this ran on {look_up.sql}.")
     columns = [quoted(name) for result in answer.get("results", ()) for name in result["columns"]]
@@ -132,6 +133,10 @@ async def query(files: Sequence[StoredFile], arguments: Query) -> str:
         )
     results = answer["results"]
     return "\n\n".join([*map(wording.result, results), *wording.with_separators(results), *notes, *warnings])
+
+
+async def _gives_no_rows(owner: int, sql: str, tables: list[names.Named]) -> bool:
+    return any(not each["rows"] for each in (await _answer(owner, sql, tables)).get("results", ()))
 
 
 async def _answer(owner: int, sql: str, tables: list[names.Named]) -> dict[str, Any]:
