@@ -167,3 +167,14 @@ async def test_a_long_result_is_cut_short_and_comes_with_the_sums_of_all_its_row
         "",
         'Over all 1,001 rows of this result, "price" adds up to 2,502.50.',
     ]
+
+
+async def test_a_column_of_a_look_up_table_is_joined_unless_that_would_count_a_row_twice(sales, tmp_path):
+    sql = """SELECT sum(Amount) FROM "Sales 2026" WHERE Office = 'Hill'"""
+    offices = stored(tmp_path, "offices.csv", "Region,Office\nNorth,Hill\nSouth,Bay\n")
+    answer = await ask([sales, offices], sql)
+    assert "\n1234.70\n" in answer and 'ran on "Sales 2026" LEFT JOIN "offices"' in answer
+
+    twice = stored(tmp_path, "twice.csv", "Region,Office\nNorth,Hill\nNorth,Hill\n")
+    with pytest.raises(ToolError, match="Office"):
+        await ask([sales, twice], sql)
