@@ -7,6 +7,9 @@ lazy import numpy as np
 from .passages import Passage
 lazy from . import vectors
 
+# A dataclass evaluates its annotations, which would import numpy at once. It leaves an alias alone.
+type Vector = np.ndarray
+
 _LONGEST_QUERY = 1_000
 # Each model has its own idea of a low cosine: 0.05 for one, 0.75 for another. These show it, being about nothing asked.
 _UNRELATED = (
@@ -30,7 +33,7 @@ class EmbeddingError(Exception):
 class Meaning:
     """That of a query."""
 
-    vector: np.ndarray
+    vector: Vector
     baseline: float = 0
     """Its cosine with text that has nothing to do with it."""
 
