@@ -5,6 +5,7 @@ for number in (signal.SIGINT, signal.SIGHUP):
     signal.signal(number, signal.default_int_handler)
 
 pytest_plugins = [
+    "tests.support.keywords_only",
     "tests.support.app",
     "tests.support.knowledge",
     "tests.support.provider",

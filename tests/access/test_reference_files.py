@@ -5,18 +5,12 @@ import random
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from orchestration.models import EmbeddingService
 from tests.support.app import Api
 from tests.support.provider import calls, fails
 
-pytestmark = pytest.mark.usefixtures("worker", "keywords_only")
+pytestmark = pytest.mark.usefixtures("worker")
 
 SEARCH = calls("search_attachments", query="salary")
-
-
-@pytest.fixture
-def keywords_only(worker):
-    EmbeddingService.objects.create(pk=1, kind="none")
 
 
 def add_file(api, holder, name, text):

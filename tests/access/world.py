@@ -62,7 +62,6 @@ class World:
         self.secrets.append(self._make("notification", "/notifications", json=hook)["secret"])
 
     def _fill_a_knowledge_base(self):
-        self.admin.api.put("/embedding-service", json={"kind": "none"}).raise_for_status()
         path = f"/knowledge-bases/{self._make('base', '/knowledge-bases', json={'name': f'Base {BUILT}'})['id']}"
         self.owner.api.post(f"{path}/documents", files={"files": (f"{BUILT}.md", f"Text {BUILT}")}).raise_for_status()
         wait_until(lambda: not self.owner.api.get(path).json()["pending"], "the document to be indexed")

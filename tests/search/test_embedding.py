@@ -32,7 +32,7 @@ def policy(tmp_path):
     return [StoredFile("policy.txt", path, 1)]
 
 
-def test_the_default_model_is_fetched_once_and_finds_other_words_in_any_language(tmp_path, monkeypatch):
+def test_the_default_model_is_fetched_once_and_finds_other_words_in_any_language(tmp_path, monkeypatch, model_hub):
     passages = [next(split(text)) for text in HANDBOOK.values()]
     fetched = LocalEmbedder(embedding.DEFAULT_MODEL, tmp_path)
     index = Index(fetched.identity)
@@ -49,7 +49,7 @@ def test_the_default_model_is_fetched_once_and_finds_other_words_in_any_language
     assert best("who won the world cup in 1998") == []
 
 
-async def test_a_failed_fetch_says_why_and_keywords_go_on(tmp_path, monkeypatch, provider, policy):
+async def test_a_failed_fetch_says_why_and_keywords_go_on(tmp_path, monkeypatch, model_hub, provider, policy):
     monkeypatch.setenv("HF_ENDPOINT", provider.origin)
     embedder = LocalEmbedder("some/model", tmp_path / "models")
     found = await search_files(policy, Keywords(query="reimburse"), embedder)

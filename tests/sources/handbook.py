@@ -20,12 +20,7 @@ def add(api, base, files):
     wait_until(lambda: not api.get(address).json()["unread"], "the documents to be read")
 
 
-def keywords_only(site):
-    site.api.put("/embedding-service", json={"kind": "none"}).raise_for_status()
-
-
 def handbook(site, owner, more=(), **fields):
-    keywords_only(site)
     api = owner.api
     base = api.post("/knowledge-bases", json={"name": "Handbook", **fields}).json()
     add(api, base, {"terms.pdf": pdf("Welcome aboard.", REFUND), **dict(more)})

@@ -6,7 +6,7 @@ from tests.access.visiting import browser_of
 from tests.integrations.calling import ask, make_team, settled
 from tests.support.provider import calls
 
-from .handbook import REFUND, add, handbook, keywords_only, pdf
+from .handbook import REFUND, add, handbook, pdf
 
 GONE = "is gone, or is no longer shared with you"
 
@@ -43,7 +43,6 @@ def test_a_document_is_checked_at_the_moment_when_it_is_opened(site, provider):
 
 
 def test_attached_and_reference_files_of_one_name_and_a_fork(site, provider):
-    keywords_only(site)
     team = make_team(site, provider)
     [reference] = site.api.post(f"/teams/{team['id']}/files", files={"files": ("faq.txt", "Ours: ten.")}).json()[
         "items"

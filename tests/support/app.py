@@ -14,6 +14,8 @@ from orchestration.runtime.database import close_connections
 from orchestration.runtime.live.subscribe import Delta, follow_run
 from orchestration.runtime.worker.supervisor import supervisor
 
+from .keywords_only import keywords_only
+
 
 class Api:
     """`api.post("/teams", name="Crew")` and the like. The `make_*` and `send` shortcuts insist on success."""
@@ -130,6 +132,7 @@ def _start_celery():
 
 @pytest.fixture
 def worker(transactional_db):
+    keywords_only()
     _start_celery()
     loop.run(supervisor.start())
     yield supervisor

@@ -11,7 +11,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from orchestration.adapters.documents import reader
 from orchestration.adapters.documents.reading import TEXT_FILE, Reading
 from orchestration.knowledge import indexing
-from orchestration.models import EmbeddingService
+
+from .keywords_only import keywords_only
 
 
 class Base:
@@ -79,7 +80,7 @@ def stored_files():
 def handbook(api, settings, tmp_path):
     """Searched by keywords only, and indexed only when the test says so."""
     settings.MEDIA_ROOT = tmp_path / "files"
-    EmbeddingService.objects.create(pk=1, kind="none")
+    keywords_only()
     return Base(api)
 
 

@@ -19,6 +19,7 @@ from django.db.utils import ConnectionHandler
 
 from teamsite import environment
 
+from .keywords_only import keywords_only
 from .services import free_port, wait_until
 
 MANAGE = Path(__file__).parents[2] / "manage.py"
@@ -170,9 +171,18 @@ class Site:
         return response.json()
 
 
+class _KeywordsOnlySite(Site):
+    """The benchmarks use `Site` itself, with the default model."""
+
+    def person(self, *arguments, **fields):
+        with self.database():
+            keywords_only()
+        return super().person(*arguments, **fields)
+
+
 @pytest.fixture(scope="session")
 def shared_site(tmp_path_factory):
-    site = Site(tmp_path_factory.mktemp("site"))
+    site = _KeywordsOnlySite(tmp_path_factory.mktemp("site"))
     try:
         yield site.serve()
     finally:
@@ -194,7 +204,7 @@ def new_site(tmp_path_factory):
     sites = []
 
     def make(**options):
-        sites.append(Site(tmp_path_factory.mktemp("site"), **options))
+        sites.append(_KeywordsOnlySite(tmp_path_factory.mktemp("site"), **options))
         return sites[-1]
 
     yield make

@@ -14,7 +14,6 @@ def stored(site):
 class Chat:
     def __init__(self, site, provider, tools=(), *, members=("Ana",), asks_first=None, **team):
         self.site, self.provider = site, provider
-        site.api.put("/embedding-service", json={"kind": "none"}).raise_for_status()
         model = site.create("/llm-configurations", name="Test", base_url=provider.url, api_key="k", model="test-model")
         fields = {"llm_configuration_id": model["id"], "tools": list(tools), "asks_first": asks_first or {}}
         self.agents = [site.create("/agents", name=name, **fields)["id"] for name in members]
