@@ -1,5 +1,7 @@
 """Starting and stopping a Celery worker, in a process of its own or inside another."""
 
+import logging
+import os
 import threading
 import warnings
 from typing import Any
@@ -9,7 +11,9 @@ from celery import signals
 from orchestration import tasks as tasks
 from orchestration.runtime import loop
 from orchestration.runtime.celery_app import app
-from orchestration.runtime.worker.supervisor import supervisor
+from orchestration.runtime.worker.supervisor import SHUTDOWN_SECONDS, supervisor
+
+logger = logging.getLogger(__name__)
 
 _ALONE = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
 
@@ -26,11 +30,24 @@ def start_embedded_worker() -> None:
     threading.Thread(target=worker.start, name="celery", daemon=True).start()
 
 
+def set_deadline(**_: Any) -> None:
+    """A thread that waits on a provider or a download cannot be interrupted, and Python would wait for it."""
+
+    def leave() -> None:
+        logger.warning("Teamsite stopped without waiting for a slow request or task.")
+        os._exit(0)
+
+    deadline = threading.Timer(SHUTDOWN_SECONDS + 1, leave)
+    deadline.daemon = True
+    deadline.start()
+
+
 def run_worker() -> None:
     """Until SIGTERM or Ctrl-C, which hand its runs back to the queue."""
     # Celery gives this advice whenever Redis goes away, although the setting that it asks for is made.
     warnings.filterwarnings("ignore", r"\s*In Celery 5.1 we introduced")
     signals.worker_shutting_down.connect(lambda **_: loop.submit(supervisor.shut_down()), weak=False)
+    signals.worker_shutting_down.connect(set_deadline)
     loop.submit(supervisor.start())
     app.Worker(hostname=supervisor.name, quiet=True, redirect_stdouts=False, **_ALONE).start()
     loop.run(supervisor.shut_down())

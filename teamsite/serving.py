@@ -1,8 +1,6 @@
 """Daphne, with the worker inside it unless Redis is in use."""
 
 import asyncio
-import logging
-import os
 import socket
 import threading
 from collections.abc import Callable
@@ -19,14 +17,13 @@ from twisted.internet.defer import Deferred
 from orchestration import refusals
 from orchestration.runtime import loop
 from orchestration.runtime.worker import leases
-from orchestration.runtime.worker.supervisor import SHUTDOWN_SECONDS, supervisor
+from orchestration.runtime.worker.supervisor import supervisor
 
 from .admission import accept
 from .asgi import application
-from .celery import start_embedded_worker
+from .celery import set_deadline, start_embedded_worker
 from .patches.daphne_server import BodyLimit, Server
 
-logger = logging.getLogger(__name__)
 reactor: Any = untyped_reactor
 
 # Room for the longest message however JSON escapes it.
@@ -41,7 +38,7 @@ def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
         leases.expire_all()
         start_embedded_worker()
         reactor.addSystemEventTrigger("before", "shutdown", _hand_runs_back)
-    reactor.addSystemEventTrigger("before", "shutdown", _set_deadline)
+    reactor.addSystemEventTrigger("before", "shutdown", set_deadline)
     twisted_loop.set_exception_handler(_report_unless_hung_up)
     connection.close()
 
@@ -74,18 +71,6 @@ async def _end_leftover_tasks() -> None:
         for task in leftovers:
             task.cancel()
         await asyncio.wait(leftovers)
-
-
-def _set_deadline() -> None:
-    """A view that waits on a provider cannot be interrupted, and Python would wait for its thread."""
-
-    def leave() -> None:
-        logger.warning("Teamsite stopped with a request still unanswered.")
-        os._exit(0)
-
-    deadline = threading.Timer(SHUTDOWN_SECONDS + 1, leave)
-    deadline.daemon = True
-    deadline.start()
 
 
 def _hand_runs_back() -> Deferred[None]:

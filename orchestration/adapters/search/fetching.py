@@ -1,5 +1,6 @@
 """The subprocess that fetches and converts a model. It takes MODEL DRAFT TARGET, and prints the problem if any."""
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -38,4 +39,7 @@ def prepare(model: str, draft: Path, target: Path) -> str:
 
 
 if __name__ == "__main__":
-    sys.stdout.buffer.write(prepare(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])).encode())
+    problem = prepare(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]))
+    # Teamsite may have stopped meanwhile, and would never delete it.
+    shutil.rmtree(sys.argv[2], ignore_errors=True)
+    sys.stdout.buffer.write(problem.encode())
