@@ -11,6 +11,7 @@ from orchestration.models import KnowledgeBase, User
 from orchestration.runtime.database import writing
 from orchestration.runtime.knowledge.embeddings import in_force
 from orchestration.runtime.knowledge.progress import Progress, progress_of
+from orchestration.runtime.worker.status import live_workers
 from orchestration.teams.inputs import REVISION
 
 from .documents import delete_documents
@@ -55,3 +56,14 @@ def delete_base(user: User, base: KnowledgeBase) -> None:
 
 def progress(base: KnowledgeBase) -> Progress:
     return progress_of(base.pk, in_force())
+
+
+def delay(progress: Progress) -> str:
+    """Why indexing stands still, if it does."""
+    if not progress.pending:
+        return ""
+    if not live_workers().exists():
+        return "No worker is running, so indexing waits until one is started."
+    if not progress.unread and (embedder := in_force().embedder) and not embedder.is_at_hand():
+        return "The model for search by meaning is being fetched, which happens once. Keywords work meanwhile."
+    return ""

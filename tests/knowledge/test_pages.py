@@ -4,7 +4,9 @@ import pytest
 from bs4 import BeautifulSoup
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from orchestration.knowledge.indexing import take_turn
 from orchestration.models import Document, EmbeddingService, KnowledgeBase, LLMConfiguration, Team
+from orchestration.runtime.worker import leases
 from tests.builder.crew import agents, team_of
 from tests.files.test_gallery import real_model
 from tests.forms.test_stale import save_twice
@@ -61,6 +63,19 @@ def test_documents_are_followed_filtered_tried_again_and_deleted(client, handboo
     assert list(handbook.documents()) == ["hr/leave.md", "hr/torn.docx"]
     said = [client.post(f"{url}documents/delete/", {"document": torn}, follow=True).text for _ in range(2)]
     assert ("Deleted 1 document." in said[0], "Deleted 1 document." in said[1]) == (True, False)
+
+
+def test_bars_that_stand_still_say_why(client, handbook, url, quick_reader):
+    def said():
+        return text_of(client.get(url), "#bars .help")[0]
+
+    EmbeddingService.objects.update(kind="local")
+    handbook.add({"a.md": "Text"})
+    assert said().startswith("No worker is running")
+    leases.renew("worker", [], True)
+    assert said().startswith("Indexing goes on")
+    take_turn()
+    assert said().startswith("The model for search by meaning is being fetched")
 
 
 def test_a_hit_is_what_the_api_gives_and_opens_at_its_passage(client, handbook, url):

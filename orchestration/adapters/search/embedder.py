@@ -44,6 +44,10 @@ class Embedder(ABC):
     identity: str
     """Known without loading anything. When it differs from that of stored vectors, those must be made again."""
 
+    def is_at_hand(self) -> bool:
+        """False until its model has been fetched."""
+        return True
+
     def vectors(self, passages: Sequence[Passage], name: str = "") -> bytes:
         """Those of the document of this name, to store. The first call may fetch the model. Allow 60 ms a passage."""
         texts = [passage.in_context(name) for passage in passages]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -38,8 +39,11 @@ class LocalEmbedder(Embedder):
         self._failure, self._failed_at = "", 0.0
         self._model: _Model | None = None
 
+    def is_at_hand(self) -> bool:
+        return bool(self._model) or self._folder.exists()
+
     def _embed(self, texts: Sequence[str], *, is_urgent: bool, is_query: bool = False) -> np.ndarray:
-        if not (self._model or self._folder.exists()):
+        if not self.is_at_hand():
             self._fetch_for_later() if is_urgent else self._fetch()
         model = self._loaded()
         ids = model.token_ids(texts, is_query)
@@ -97,6 +101,8 @@ def _prepare(model: str, folder: Path) -> str:
         return f"Fetching the embedding model took over {FETCH_SECONDS // 60} minutes. Choose a folder that holds it."
     except OSError as error:
         return disk_problem(error) or f"The embedding model could not be stored ({error.strerror})."
+    if -done.returncode in (signal.SIGINT, signal.SIGTERM):
+        return "Fetching the embedding model was interrupted, and is tried again."
     broke_off = "Preparing the embedding model broke off. It needs 1.5 GB of free memory."
     return "" if folder.exists() else done.stdout.decode(errors="replace").strip() or broke_off
 

@@ -66,6 +66,7 @@ def show(request: SignedInRequest, pk: int) -> HttpResponse:
         "base": base,
         "is_owner": base.owner_id == request.user.pk,
         "progress": progress,
+        "delay": bases.delay(progress),
         "readable": readable,
         "with_keywords": readable - progress.unread,
         "with_vectors": readable - progress.unread - progress.without_vectors,
