@@ -40,7 +40,7 @@ def add_documents(user: User, base: KnowledgeBase, uploads: Sequence[UploadedFil
     base = access.editable(user, access.knowledge_bases(user), base.pk)
     if paths and len(paths) != len(uploads):
         raise ValidationError({"paths": f"Give one path for each file: there are {len(paths)} for {len(uploads)}."})
-    with Incoming() as incoming:
+    with Incoming(base.folder) as incoming:
         for upload, path in zip_longest(uploads, paths):
             incoming.add_upload(path or upload.name or "", upload.size or 0, upload)
         added = store(user, base, incoming)
@@ -52,7 +52,7 @@ def add_documents(user: User, base: KnowledgeBase, uploads: Sequence[UploadedFil
 
 def store(user: User, base: KnowledgeBase, incoming: Incoming) -> Added:
     """A few at a time, so indexing begins at once. If it breaks off, the same again adds only the rest."""
-    files = {_name_digest(file.name): file for file in incoming.files.values()}
+    files = {digest_of_name(file.name): file for file in incoming.files.values()}
     # What failed is read again, as its message may advise.
     rows = base.documents.values_list("name_digest", "digest", "problem")
     digests = {name: "" if problem else digest for name, digest, problem in rows}
@@ -66,7 +66,7 @@ def store(user: User, base: KnowledgeBase, incoming: Incoming) -> Added:
     return added
 
 
-def _name_digest(name: str) -> str:
+def digest_of_name(name: str) -> str:
     return hashlib.sha256(name_key(name).encode()).hexdigest()
 
 

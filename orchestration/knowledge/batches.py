@@ -4,7 +4,7 @@ _MOST_ITEMS = 50
 
 
 def batches[T](
-    items: Iterable[T], weight: Callable[[T], int], most: int, count: int = _MOST_ITEMS
+    items: Iterable[T], weight: Callable[[T], int] = lambda _: 0, most: int = 1, count: int = _MOST_ITEMS
 ) -> Iterator[list[T]]:
     """Each ends at `count` items, or once it weighs `most`. SQLite has one writer, so transactions must be short."""
     batch, total = [], 0

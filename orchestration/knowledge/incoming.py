@@ -51,11 +51,18 @@ def too_many_documents(count: str) -> ValidationError:
     return ValidationError({"files": f"That makes {count} documents, and {limit}. Leave some out."})
 
 
-class Incoming(ExitStack):
-    """Its files can be opened until it is closed."""
+def name_within(folder: str, name: str) -> str:
+    """Without that folder in front, if it is."""
+    top, _, rest = name.partition("/")
+    return rest if rest and name_key(top) == name_key(folder) else name
 
-    def __init__(self) -> None:
+
+class Incoming(ExitStack):
+    """Its files can be opened until it is closed. Those that come inside `synced_folder` get the names of a sync."""
+
+    def __init__(self, synced_folder: str = "") -> None:
         super().__init__()
+        self._synced_folder = synced_folder
         self.files: dict[str, File] = {}
         self.skipped: dict[Skipped, None] = {}
         self._unpacked_bytes = self._packed_bytes = 0
@@ -113,7 +120,7 @@ class Incoming(ExitStack):
     def _add(self, path: str, size: int, opener: Opener, reason: str) -> bool:
         if self._is_passed_over(path):
             return False
-        name = _tidy(path)
+        name = name_within(self._synced_folder, _tidy(path))
         if size > MAX_ATTACHMENT_BYTES:
             reason = reason or TOO_LARGE
         elif len(name) > _LONGEST_NAME:

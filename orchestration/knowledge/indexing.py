@@ -10,18 +10,20 @@ from orchestration.models.knowledge import UNREAD
 from orchestration.runtime.knowledge.embeddings import Embeddings, in_force
 from orchestration.runtime.knowledge.progress import without_vectors
 
-from .reading import read_documents
+from .reading import VERSION, read_documents
+from .renewing import renew_documents
 from .turns import Lane, with_work
 from .vectors import embed_documents
 
 # With two places, one person's slow file does not hold up the next person's.
 _READING, _EMBEDDING = Lane(places=2), Lane(places=1)
+_OUTDATED = Q(upload=None, problem="", version__lt=VERSION)
 
 
 def take_turn(which: Q | None = None) -> bool:
     """Among all knowledge bases, or `which`. False if there was nothing to do, or no place was free."""
     bases = KnowledgeBase.objects.filter(which or Q())
-    if _READING.take_turn(bases, UNREAD, read_documents):
+    if _READING.take_turn(bases, UNREAD, read_documents) or _READING.take_turn(bases, _OUTDATED, renew_documents):
         return True
     embeddings = in_force()
     if embeddings.embedder is None:
@@ -34,7 +36,7 @@ def is_due() -> bool:
     bases = KnowledgeBase.objects.all()
     if not bases.exists():
         return False
-    if with_work(bases, UNREAD).exists():
+    if with_work(bases, UNREAD | _OUTDATED).exists():
         return True
     embeddings = in_force()
     return with_work(_to_embed(bases, embeddings), without_vectors(embeddings.identity)).exists()

@@ -44,7 +44,7 @@ class Turn:
                 ids = [pk for pk, each in rows if each == attempts][: TURN_SIZES[attempts]]
                 lease = {"claim": self._claim, "claimed_until": time.time() + LEASE_SECONDS}
                 Document.objects.filter(pk__in=ids).update(**lease, attempts=attempts + 1)
-        self.documents = list(self._held().select_related("upload").order_by("-updated_at"))
+        self.documents = list(self._held().select_related("upload", "file").order_by("-updated_at"))
 
     def _held(self) -> QuerySet[Document]:
         return Document.objects.filter(claim=self._claim)

@@ -16,6 +16,7 @@ class KnowledgeBase(Shareable):
     description = models.TextField("Description", blank=True)
     revision = models.PositiveIntegerField(default=0, editable=False, help_text="Goes up at each save.")
     stamp = models.UUIDField(default=uuid.uuid4, editable=False, help_text="Changes whenever its documents do.")
+    folder = models.CharField(max_length=255, blank=True, editable=False, help_text="The name of the one last synced.")
 
     def get_absolute_url(self) -> str:
         return reverse("knowledge:base", args=[self.pk])
@@ -37,6 +38,7 @@ class Document(Timestamped):
     upload = models.OneToOneField(Attachment, models.DO_NOTHING, null=True, related_name="+")
 
     passages = models.PositiveIntegerField(default=0)
+    version = models.PositiveIntegerField(null=True, help_text="Of the code that read and indexed `file`.")
     embedder = models.TextField(blank=True, help_text="The identity of the model, once all its vectors are made.")
     problem = models.TextField(blank=True, help_text="Why it failed.")
     left_out = models.TextField(blank=True, help_text="The content that is missing from its text.")

@@ -1,8 +1,10 @@
 import json
 
 import pytest
+from django.db.models import F
 
-from orchestration.adapters.search import embedding
+from orchestration.adapters.search import embedding, keywords
+from orchestration.adapters.search.passages import Passage
 from orchestration.knowledge import indexing, vectors
 from orchestration.models import Document, EmbeddingService, Segment
 from tests.support.knowledge import index_all
@@ -70,6 +72,23 @@ def test_another_model_makes_all_vectors_again_and_never_meets_the_old_ones(hand
     index_all()
 
     assert handbook.found("money") == ["a.md"]
+
+
+def test_an_earlier_releases_documents_are_indexed_anew_and_only_changed_passages_embedded(handbook, endpoint):
+    use(handbook, endpoint)
+    handbook.index({"a.md": "You are reimbursed", "b.md": "Park outside"})
+    Document.objects.get(name="b.md").file.path.write_text("Park outside. A footnote")
+    Segment.objects.update(keywords=keywords.encode([Passage(0, "", "", "Obsolete")]))
+    Document.objects.update(version=F("version") - 1)
+    assert (len(handbook.found("obsolete")), indexing.is_due()) == (2, True)
+    endpoint.texts.clear()
+
+    index_all()
+
+    assert [text.partition("Park")[2] for text in endpoint.texts] == [" outside. A footnote"]
+    assert (handbook.found("money"), handbook.counts(), indexing.is_due()) == (["a.md"], (2, 0, 0), False)
+    choose(handbook.api, kind="none")
+    assert (handbook.found("obsolete"), handbook.found("footnote")) == ([], ["b.md"])
 
 
 def test_a_long_document_is_embedded_over_several_turns(handbook, endpoint, monkeypatch):

@@ -76,6 +76,19 @@ def test_only_what_changed_is_read_again_and_the_old_version_serves_until_then(h
     assert (handbook.documents()["FEES.md"]["id"], Attachment.objects.count(), Segment.objects.count()) == (pk, 2, 2)
 
 
+def test_what_only_an_earlier_release_could_read_is_still_found(handbook):
+    handbook.index({"a.md": "Apples"})
+    original = Document.objects.get().file.path
+    original.write_bytes(b"")
+    reader.Reading(characters=6, version=1).keep_beside(original)
+    Document.objects.update(version=1)
+
+    index_all()
+
+    assert (handbook.found("apples"), handbook.counts(), reader.kept(original).characters) == (["a.md"], (1, 0, 0), 6)
+    assert handbook.documents()["a.md"]["left_out"] == "This text may be incomplete. It is empty."
+
+
 def test_deleting_is_seen_at_once_and_erases_the_files(handbook, quick_reader, django_capture_on_commit_callbacks):
     handbook.index({"a.md": "Apples", "b.md": "Apples too"})
     handbook.add({"b.md": "Pears"})

@@ -53,6 +53,20 @@ def test_it_adds_changes_and_deletes_with_no_worker(handbook, sync, folder):
     assert (list(handbook.documents()), handbook.found("apples")) == (["a.md", "hr/c.md", "hr/d.md"], ["a.md"])
 
 
+def test_a_folder_that_is_both_dropped_and_synced_has_each_file_once(handbook, sync, folder):
+    dropped = {"all.zip": zipped({f"Folder/{name}": f"Text of {name}" for name in ("a.md", "b.md", "hr/c.md")})}
+    handbook.index(dropped)
+    ids = [each["id"] for each in handbook.documents().values()]
+
+    assert sync(folder / "hr/..")[1][0] == "0 added, 0 replaced, 0 deleted, 3 unchanged."
+    assert handbook.add(dropped)["unchanged"] == 3
+    handbook.add({"a.md": "Other", "d.md": "New"}, paths=["other/a.md", "folder/d.md"])
+
+    names = {name: each["id"] for name, each in handbook.documents().items()}
+    assert list(names) == ["a.md", "b.md", "d.md", "hr/c.md", "other/a.md"]
+    assert [names[name] for name in ("a.md", "b.md", "hr/c.md")] == ids
+
+
 def test_a_wrong_or_empty_folder_changes_nothing(handbook, sync, folder):
     sync(folder)
     (folder / "empty").mkdir()

@@ -105,20 +105,24 @@ def _run_child(files: list[tuple[Path, Source, Path]], seconds: float) -> int | 
 
 def read_many(sources: dict[Path, Source]) -> dict[Path, Reading]:
     """Those that were read before, or else as many as a few seconds allow, and at least one."""
-    return {path: reading for path in sources if (reading := _current(path))} or _parse(sources, READ_SECONDS)
+    return {path: reading for path in sources if (reading := _current(path))} or _read_anew(sources, READ_SECONDS)
 
 
 def read(path: Path, source: Source, seconds: float = READ_SECONDS) -> Reading:
-    earlier = kept(path)
-    if earlier and earlier.version >= READERS_VERSION:
-        return earlier
-    reading = _parse({path: source}, seconds).get(path, _BROKE_OFF)
-    if reading.problem and earlier and not earlier.problem:
-        # What an earlier release could open still opens. If reading it only broke off, it is tried again.
-        version = READERS_VERSION if _current(path) else earlier.version
-        reading = replace(earlier, left_out=f"This text may be incomplete. {reading.problem}", version=version)
-        reading.keep_beside(path)
-    return reading
+    return _current(path) or _read_anew({path: source}, seconds).get(path, _BROKE_OFF)
+
+
+def _read_anew(sources: dict[Path, Source], seconds: float) -> dict[Path, Reading]:
+    """What an earlier release could open still opens. If reading it only broke off, it is tried again."""
+    before = {path: kept(path) for path in sources}
+    readings = _parse(sources, seconds)
+    for path, reading in readings.items():
+        if reading.problem and (earlier := before[path]) and not earlier.problem:
+            version = READERS_VERSION if _current(path) else earlier.version
+            left_out = f"This text may be incomplete. {reading.problem}"
+            readings[path] = replace(earlier, left_out=left_out, version=version)
+            readings[path].keep_beside(path)
+    return readings
 
 
 async def read_in_background(owner: int, path: Path, source: Source) -> Reading:

@@ -12,7 +12,7 @@ from zlib import crc32
 
 from ..disk import CANNOT_WRITE, write_at_once
 from ..documents import reader
-from . import keywords
+from . import INDEX_VERSION, keywords
 from .embedder import Embedder, Meaning
 from .index import Index, search
 from .passages import Passage, split
@@ -27,7 +27,7 @@ class FileIndex:
 
     def _path(self, part: str) -> Path:
         """Another one once the file's text has been read anew."""
-        return self.original.with_name(f"search-{keywords.VERSION}-{self.readers_version}-{self.characters}.{part}")
+        return self.original.with_name(f"search-{INDEX_VERSION}-{self.readers_version}-{self.characters}.{part}")
 
     def _vectors_path(self, identity: str) -> Path:
         return self._path(f"vectors-{crc32(identity.encode()):08x}")

@@ -17,9 +17,6 @@ from orchestration.engine.context.words import words
 from .languages import COMMON_WORDS, LANGUAGES, language_of
 from .passages import Passage
 
-VERSION = 1
-"""Raise it when passages or terms change. What was stored under another version must be made again."""
-
 _MOST_WORDS = 200
 _HEAD = struct.Struct("<II")
 _SCRIPTS = re.compile(

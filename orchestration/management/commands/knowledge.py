@@ -43,7 +43,7 @@ class Command(BaseCommand):
             with Incoming() as incoming:
                 sync.list_folder(incoming, folder)
                 base = self._choose_base(owner, name)
-                added, deleted = sync.sync(owner, base, incoming, force=force)
+                added, deleted = sync.sync(owner, base, folder, incoming, force=force)
         except (ValidationError, PermissionDenied, Http404) as refusal:
             raise CommandError(reason(refusal)) from None
         counts = f"{added.added:,} added, {added.replaced:,} replaced, {deleted:,} deleted"
