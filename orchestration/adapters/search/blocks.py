@@ -8,6 +8,8 @@ import numpy as np
 
 from .keywords import Keywords
 
+_SKETCH = 64
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -41,6 +43,9 @@ class Block:
         self._terms, self._starts = terms[starts], np.r_[starts, len(terms)].astype(np.uint32)
         self._rows = (packed >> 8 & 0xFFFFFF).astype(np.min_scalar_type(len(self)))
         self._counts = packed.astype(np.uint8)
+        self.sketches = np.zeros((len(self), _SKETCH), np.uint8)
+        """One-permutation MinHash: two rows agree in about the share of their terms that they have in common."""
+        np.maximum.at(self.sketches, (self._rows, terms % _SKETCH), (terms >> 24).astype(np.uint8))
 
         self._vectors = np.zeros((len(self), max(entry.vectors.shape[1] for entry in entries)), np.int8)
         for first, entry in zip(self.firsts, entries, strict=False):

@@ -4,8 +4,6 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from . import keywords as keyword_format
 from . import ranking
 from . import vectors as vector_format
@@ -79,11 +77,4 @@ def search(indexes: Sequence[Index], query: str, limit: int, meaning: Meaning | 
     `meaning` is what their embedder made of the query. Without it, only keywords count.
     """
     blocks = [block for index in indexes for block in index.blocks()]
-    if not blocks:
-        return []
-    firsts = np.cumsum([0, *map(len, blocks)])
-    matches = []
-    for row, score in ranking.best(blocks, query, meaning, limit):
-        at = int(firsts.searchsorted(row, "right")) - 1
-        matches.append(Match(*blocks[at].locate(row - int(firsts[at])), score))
-    return matches
+    return [Match(*each) for each in ranking.best(blocks, query, meaning, limit)] if blocks else []

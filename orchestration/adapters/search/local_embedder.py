@@ -9,7 +9,6 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
-from itertools import batched
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from zlib import crc32
@@ -27,7 +26,6 @@ FETCH_SECONDS = 1800
 RETRY_SECONDS = 30
 # Raise it when conversion changes, and models are converted anew.
 _FORMAT = 1
-_BATCH = 4
 _ANSWER_SECONDS = 120
 
 
@@ -46,14 +44,13 @@ class LocalEmbedder(Embedder):
         if not self.is_at_hand():
             self._fetch_for_later() if is_urgent else self._fetch()
         model = self._loaded()
-        ids = model.token_ids(texts, is_query)
-        rows: dict[int, np.ndarray] = {}
-        # Texts of like length go together, since a batch is padded to its longest.
-        for batch in batched(sorted(range(len(ids)), key=lambda each: len(ids[each])), _BATCH, strict=False):
+        rows = []
+        # One at a time is quicker than in batches, which need padding and outgrow the processor's cache.
+        for text in texts:
             # Bulk work keeps to one of the model's two workers, so that a search finds the other free.
             with nullcontext() if is_urgent else self._in_bulk:
-                rows.update(zip(batch, model.embed([ids[each] for each in batch]), strict=True))
-        return np.array([rows[each] for each in range(len(ids))])
+                rows.append(model.embed(text, is_query))
+        return np.array(rows)
 
     def _loaded(self) -> _Model:
         with self._loading:
@@ -116,12 +113,9 @@ class _Model:
         last = folder / last_layer.FILE
         self._last_layer = dict(np.load(last)) if last.exists() else None
 
-    def token_ids(self, texts: Sequence[str], is_query: bool) -> list[list[int]]:
+    def embed(self, text: str, is_query: bool) -> np.ndarray:
         prompt = self._settings["query_prompt" if is_query else "passage_prompt"]
         cut = tokenizers.Truncation(self._settings["most_tokens"])
-        return [self._tokenizer.encode(prompt + text, padding=None, truncation=cut).ids for text in texts]
-
-    def embed(self, batch: list[list[int]]) -> list[np.ndarray]:
-        states = np.array(self._encoder.forward_batch(batch).last_hidden_state)
-        texts = (padded[: len(ids)] for padded, ids in zip(states, batch, strict=True))
-        return [last_layer.first_token(each, self._last_layer) if self._last_layer else each.mean(0) for each in texts]
+        ids = self._tokenizer.encode(prompt + text, padding=None, truncation=cut).ids
+        [tokens] = np.array(self._encoder.forward_batch([ids]).last_hidden_state)
+        return last_layer.first_token(tokens, self._last_layer) if self._last_layer else tokens.mean(0)

@@ -1,6 +1,7 @@
 """Scores passages by their keywords and their meaning, and joins the two. docs/search.md has the method."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -11,22 +12,50 @@ from .embedder import Meaning
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75
 _SHORTLIST = 400
 MEANING_WEIGHT = 1.5
-# A passage is an answer if it reaches either. Having every word of the query once gives a share of about 0.45.
-LEAST_SHARE, LEAST_CLOSENESS = 0.2, 0.2
+# Having every word of the query once gives a share of about 0.45.
+GOOD_SHARE, GOOD_CLOSENESS = 0.2, 0.2
+_LEAST_OF_BEST = 0.5
+_ALIKE, _REPEAT_WEIGHT = 0.5, 0.7
 
 
-def best(blocks: Sequence[Block], query: str, meaning: Meaning | None, limit: int) -> list[tuple[int, float]]:
-    """Rows, counted through all the blocks, with their scores."""
+def best(blocks: Sequence[Block], query: str, meaning: Meaning | None, limit: int) -> list[tuple[int, int, float]]:
+    """The key of each one's document, its number there, and its score."""
     scores = shares = _shares(blocks, query)
+    sure, least = shares >= GOOD_SHARE, 0.0
     if meaning:
         closeness = _closeness(blocks, meaning, shares)
         # Until a passage has its vector, its keywords speak for its meaning too.
         waiting = ~np.concatenate([block.embedded(meaning.vector) for block in blocks]) & (shares > 0)
-        closeness[waiting] = shares[waiting] / shares.max() * max(closeness.max(), LEAST_CLOSENESS)
-        answers = waiting | (shares >= LEAST_SHARE) | (closeness >= LEAST_CLOSENESS)
-        scores = (shares + MEANING_WEIGHT * closeness) * answers
-    rows = _highest(scores, limit)
-    return list(zip(rows.tolist(), scores[rows].tolist(), strict=True))
+        closeness[waiting] = shares[waiting] / shares.max() * max(closeness.max(), GOOD_CLOSENESS)
+        sure |= waiting
+        if not sure.any() and closeness.max() < GOOD_CLOSENESS:
+            return []
+        scores = shares + MEANING_WEIGHT * closeness
+        least = _LEAST_OF_BEST * scores.max()
+    rows = _highest(scores * (sure | (scores > least)), max(limit, _SHORTLIST))
+    places = _places(blocks, rows)
+    sketches = np.array([block.sketches[row] for block, row in places])
+    chosen = islice(_varied(scores[rows], sketches, sure[rows], least), limit)
+    return [(*Block.locate(*places[at]), score) for at, score in chosen]
+
+
+def _varied(scores: np.ndarray, sketches: np.ndarray, sure: np.ndarray, least: float) -> Iterator[tuple[int, float]]:
+    """Best first. A guess counts for less each time that its wording was given already, lest one fill the list."""
+    while scores.any():
+        at = int(scores.argmax())
+        yield at, float(scores[at])
+        scores[at] = 0
+        used = (sketches | sketches[at]) > 0
+        alike = (used & (sketches == sketches[at])).sum(axis=1) >= _ALIKE * used.sum(axis=1)
+        scores[alike & ~sure] *= _REPEAT_WEIGHT
+        scores[(scores <= least) & ~sure] = 0
+
+
+def _places(blocks: Sequence[Block], rows: np.ndarray) -> list[tuple[Block, int]]:
+    """For rows that are counted through all the blocks, the block of each and its row there."""
+    firsts = np.cumsum([0, *map(len, blocks)])
+    which = firsts.searchsorted(rows, "right") - 1
+    return [(blocks[each], row) for each, row in zip(which.tolist(), (rows - firsts[which]).tolist(), strict=True)]
 
 
 def _highest(scores: np.ndarray, count: int) -> np.ndarray:
