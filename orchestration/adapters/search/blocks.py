@@ -45,7 +45,8 @@ class Block:
         self._counts = packed.astype(np.uint8)
         self.sketches = np.zeros((len(self), _SKETCH), np.uint8)
         """One-permutation MinHash: two rows agree in about the share of their terms that they have in common."""
-        np.maximum.at(self.sketches, (self._rows, terms % _SKETCH), (terms >> 24).astype(np.uint8))
+        cells = self._rows.astype(np.intp) * _SKETCH + terms % _SKETCH
+        np.maximum.at(self.sketches.reshape(-1), cells, (terms >> 24).astype(np.uint8))
 
         self._vectors = np.zeros((len(self), max(entry.vectors.shape[1] for entry in entries)), np.int8)
         for first, entry in zip(self.firsts, entries, strict=False):
@@ -82,16 +83,17 @@ class Block:
 
     def nearest(self, vector: np.ndarray, count: int) -> np.ndarray:
         """The rows most likely to be close, judged by one bit a dimension, which is many times quicker."""
-        rows = np.flatnonzero(self.embedded(vector))
-        if len(rows) <= count:
-            return rows
+        embedded = self.embedded(vector)
+        if np.count_nonzero(embedded) <= count:
+            return np.flatnonzero(embedded)
         centre, bits = self._bits
         distances = np.bitwise_count(bits ^ _packed(vector[None] > centre)).sum(axis=0, dtype=np.uint16)
-        return rows[np.argpartition(distances[rows], count)[:count]]
+        distances[~embedded] = len(vector) + 1
+        return np.argpartition(distances.astype(np.int32), count)[:count]
 
     def cosines(self, vector: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """For rows that are embedded, and a vector of length 1."""
-        return np.einsum("ij,j->i", self._vectors[rows].astype(np.float32), vector) / self._norms[rows]
+        return np.vecdot(self._vectors.take(rows, axis=0).astype(np.float32), vector) / self._norms[rows]
 
     @cached_property
     def _norms(self) -> np.ndarray:
@@ -112,5 +114,5 @@ class Block:
 
 def _packed(bits: np.ndarray) -> np.ndarray:
     """A column of 64-bit numbers for each row."""
-    whole = np.pad(bits, ((0, 0), (0, -bits.shape[1] % 64)))
+    whole = np.hstack([bits, np.zeros((len(bits), -bits.shape[1] % 64), bool)])
     return np.packbits(whole, axis=1).view(np.uint64).T.copy()

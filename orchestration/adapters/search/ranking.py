@@ -60,9 +60,9 @@ def _places(blocks: Sequence[Block], rows: np.ndarray) -> list[tuple[Block, int]
 
 def _highest(scores: np.ndarray, count: int) -> np.ndarray:
     """Of the rows that score at all. Equals keep their order."""
-    rows = np.flatnonzero(scores)
-    if 0 < count < len(rows):
-        rows = rows[scores[rows] >= np.partition(scores[rows], -count)[-count]]
+    rows = np.flatnonzero(scores > 0)
+    if count < len(found := scores[rows]):
+        rows = rows[found >= np.partition(found, -count)[-count]]
     return rows[np.argsort(-scores[rows], kind="stable")[:count]]
 
 
@@ -79,20 +79,21 @@ def _shares(blocks: Sequence[Block], query: str) -> np.ndarray:
     usual_length = max(sum(block.lengths.sum() for block in blocks) / total, 1)
     shares = []
     for block, (which, rows, counts) in zip(blocks, postings, strict=True):
-        damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * block.lengths / usual_length)
-        shares.append(np.bincount(rows, weights[which] * counts / (counts + damping[rows]), len(block)))
-    return np.concatenate(shares)
+        damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT / usual_length * block.lengths.take(rows))
+        shares.append(np.bincount(rows, weights[which] * (counts / (counts + damping)), len(block)))
+    return np.concatenate(shares, dtype=np.float32)
 
 
 def _closeness(blocks: Sequence[Block], meaning: Meaning, shares: np.ndarray) -> np.ndarray:
     """From 0 for unrelated text to 1. Only the best by keywords, and the likeliest of each block, are measured."""
-    closeness, wanted = np.zeros(len(shares)), np.zeros(len(shares), bool)
+    closeness, wanted = np.zeros_like(shares), np.zeros(len(shares), bool)
     wanted[_highest(shares, _SHORTLIST)] = True
     first = 0
     for block in blocks:
         own = wanted[first : first + len(block)]
         own[block.nearest(meaning.vector, _SHORTLIST)] = True
         if len(rows := np.flatnonzero(own & block.embedded(meaning.vector))):
-            closeness[first + rows] = block.cosines(meaning.vector, rows) - meaning.baseline
+            above = block.cosines(meaning.vector, rows) - meaning.baseline
+            closeness[first + rows] = np.maximum(above, 0) / max(1 - meaning.baseline, 1e-6)
         first += len(block)
-    return closeness.clip(0) / max(1 - meaning.baseline, 1e-6)
+    return closeness

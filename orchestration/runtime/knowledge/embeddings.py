@@ -25,7 +25,7 @@ class Embeddings:
 
 
 def chosen_service() -> EmbeddingService:
-    return EmbeddingService.objects.select_related("llm_configuration").first() or EmbeddingService(pk=1)
+    return EmbeddingService.objects.first() or EmbeddingService(pk=1)
 
 
 def in_force() -> Embeddings:
