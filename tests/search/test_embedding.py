@@ -1,3 +1,4 @@
+import asyncio
 import threading
 
 import pytest
@@ -49,11 +50,17 @@ def test_the_default_model_is_fetched_once_and_finds_other_words_in_any_language
     assert best("who won the world cup in 1998") == []
 
 
-async def test_a_failed_fetch_says_why_and_keywords_go_on(tmp_path, monkeypatch, model_hub, provider, policy):
+async def test_a_search_never_waits_for_the_model_and_says_why_it_is_missing(
+    tmp_path, monkeypatch, model_hub, provider, policy
+):
     monkeypatch.setenv("HF_ENDPOINT", provider.origin)
     embedder = LocalEmbedder("some/model", tmp_path / "models")
+    first = await search_files(policy, Keywords(query="reimburse"), embedder)
+    assert first.text.endswith("Only keywords were searched. The embedding model is being fetched.")
+    with pytest.raises(EmbeddingError, match="could not be fetched"):
+        await asyncio.to_thread(embedder.vectors, list(split(POLICY)))
     found = await search_files(policy, Keywords(query="reimburse"), embedder)
-    assert [source.place for source in found.sources] == ["Page 2"]
+    assert [source.place for source in first.sources + found.sources] == ["Page 2"] * 2
     assert "Only keywords were searched. The embedding model some/model could not be fetched" in found.text
     assert provider.origin in found.text
     assert list((tmp_path / "models").iterdir()) == []

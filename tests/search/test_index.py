@@ -90,6 +90,27 @@ def test_meaning_finds_other_words_but_nothing_that_is_unrelated():
     assert found(made, "AB-1234", 0, 0, 1) == [2]
 
 
+def close_by(*documents):
+    """Each is a text, and its cosine with the vector 1, 0."""
+    made = Index("model")
+    for key, (text, cosine) in enumerate(documents):
+        put(made, key, text, [[cosine, (1 - cosine**2) ** 0.5]])
+    return made
+
+
+def test_look_alikes_leave_room_for_another_answer_unless_their_words_were_asked_for():
+    page = "Parcels for house {} are kept at the desk for nine days, and then returned to whoever sent them."
+    made = close_by(("You are reimbursed.", 0.4), *((page.format(number), 0.5 - number / 1000) for number in range(99)))
+    assert found(made, "money refund", 1, 0, limit=5) == [1, 0, 2]
+    assert len(found(made, "parcels", 1, 0, limit=5)) == 5
+
+
+def test_a_passage_is_judged_beside_the_best():
+    assert found(close_by(("One.", 0.8), ("Two.", 0.5), ("Three.", 0.3)), "other", 1, 0) == [0, 1]
+    assert found(close_by(("One.", 0.25), ("Two.", 0.15)), "other", 1, 0) == [0, 1]
+    assert found(close_by(("One.", 0.15), ("Two.", 0.15)), "other", 1, 0) == []
+
+
 def test_vectors_of_another_model_are_not_compared_and_keywords_stand_in():
     made = Index("model")
     put(made, 0, "Fees are due.", [[1, 0]], identity="other")

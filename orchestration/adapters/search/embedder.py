@@ -48,6 +48,9 @@ class Embedder(ABC):
         """False until its model has been fetched."""
         return True
 
+    def require_model(self) -> None:  # noqa: B027
+        """Unless its model is at hand, this begins to fetch it and raises at once."""
+
     def vectors(self, passages: Sequence[Passage], name: str = "") -> bytes:
         """Those of the document of this name, to store. The first call may fetch the model. Allow 60 ms a passage."""
         texts = [passage.in_context(name) for passage in passages]

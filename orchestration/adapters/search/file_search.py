@@ -18,7 +18,7 @@ from .file_index import FileIndex, best_passages
 from .passages import Passage
 
 MOST_EMBEDDED_CHARACTERS = 2_000_000
-EMBEDDING_WAIT_SECONDS = 20
+EMBEDDING_WAIT_SECONDS = 5
 # Text up to this length takes some hundredths of a second, and so is searched without waiting for a turn.
 _SHORT_CHARACTERS = 100_000
 
@@ -57,8 +57,9 @@ async def _meaning(
         return [file for file in files if not file.has_vectors(embedder.identity)]
 
     wanted = sorted(lacking(), key=lambda file: file.characters)
-    jobs = [_embedding(owner, file, embedder) for file in wanted if file.characters <= MOST_EMBEDDED_CHARACTERS]
     try:
+        embedder.require_model()
+        jobs = [_embedding(owner, file, embedder) for file in wanted if file.characters <= MOST_EMBEDDED_CHARACTERS]
         for deadline, job in jobs:
             # The job goes on, for the next search.
             with suppress(TimeoutError):

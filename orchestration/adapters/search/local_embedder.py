@@ -41,8 +41,10 @@ class LocalEmbedder(Embedder):
         return bool(self._model) or self._folder.exists()
 
     def _embed(self, texts: Sequence[str], *, is_urgent: bool, is_query: bool = False) -> np.ndarray:
-        if not self.is_at_hand():
-            self._fetch_for_later() if is_urgent else self._fetch()
+        if is_urgent:
+            self.require_model()
+        elif not self.is_at_hand():
+            self._fetch()
         model = self._loaded()
         rows = []
         # One at a time is quicker than in batches, which need padding and outgrow the processor's cache.
@@ -61,13 +63,13 @@ class LocalEmbedder(Embedder):
                 raise EmbeddingError(f"The embedding model could not be loaded ({error}). {remedy}") from error
             return self._model
 
-    def _fetch_for_later(self) -> None:
-        """Vectors may be there without their model, as after a restore, and then nothing else would fetch it."""
-
+    def require_model(self) -> None:
         def fetch() -> None:
             with suppress(EmbeddingError):
                 self._fetch()
 
+        if self.is_at_hand():
+            return
         problem = self._failure or "The embedding model is being fetched."
         if not self._fetching.locked():
             threading.Thread(target=fetch, name="fetch model", daemon=True).start()
