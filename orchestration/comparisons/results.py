@@ -9,13 +9,14 @@ from django.db.models import Count, Q, QuerySet, Sum
 from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 
-from orchestration.conversations.sources import Reference, cited_by
+from orchestration.conversations.sources import cited_by
 from orchestration.engine import spec
 from orchestration.engine.patterns import pattern_of
 from orchestration.engine.usage import Usage
 from orchestration.inspection.timeline import working_seconds
 from orchestration.models import Comparison, Conversation, Repeat, Run, Trial
 from orchestration.models.runs import UNFINISHED
+from orchestration.runtime.resources.sources import Reference
 
 _BULKY = ("stored_spec", "message", "later_messages", "memory", "output", "sources")
 

@@ -14,17 +14,19 @@ from orchestration import access
 from orchestration.adapters.exports.excel import TooLarge, workbook
 from orchestration.adapters.exports.word import word_document
 from orchestration.adapters.fair_pool import FILE_WORK
+from orchestration.adapters.markdown.writing import as_text, fences_closed
 from orchestration.adapters.spreadsheets import as_csv
 from orchestration.attachments.downloads import download, is_picture
 from orchestration.editing.errors import Conflict
 from orchestration.engine.spec.fields import name_key
 from orchestration.models import Attachment, Event, User
 from orchestration.runtime.resources.links import linked_file
+from orchestration.runtime.resources.sources import source_list
 lazy from orchestration.adapters.exports.outline import pictures_in, tables_in
 
 from .addresses import with_addresses
 from .sources import Known, Marker, cited_by, known_sources
-from .transcripts import as_text, fell_short, fences_closed, source_list
+from .transcripts import fell_short
 
 TableFormat = Literal["xlsx", "csv"]
 

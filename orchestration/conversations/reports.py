@@ -5,13 +5,14 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from orchestration.adapters.markdown.writing import as_text, fences_closed
 from orchestration.engine import events
 from orchestration.engine.usage import Usage
 from orchestration.models import Run
 
 from .addresses import file_url, may_link_to_files, with_addresses
 from .sources import cited_by, warnings
-from .transcripts import about_sources, as_text, fences_closed
+from .transcripts import about_sources
 
 _VERBS = {
     "finished": "finished",

@@ -5,23 +5,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
-from urllib.parse import quote
 
-from orchestration.engine.citations import Unopened, citations, cited_labels, places
+from orchestration.engine.citations import NOT_OPENED, Unopened, citations, cited_labels, places
 from orchestration.engine.result import is_told_by
 from orchestration.engine.sources import Source
 from orchestration.models import Run, Step
-
-NOT_OPENED = "not opened by the team"
-NOT_IN_SOURCE = "quotation not in its source"
+from orchestration.runtime.resources.sources import Reference, reference
 
 type Known = dict[str, tuple[int, Source]]
 """By label: the event with which a source was first returned, and the source."""
-
-_WEB_ADDRESS = re.compile(r"https?://[^\s/\\]", re.IGNORECASE)
-_HEADINGS = re.compile(r"\A(?:#{1,6} .*\n+)+")
-_REST_OF_A_LINK = re.compile(r""">?(?: "[^"\n]*")?\)""")
-_LINK_OPENING = re.compile(r"\]\(<?$")
 
 
 def known_sources(conversation_id: int, texts: Iterable[str]) -> Known:
@@ -31,37 +23,6 @@ def known_sources(conversation_id: int, texts: Iterable[str]) -> Known:
     steps = Step.objects.filter(run__conversation_id=conversation_id, kind="source").order_by("-seq")
     found = ((seq, Source.model_validate(result)) for seq, result in steps.values_list("seq", "result").iterator())
     return {source.label: (seq, source) for seq, source in found if source.label in labels}
-
-
-@dataclass(frozen=True)
-class Reference:
-    source: Source
-    url: str
-    number: int = 0
-    cited: bool = False
-
-    @property
-    def name(self) -> str:
-        title = self.source.title.strip() or self.source.url or self.source.label
-        return " ".join(", ".join(filter(None, [title, self.source.place, self.source.heading])).split())
-
-    @property
-    def excerpt(self) -> str:
-        """Its name already gives the headings that it opens with."""
-        return _HEADINGS.sub("", self.source.text[:1000])
-
-    @property
-    def is_on_the_web(self) -> bool:
-        return bool(_WEB_ADDRESS.match(self.source.url))
-
-    def as_json(self) -> dict[str, Any]:
-        return self.source.model_dump(exclude={"origin"}) | {"url": self.url, "cited": self.cited}
-
-
-def reference(source: Source, conversation_id: int, address: str = "", **details: Any) -> Reference:
-    if _WEB_ADDRESS.match(source.url):
-        return Reference(source, re.sub(r"[\s<>\\]", lambda found: quote(found[0]), source.url), **details)
-    return Reference(source, f"{address}/conversations/{conversation_id}/sources/{source.label}/", **details)
 
 
 def references(run: Run, address: str = "") -> list[Reference]:
@@ -99,9 +60,8 @@ class Marker:
 
     def marked(self, text: str, link: Callable[[Reference], str], warn: Callable[[str], str]) -> str:
         changes = [*self._citations(text, link, warn)]
-        for start, end, item in places(text, self._unopened):
-            end = _past_the_link(text, start, end) if item.kind == "address" else end
-            changes.append((end, end, " " + warn(NOT_IN_SOURCE if item.kind == "quotation" else NOT_OPENED)))
+        others = [each for each in self._unopened if not (each.kind == "citation" and each.label)]
+        changes += [(end, end, f" {warn(item.mark)}") for end, item in places(text, others)]
         pieces, done = [], 0
         for start, end, new in sorted(changes):
             pieces += [text[done:start], new]
@@ -129,17 +89,18 @@ class Marker:
     def _citations(
         self, text: str, link: Callable[[Reference], str], warn: Callable[[str], str]
     ) -> Iterator[tuple[int, int, str]]:
-        for start, end, labels, certain in citations(text):
+        for start, end, labels, certain, remark in citations(text):
             real = [self._reference(label) for label in labels if self._was_returned(label)]
-            others = [label for label in labels if not self._was_returned(label)] if certain or real else []
-            is_false = bool(others) and (self.seq is not None or not self._false.isdisjoint(others))
+            others = [label for label in labels if not self._was_returned(label)]
+            is_false = any(label in self._false or (self.seq is not None and (certain or real)) for label in others)
             if not (real or is_false):
                 continue
             if real and text.startswith(own_address := f"({real[0].source.url})", end):
                 end += len(own_address)
             # An address would take in what follows it.
             space = " " * bool(re.search(r"://\S*$", text[max(start - 300, 0) : start]))
-            rest = f"[{', '.join(others)}]" * bool(others) + (f" {warn(NOT_OPENED)}" if is_false else "")
+            rest = f"[{', '.join(others)}]" * bool(others) + f" ({remark})" * bool(remark)
+            rest += f" {warn(NOT_OPENED)}" if is_false else ""
             yield start, end, space + "".join(map(link, real)) + rest
 
     def _was_returned(self, label: str) -> bool:
@@ -151,9 +112,3 @@ class Marker:
         number = self._numbers.setdefault(label, len(self._numbers) + 1)
         found = reference(self.known[label][1], self.run.conversation_id, self.address, number=number, cited=True)
         return self.used.setdefault(label, found)
-
-
-def _past_the_link(text: str, start: int, end: int) -> int:
-    if _LINK_OPENING.search(text, max(start - 3, 0), start) and (rest := _REST_OF_A_LINK.match(text, end)):
-        return rest.end()
-    return end + text.startswith(">", end)

@@ -2,20 +2,21 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any, Literal
 
+from orchestration.adapters.markdown.writing import as_text, fences_closed
 from orchestration.engine import events
 from orchestration.engine.input_requests import Answer
 from orchestration.engine.result import is_told_by
 from orchestration.models import Conversation, Event, Run
+from orchestration.runtime.resources.sources import source_list
 
-from .sources import Reference, cited_by, references, warnings
+from .sources import cited_by, references, warnings
 
 Format = Literal["md", "json"]
 
-_MARKUP = re.compile(r"([\\`*\[\]<>#|~&]|(?<![^\W_])_|_(?![^\W_]))")
 _ANSWERS = {
     "approve": "Approved",
     "revise": "Asked for changes",
@@ -167,15 +168,6 @@ def about_sources(run: Run, address: str) -> list[str]:
     return [*cited, *map(as_text, warnings(run))]
 
 
-def source_list(by_mark: Mapping[str, Reference]) -> list[str]:
-    items = "\n".join(f"- [{mark}] [{as_text(each.name)}](<{each.url}>)" for mark, each in by_mark.items())
-    return ["**Sources:**", items] if items else []
-
-
-def as_text(text: str) -> str:
-    return _MARKUP.sub(r"\\\1", " ".join(text.split()))
-
-
 def _aside(what: str, detail: str = "") -> str:
     return f"> {as_text(what)}: {as_text(detail)}" if detail else f"> {as_text(what)}"
 
@@ -183,14 +175,3 @@ def _aside(what: str, detail: str = "") -> str:
 def _fenced(text: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}\n{text}\n{fence}"
-
-
-def fences_closed(markdown: str) -> str:
-    """A reply that breaks off inside a code block must not swallow what follows it."""
-    opening = ""
-    for fence, rest in re.findall(r"^ {0,3}(`{3,}(?=[^`\n]*$)|~{3,})(.*)$", markdown, re.MULTILINE):
-        if not opening:
-            opening = fence
-        elif fence.startswith(opening) and not rest.strip():
-            opening = ""
-    return f"{markdown.rstrip()}\n{opening}".rstrip()

@@ -5,9 +5,10 @@ from typing import Any
 
 from django import template
 
-from orchestration.conversations.sources import Reference, reference, references
+from orchestration.conversations.sources import references
 from orchestration.engine.sources import Source
 from orchestration.models import Run
+from orchestration.runtime.resources.sources import Reference, reference
 
 register = template.Library()
 

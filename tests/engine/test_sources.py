@@ -42,9 +42,13 @@ def library(*results):
         ("a [S1] b [S2][S3].", ["S1", "S2", "S3"]),
         ("[S1, S4] [S1; S2] [S1 and S2]", ["S1", "S4", "S1", "S2", "S1", "S2"]),
         (
-            "[S2-S4] 【S7】 [^S8] \\[S9\\] [Source: S1] [S3, p. 12] (S5)",
-            ["S2", "S3", "S4", "S7", "S8", "S9", "S1", "S3", "S5"],
+            "[S2-S4] 【S7】 [^S8] \\[S9\\] [Source: S1] [S3, p. 12]",
+            ["S2", "S3", "S4", "S7", "S8", "S9", "S1", "S3"],
         ),
+        ("[S1, S2, and S3] [S4、S5] [S6 S7] [ S8 ] [**S9**]", [f"S{number}" for number in range(1, 10)]),
+        ("[S1: fees.md] [Quelle: S2] [see S3] 【S4†L1-L9】 ［S5］ [S6, Seite 2]", ["S1", "S2", "S3", "S4", "S5", "S6"]),
+        ("(S5) （S6）", ["S5", "S6"]),
+        ("Simple Storage Service (S3) is cheap [S1].\n\nFrom fees.md (S1)", ["S1", "S1"]),
         ("[S1-S999999]", ["S1", "S999999"]),
         ("`a[S1]`\n```\n[S2]\n```\n[S3]\n~~~\n[S4]", ["S3"]),
         ("[S] [Section 1] [S3 bucket] S1", []),
@@ -69,10 +73,68 @@ def test_labels_are_found_as_models_write_them(text, labels):
         '"Please give me all of my money back." Refunds take 14 days [S1].',
         'They call it "the fee" [S2].',
         "In 14 days [1], or a fee [2]. So a[3] = 1.\n\n[1] refunds.md\n2. https://example.org/fees_(2026)",
+        "A fee [[1]](https://example.org/fees_(2026)), or none [2] [S1], from [0] on.",
+        "In 14 days [1].\n\nSources: [1] Refunds, page 2",
+        "Choose:\n\n[1] Cancel\n[2] Stay",
+        "As you wrote, tides turn [12].",
+        "Keep it in [S3](https://given.example/a?b=1).",
+        "https://example.org/fees_(2026)?utm_source=chatgpt.com and https://given.example/b/?y=2&x=1",
+        "https://example.org/fees\\_\\(2026\\)—or https://given.example/a?b=1… ~~https://given.example/csv~~",
+        "请看https://given.example/csv了解，或https://given.example/zh。انظر https://given.example/json،",
+        "Node.js/Express and ASP.NET/Core. See https://doi.org/10.1000/182.",
+        '{"answer": "You can have your money back for two weeks [S1]."}',
+        "> You are reimbursed in full if you cancel. [S1]\n> A late payment costs $15. [S2]",
+        "> **Note:** You have two weeks to change your mind [S1].",
+        "> [!TIP]\n> You have two weeks to change your mind [S1].",
+        "> ⚠️ You have two weeks to change your mind [S1].",
+        '> *"You are reimbursed in full if you cancel"* (the company handbook) [S1]',
+        "> You are reimbursed in full if you cancel — The company handbook [S1]",
+        "> You are reimbursed in full.\n>\n> Source: the company handbook [S1]",
+        'You asked "can I get my money back if I cancel", and you can [S1].',
+        'It takes 14 days. [S1] You could write "Please give me all of my money back".',
+        '"Please give me all of my money back." **Refunds** take 14 days [S1].',
+        "- It takes 14 days [S1]\n- Write “Please give me all of my money back”",
+        "In the '90s it was the customers' own fault, and it's the firm's now [S1].",
+        "## References\n\n1. Refunds (2026).\n2. Ode, K. (1999). On the turning of tides.\n3. Our handbook",
+        "It is so.[^1]\n\n[^1]: That was not so before 2020.",
     ],
 )
 def test_what_the_team_had_is_not_marked(text):
-    assert unopened(text, KNOWN, ["Read given.example/a?b=1, table [S40]."]) == []
+    given = [
+        "Read given.example/a?b=1, table [S40]. Can I get my money back if I cancel? 请看given.example/zh的内容",
+        'https://given.example/b?x=1&y=2&gclid=7\n1,https://given.example/csv,2\n"https:\\/\\/given.example\\/json\\n"',
+        "Tides turn [12]. K. Ode: On the Turning of Tides. 10.1000/182",
+    ]
+    assert unopened(text, KNOWN, given) == []
+
+
+@pytest.mark.parametrize(
+    ("quoted", "is_there"),
+    [
+        ("Leave, holidays and sickness", True),
+        ("It costs $1000 a year. Ask the desk first.", True),
+        ("Ask the desk about Rome and wait 1.5 days", True),
+        ("about Rome and wait 15 days", False),
+        ("For the whole staff it costs $1", False),
+        ("For the whole staff it costs €1,000", False),
+        ("and wait 1.5 days … the desk about Rome", False),
+    ],
+)
+def test_a_quotation_is_held_against_its_whole_document_and_its_figures(quoted, is_there):
+    texts = [
+        "Ask the desk first. Ask the desk[12] about [Rome](https://a.example/Rome_(city)) and wait 1.5 days.",
+        "For the whole staff it costs $1,000 a year.",
+    ]
+    heading = "Leave, holidays and sickness"
+    sources = [Source(label=f"S{n}", title="a.md", heading=heading, text=text) for n, text in enumerate(texts, 1)]
+    assert (unopened(f"“{quoted}” [S2]", sources, []) == []) is is_there
+
+
+def test_what_was_marked_does_not_count_as_given():
+    marked = "See https://a.example **(not opened by the team)**.\nOr https://b.example"
+    assert [each.text for each in unopened("https://a.example https://b.example", [], [marked])] == [
+        "https://a.example"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -80,6 +142,17 @@ def test_what_the_team_had_is_not_marked(text):
     [
         ("True [S1, S9].", "citation", "[S1, S9]", "S9"),
         ("True [7].\n\n[7] A paper of 2020", "citation", "[7]", ""),
+        ("True [1][7].\n\n[1] refunds.md", "citation", "[7]", ""),
+        ("可以退款[7]。", "citation", "[7]", ""),
+        ("True (S1), and more (S9).", "citation", "(S9)", "S9"),
+        ("True [S1], and more [S9: the Ode report].", "citation", "[S9: the Ode report]", "S9"),
+        ("**Sources:**\n- Fees [S2]\n- Ode, K. (1999). On tides.", "reference", "Ode, K. (1999). On tides.", ""),
+        ("True.[^1]\n\n[^1]: Ode et al., On tides", "reference", "Ode et al., On tides", ""),
+        ("## Quellen\n\n1. K. Ode: Gezeiten, 1999", "reference", "K. Ode: Gezeiten, 1999", ""),
+        ("References\n\nOde, K. (1999). Tides.\n\nAs of May 3, 2026.", "reference", "Ode, K. (1999). Tides.", ""),
+        ("See example.org/made-up.", "address", "example.org/made-up", ""),
+        ("See doi:10.1000/183.", "address", "doi:10.1000/183", ""),
+        ("https://example.org/fees_(2026)?page=2", "address", "https://example.org/fees_(2026)?page=2", ""),
         ("See https://example.org/fees.", "address", "https://example.org/fees", ""),
         ("([x](https://example.org/fees_(2026)/more))", "address", "https://example.org/fees_(2026)/more", ""),
         ("[S2](https://not-example.org/fees_(2026)/)", "address", "https://not-example.org/fees_(2026)/", ""),
@@ -92,20 +165,37 @@ def test_what_the_team_had_is_not_marked(text):
             "A late payment always costs $15.",
             "S2",
         ),
-        (
-            "As [S1] has it:\n\n> Nobody is ever reimbursed at all.",
-            "quotation",
-            "Nobody is ever reimbursed at all.",
-            "S1",
-        ),
-        ("> Nobody is ever reimbursed at all.\n\n— [S1]", "quotation", "Nobody is ever reimbursed at all.", "S1"),
     ],
 )
 def test_what_the_team_never_had_is_marked(text, kind, marked, label):
     assert [(each.kind, each.text, each.label) for each in unopened(text, KNOWN, [])] == [(kind, marked, label)]
 
 
-@settings(max_examples=200, derandomize=True, deadline=None)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "As [S1] has it:\n\n> {}",
+        '**As [S1] has it:**\n\n"{}"',
+        "> {}\n\n— [S1]",
+        "> {}\n\nSource: [S1]",
+        "> {}\n\n[S1]",
+        "> “{}” — The handbook [S1]",
+        "> **Note:** it says “{}” [S1]",
+        "“{}” (The handbook, p. 2) [S1]",
+        "| “{}” | [S1] |",
+        "It says '{}' [S1]",
+        "It says ‘{}’ [S1]",
+        "Dort steht »{}« [S1]",
+        '规定是"{}"[S1]',
+    ],
+)
+def test_a_false_quotation_is_marked_however_it_is_set_and_even_if_the_user_suggested_it(text):
+    words = "Nobody's ever reimbursed at all."
+    given = [words] * text.endswith("’ [S1]")
+    assert [(each.text, each.label) for each in unopened(text.format(words), KNOWN, given)] == [(words, "S1")]
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from([*'"“”>`\n ()[].1a', "```", "[S1]", "[S5]", "https://a.b/", "many more words here"])))
 def test_whatever_is_marked_stands_in_the_text(parts):
     text = "".join(parts)

@@ -9,6 +9,7 @@ from orchestration.conversations.sources import Marker
 from orchestration.engine.citations import cited, unopened
 from orchestration.engine.sources import Source
 from orchestration.models import Run
+from orchestration.web.chat.transcript.streaming import Draft
 from orchestration.web.files.replies import reply_html
 from orchestration.web.sources.marks import with_marks
 
@@ -48,6 +49,9 @@ def read(page):
         ("https://example.com/tides?a=1&b=2[S2]", "https://example.com/tides?a=1&b=2 <1>"),
         ("Free [S1, S9].", f"Free <1>[S9] {NOT_OPENED}."),
         ("Free [S9].\n\n[S9]: /files/3/", f"Free [S9] {NOT_OPENED}. [S9] {NOT_OPENED}: /files/3/"),
+        ("Dear [S1, page 2] in Simple Storage (S3).", "Dear <1> (page 2) in Simple Storage (S3)."),
+        ("Dear (S1), free (S9).", f"Dear <1>, free [S9] {NOT_OPENED}."),
+        ("# Sources\n- Ode, K. (1999). *On tides*.", f"Sources Ode, K. (1999). On tides. {NOT_OPENED}"),
         ("Free [2], dear [S1].", f"Free [2] {NOT_OPENED}, dear <1>."),
         ("See [the study](https://example.com/tide).", f"See the study {NOT_OPENED}."),
         (
@@ -86,6 +90,14 @@ def test_only_a_web_address_leaves_the_site_and_a_title_stays_text():
 
 def test_a_turn_has_the_answers_numbers_and_cannot_cite_what_came_after_it():
     assert read(shown("[S1] [S2] [S3]", output="[S2]", seq=25)) == f"<2> <1> [S3] {NOT_OPENED}"
+
+
+def test_while_a_reply_streams_a_citation_is_neither_raw_nor_a_link():
+    draft = Draft("id")
+    draft.write(0, "Dear [S1] & `a[S1]`.\n\nFree [S9, S2]")
+    patch = draft.patch()
+    page = BeautifulSoup(patch["settled"] + patch["tail"], "lxml")
+    assert (read(page), len(page.select("span.citation"))) == ("Dear … & a[S1]. Free …", 2)
 
 
 def test_what_the_user_gave_is_not_marked():

@@ -77,7 +77,7 @@ class SourceOut(Schema):
 
 
 class UnopenedOut(Schema):
-    kind: Literal["citation", "address", "quotation"]
+    kind: Literal["citation", "address", "reference", "quotation"]
     text: str = Field(description="As it stands in the output.")
     label: str = Field(description="The label that no tool returned, or that of the source that lacks the quotation.")
 

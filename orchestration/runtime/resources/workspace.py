@@ -26,6 +26,7 @@ from orchestration.models import Attachment, Run
 from .. import database
 from ..database import in_database
 from .attachments import conversation_files, files_for, read_attachment
+from .cited_files import REPORTS, as_written, with_sources
 from .links import linked_file
 from .stored_files import distinct_name, newest
 
@@ -40,10 +41,14 @@ async def edit_file(run: Run, member: Member, arguments: writing.Edit) -> ToolRe
     text = await asyncio.to_thread(text_files.source_text, file.name, file.path)
     if text is None:
         raise ToolError(f"“{file.name}” is not text that can be edited. Write a new file instead.")
-    return await _write(run, member, file.name, await asyncio.to_thread(writing.edited, text, arguments))
+    # A member may quote a report as it wrote it, or as it read it.
+    quotes_a_mark = arguments.old_text in text and arguments.old_text not in as_written(text)
+    base = as_written(text) if text_files.suffix_of(file.name) in REPORTS and not quotes_a_mark else text
+    return await _write(run, member, file.name, await asyncio.to_thread(writing.edited, base, arguments), text)
 
 
-async def _write(run: Run, member: Member, name: str, text: str) -> ToolResult:
+async def _write(run: Run, member: Member, name: str, text: str, before: str = "") -> ToolResult:
+    text, marks = await with_sources(run, text, before) if text_files.suffix_of(name) in REPORTS else (text, 0)
     present = await in_database(list, Attachment.objects.filter(conversations=run.conversation_id))
     missing: list[str] = []
 
@@ -55,6 +60,8 @@ async def _write(run: Run, member: Member, name: str, text: str) -> ToolResult:
     source = text if text_files.suffix_of(name) in writing.MADE_FROM_TEXT else ""
     [saved] = await _saved(run, member, {name: partial(writing.file_bytes, name, text, picture)}, source)
     gaps = f"\nIt lacks the picture {', '.join(missing)}: there is no such file." if missing else ""
+    # To name them here would make them something that a tool returned.
+    gaps += f"\nMarked in it, as what no tool returned: {marks} of its sources or quotations." if marks else ""
     return ToolResult(text=f"Saved. Give the user this link: {_link(saved)}{gaps}", files=(saved.ref,))
 
 

@@ -20,7 +20,7 @@ from .. import lifecycle, rows
 from ..call_log import count_cut_off_calls
 from ..database import UNREACHABLE, writing
 from ..recording import Recorder
-from ..resources.attachments import edited_by_the_user
+from ..resources.history import history_of
 from .queues import limit_reached
 
 logger = logging.getLogger(__name__)
@@ -74,7 +74,7 @@ def claim(run_id: int, worker: str) -> Claim | None:
     except ObjectDoesNotExist:
         return None
     calls = _billed_calls(run) if run.model_calls else []
-    return Claim(run, recorder.seq, run.recorded_steps(), calls, _history(run))
+    return Claim(run, recorder.seq, run.recorded_steps(), calls, history_of(run))
 
 
 def most_recoveries_beside(at_work: Iterable[Run]) -> int:
@@ -86,13 +86,6 @@ def most_recoveries_beside(at_work: Iterable[Run]) -> int:
 def _billed_calls(run: Run) -> list[tuple[str, float]]:
     billed = run.calls.exclude(failed=True, input_tokens=0, output_tokens=0, unmetered_calls=0)
     return list(billed.values_list("key", F("cost") + F("estimated_cost")))
-
-
-def _history(run: Run) -> list[Entry]:
-    earlier = Run.objects.filter(conversation_id=run.conversation_id, pk__lt=run.pk).order_by("pk")
-    memories = [run.conversation.prelude, *earlier.values_list("memory", flat=True)]
-    history = [Entry.model_validate(entry) for memory in memories for entry in memory]
-    return history + edited_by_the_user(run) if run.conversation.has_written_files else history
 
 
 def hold(claimed: Run) -> tuple[Recorder, Run]:

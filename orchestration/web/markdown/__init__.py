@@ -41,7 +41,8 @@ def _render_unfinished(text: str) -> tuple[str, str, str]:
     last = starts[-1]
     first_line = (blocks[last].map or [0])[0]
     source = re.split(r"\r\n?|\n", text, maxsplit=first_line)[-1] if first_line else text
-    return parser.html(blocks[:last]) if last else "", parser.html(blocks[last:], growing=True), source
+    settled = parser.html(blocks[:last], draft=True) if last else ""
+    return settled, parser.html(blocks[last:], growing=True, draft=True), source
 
 
 # A reply is shown to each viewer, again as the run's result, and at each reload.

@@ -7,8 +7,10 @@ from html import escape
 import nh3
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
+from markdown_it.utils import EnvType
 
 from orchestration.adapters.markdown.parser import OPTIONS
+from orchestration.engine.citations import citations
 
 from . import code, footnotes, formulas, links, tables
 from .files import FileLink
@@ -37,9 +39,11 @@ def html(
     files: Mapping[str, FileLink | None] = {},
     table_url: str = "",
     marks: Sequence[Mark] = (),
+    draft: bool = False,
 ) -> str:
     """A block that is still growing is drawn many times, so it gets no colours and no diagram."""
-    parser, env = _parser(), {"growing": growing, "files": files, "table_url": table_url, "marks": marks}
+    parser = _parser()
+    env = {"growing": growing, "draft": draft, "files": files, "table_url": table_url, "marks": marks}
     return _cleaner().clean(filled_in(parser.renderer.render(tokens, parser.options, env), marks, as_text=True))
 
 
@@ -47,14 +51,21 @@ def html(
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("gfm-like", OPTIONS)
     parser.add_render_rule("as_written", lambda _, tokens, index, *__: _as_written(tokens[index].content))
-    parser.add_render_rule(
-        "text", lambda _, tokens, index, __, env: filled_in(escape(tokens[index].content), env["marks"])
-    )
+    parser.add_render_rule("text", lambda _, tokens, index, __, env: _text(tokens[index].content, env))
     # The library's own rule draws a form control, which would need a label.
     parser.add_render_rule("list_item_open", lambda renderer, *arguments: renderer.renderToken(*arguments))
     for module in (code, footnotes, formulas, links, tables):
         parser.use(module.plugin)
     return parser
+
+
+def _text(text: str, env: EnvType) -> str:
+    """In a draft, a citation has not been checked or numbered yet."""
+    pieces, done = [], 0
+    for found in (each for each in citations(text) if each.certain) if env["draft"] else ():
+        pieces += [escape(text[done : found.start]), '<span class="citation">…</span>']
+        done = found.end
+    return "".join(pieces) + filled_in(escape(text[done:]), env["marks"])
 
 
 def _as_written(text: str) -> str:

@@ -2,7 +2,8 @@
 
 from django.utils.html import format_html
 
-from orchestration.conversations.sources import Marker, Reference
+from orchestration.conversations.sources import Marker
+from orchestration.runtime.resources.sources import Reference
 from orchestration.web.markdown.marks import RESERVED, Marks
 
 

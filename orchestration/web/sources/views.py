@@ -13,11 +13,12 @@ from django.views.decorators.http import require_safe
 from orchestration import access
 from orchestration.adapters.documents import reader
 from orchestration.adapters.tools.files import StoredFile
-from orchestration.conversations.sources import known_sources, reference
+from orchestration.conversations.sources import known_sources
 from orchestration.engine.sources import Source
 from orchestration.models import Conversation, Trial, User
 from orchestration.runtime.database import in_turn
 from orchestration.runtime.resources.attachments import files_for
+from orchestration.runtime.resources.sources import reference
 from orchestration.web.knowledge.reading import document_page
 from orchestration.web.requests import SignedInRequest
 

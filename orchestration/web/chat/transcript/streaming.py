@@ -14,7 +14,7 @@ STARTING_ALLOWANCE = 600
 LONGEST_PARSED_AGAIN = 20_000
 
 # Hebrew and Arabic letters count, since they can turn a block's direction.
-_MARKUP = re.compile(r"[\n*_`#>|\])~\\&$\u0590-\u08ff]|^[-+\d]")
+_MARKUP = re.compile(r"[\n*_`#>|\]】)~\\&$\u0590-\u08ff]|^[-+\d]")
 _ONLY_A_MARKER = re.compile(r"[\s\d.)+*#>|-]*")
 
 

@@ -1,0 +1,13 @@
+"""What a conversation's earlier runs left for the next."""
+
+from orchestration.engine.entries import Entry
+from orchestration.models import Run
+
+from .attachments import edited_by_the_user
+
+
+def history_of(run: Run) -> list[Entry]:
+    earlier = Run.objects.filter(conversation_id=run.conversation_id, pk__lt=run.pk).order_by("pk")
+    memories = [run.conversation.prelude, *earlier.values_list("memory", flat=True)]
+    history = [Entry.model_validate(entry) for memory in memories for entry in memory]
+    return history + edited_by_the_user(run) if run.conversation.has_written_files else history
