@@ -14,7 +14,7 @@ from django.utils import timezone
 from orchestration.access import present_spec
 from orchestration.engine import events
 from orchestration.engine.entries import Entry, note, stored_entries, tool_result
-from orchestration.engine.execution import Outcome, given_texts
+from orchestration.engine.execution import Outcome
 from orchestration.engine.keys import Key
 from orchestration.engine.result import Shortfall
 from orchestration.engine.steps.user_messages import messages_read
@@ -24,6 +24,7 @@ from .call_log import count_cut_off_calls
 from .celery_app import wake_a_worker
 from .database import UNREACHABLE
 from .recording import Recorder, inbox_changed
+from .resources.history import given_to
 from .resources.links import with_last_versions
 from .resources.sources import sources_of
 
@@ -110,9 +111,7 @@ def fail_unattended(recorder: Recorder, run: Run, error: str) -> None:
 
 
 def _as_recorded(run: Run, outcome: Outcome) -> Outcome:
-    steps = run.recorded_steps()
-    given = partial(given_texts, run.spec, run.message["text"], outcome.memory, steps)
-    return outcome.with_record(steps, sources_of(run.conversation_id), given)
+    return outcome.with_record(run.recorded_steps(), sources_of(run.conversation_id), partial(given_to, run))
 
 
 def _park(recorder: Recorder, run: Run, outcome: Outcome, answers_seen: set[str]) -> None:

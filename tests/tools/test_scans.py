@@ -1,6 +1,7 @@
 import io
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from PIL import Image, ImageChops, ImageDraw, ImageFont
@@ -44,6 +45,8 @@ def test_scanned_pages_are_read_in_the_subprocess_among_the_others(tmp_path):
 
 
 def test_a_photo_is_read_upside_down_and_in_shade_but_stays_an_image_in_a_chat():
+    if not Path(ocr._folder(), "osd.traineddata").exists():
+        missing("Tesseract's data for turned pages")
     page = sheet(*[REFUND] * 4)
     shade = Image.linear_gradient("L").rotate(90).resize(page.size).point(lambda grey: 70 + grey * 0.7)
     photo = saved(ImageChops.multiply(page, shade).rotate(180).save, "jpeg")

@@ -9,12 +9,11 @@ from django.conf import settings
 
 from orchestration.adapters.markdown.writing import fences_closed
 from orchestration.engine.citations import NOT_IN_SOURCE, NOT_OPENED, cited_labels, may_cite, places, unopened
-from orchestration.engine.execution import given_texts
 from orchestration.engine.sources import Source
 from orchestration.models import Run
 
 from ..database import in_database
-from .history import history_of
+from .history import given_to
 from .sources import reference, source_list, sources_of
 
 REPORTS = (".docx", ".md", ".markdown")
@@ -36,12 +35,8 @@ async def with_sources(run: Run, text: str, before: str) -> tuple[str, int]:
     # Where nothing was looked up, an address is part of a letter or a README, and no claim to a source.
     if not (sources or cited_labels(written)):
         return text, 0
-    given = [before, *await in_database(_given, run)]
+    given = [before, *await in_database(given_to, run)]
     return await asyncio.to_thread(_checked, written, sources, given, run.conversation_id)
-
-
-def _given(run: Run) -> list[str]:
-    return given_texts(run.spec, run.message["text"], history_of(run), run.recorded_steps())
 
 
 def _checked(text: str, sources: Sequence[Source], given: Sequence[str], conversation_id: int) -> tuple[str, int]:

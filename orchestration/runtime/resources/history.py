@@ -1,6 +1,7 @@
 """What a conversation's earlier runs left for the next."""
 
 from orchestration.engine.entries import Entry
+from orchestration.engine.execution import given_texts
 from orchestration.models import Run
 
 from .attachments import edited_by_the_user
@@ -11,3 +12,7 @@ def history_of(run: Run) -> list[Entry]:
     memories = [run.conversation.prelude, *earlier.values_list("memory", flat=True)]
     history = [Entry.model_validate(entry) for memory in memories for entry in memory]
     return history + edited_by_the_user(run) if run.conversation.has_written_files else history
+
+
+def given_to(run: Run) -> list[str]:
+    return given_texts(run.spec, run.message["text"], history_of(run), run.recorded_steps())
