@@ -253,7 +253,7 @@ class _Check:
     def _masked(self) -> str:
         """With NULs in the place of citations and addresses."""
         masked = list(self._prose)
-        for start, end, *_ in (*self._citations, *self._addresses):
+        for start, end in [*((each.start, each.end) for each in self._citations), *self._addresses]:
             masked[start:end] = "\0" * (end - start)
         return "".join(masked)
 
