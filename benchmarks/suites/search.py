@@ -4,6 +4,7 @@ import random
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from subprocess import PIPE
 from typing import Any
 
@@ -16,14 +17,17 @@ from tests.support.knowledge import zipped
 
 from .. import labelled
 from ..bench import Bench
+from ..chatting import one_by_one, warmed
 from ..environments import CACHE, CHECKOUT, bare_variables, peer
 from ..figures import Figure
-from ..measuring import insist, now
+from ..measuring import insist, median, now
 from ..ours import Teamsite
 from ..suite import Suite
+from ..workloads import W0
 
 TARGETS = {"scifact": 0.72, "xquad-de": 0.93, "xquad-zh": 0.94}
 _RANKED = 20
+_CHATS = 20
 _PATIENCE_SECONDS = 3600
 
 type Peer = Callable[..., tuple[Any, float]]
@@ -34,11 +38,17 @@ class Base:
         self._request, self.pk = teamsite.request, teamsite.create("/knowledge-bases", name=name)["id"]
         self._path = f"/api/v1/knowledge-bases/{self.pk}"
 
+    def send(self, documents: dict[str, str]) -> None:
+        self._request("POST", f"{self._path}/documents", files={"files": ("all.zip", zipped(documents))}, timeout=600)
+
+    def state(self) -> dict[str, Any]:
+        return self._request("GET", self._path).json()
+
     def add(self, documents: dict[str, str], pause: float = 1) -> int:
         """Returns once they are fully searchable, with the count of passages."""
-        self._request("POST", f"{self._path}/documents", files={"files": ("all.zip", zipped(documents))}, timeout=600)
+        self.send(documents)
         deadline = now() + _PATIENCE_SECONDS
-        while (state := self._request("GET", self._path).json())["pending"]:
+        while (state := self.state())["pending"]:
             insist(now() < deadline, "Indexing does not end.")
             time.sleep(pause)
         insist(not state["failed"], "Some documents failed.")
@@ -160,4 +170,29 @@ def large(bench: Bench) -> Iterator[Figure]:
     yield Figure(f"One changed document of {count:,}, until it is fully searchable", "s", changing, at_most=2)
 
 
-SUITE = Suite([quality, indexing, large], "The peer is Open WebUI's default search.", page="search.md")
+def chatting(bench: Bench) -> Iterator[Figure]:
+    teamsite, prose, count = _ours(bench), _Prose(), bench.sized(10_000, 1000)
+    warmed(bench, teamsite)
+    base, team = Base(teamsite, "Prose"), teamsite.team(bench.model(W0))
+
+    def chat() -> float:
+        time.sleep(0.25)
+        return one_by_one(teamsite, teamsite.conversations(team, 1), W0)[0].seconds
+
+    times = {"before": [chat() for _ in range(_CHATS)], "read": [], "embedded": []}
+    documents = {f"{number}.md": prose.document(10, 100) for number in range(count)}
+    with ThreadPoolExecutor() as pool:
+        sending = pool.submit(base.send, documents)
+        while not sending.done() or base.state()["unread"]:
+            times["read"].append(chat())
+    times["embedded"] = [chat() for _ in range(_CHATS)]
+    insist(base.state()["pending"], "The documents ran out before the chats did.")
+    idle = median(times.pop("before"))
+    yield Figure("A W0 chat with no indexing", "ms", idle)
+    for stage, seconds in times.items():
+        name = f"A W0 chat while {count:,} documents are {stage}"
+        yield Figure(f"{name}: median", "ms", median(seconds), at_most=2 * idle)
+        yield Figure(f"{name}: slowest of {len(seconds)}", "ms", max(seconds))
+
+
+SUITE = Suite([quality, indexing, large, chatting], "The peer is Open WebUI's default search.", page="search.md")
