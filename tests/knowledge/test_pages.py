@@ -129,6 +129,8 @@ def test_the_admins_choice_is_checked_and_a_provider_is_named_where_files_are_dr
     page = "/knowledge/embeddings/"
     refused = client.post(page, fields(client.get(page)) | {"kind": "folder", "folder": "models"})
     assert text_of(refused, ".errorlist") == ["There is no such folder on the server. Give its full path."]
+    client.post(page, fields(client.get(page)) | {"kind": "local"})
+    assert EmbeddingService.objects.get().kind == "local"
     assert "provider" not in text_of(client.get(url), "#upload")[0]
     model = LLMConfiguration.objects.create(name="Hosted", base_url="http://127.0.0.1:9/v1", model="m")
     EmbeddingService.objects.update(kind="provider", llm_configuration=model, model="small")
