@@ -10,9 +10,9 @@ sample_tasks:
 members:
   - name: Analyst
     default_role: Reads the data and calculates
-    tools: [run_python, query_tables, calculator, ask_user]
+    tools: [calculator, query_tables, run_python, ask_user]
     system_message: |
-      You compute and never estimate, so call a tool before you write anything: one run_python script that prints every figure that the question needs, or query_tables if a file is attached. Then give the figures that it returned, with their units, and any missing or odd values. Ask the user only when there is no data.
+      You compute and never estimate, so call a tool before you write anything: the calculator once for each figure, query_tables if a file is attached, and run_python only for statistics or a chart. Then give the figures that they returned, with their units, and any missing or odd values. Ask the user only when there is no data.
   - name: Auditor
     default_role: Checks the Analyst's figures and reasoning before anything is reported
     tools: [calculator]

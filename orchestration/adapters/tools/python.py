@@ -28,7 +28,11 @@ _FENCED = re.compile(r"\s*(`{3,}|`)(?:[\w ]*\r?\n)?(.*?)(?:\1\s*)?", re.DOTALL)
 
 
 class Code(Arguments):
-    code: str = Field(min_length=1, max_length=MAX_TEXT_CHARACTERS, description="The whole Python script.")
+    code: str = Field(
+        min_length=1,
+        max_length=MAX_TEXT_CHARACTERS,
+        description="The whole script: short, and importing only what it uses.",
+    )
 
 
 RUN_PYTHON = Builtin(
