@@ -111,6 +111,10 @@ def cited_labels(text: str) -> list[str]:
     return list(dict.fromkeys(label for citation in citations(text) for label in citation.labels))
 
 
+def highest_label(texts: Iterable[str]) -> int:
+    return max((int(label[1:]) for text in texts for label in cited_labels(text)), default=0)
+
+
 def may_cite(text: str) -> bool:
     return any(pattern.search(text) for pattern in (_CITATION, _NUMBERS, _LIST_OF_WORKS)) or has_address(text)
 

@@ -18,6 +18,8 @@ _LABEL = re.compile(
     re.I | re.M,
 )
 _LONGEST_LABEL = 300
+FROM_CALLER = "caller"
+"""The source of an earlier answer that a calling program sent back."""
 
 
 class Entry(Value):

@@ -8,9 +8,9 @@ from functools import partial
 from itertools import islice
 from typing import Literal
 
-from .citations import Unopened, cited, cited_labels, may_cite, unopened
+from .citations import Unopened, cited, cited_labels, highest_label, may_cite, unopened
 from .context.summaries import recorded_summaries
-from .entries import Entry, from_the_user
+from .entries import FROM_CALLER, Entry, from_the_user
 from .errors import RunError, Waiting
 from .input_requests import UserMessage
 from .keys import Steps, results_of
@@ -93,7 +93,7 @@ class Execution:
                 sleep,
                 today or date.today(),
                 summaries=summaries,
-                last_label=max((int(label[1:]) for each in history for label in cited_labels(each.text)), default=0),
+                last_label=highest_label(each.text for each in history),
                 last_costs={} if last_costs is None else last_costs,
             )
         )
@@ -166,7 +166,7 @@ def given_texts(spec: Team | Workflow, task: str, history: Sequence[Entry], step
     recorded += [each for each in results_of(steps, "tool_result").values() if each.get("outcome") == "ok"]
     texts = [task, *(each.with_files for each in history if each.kind == "tool" or from_the_user(each))]
     # A calling program sends earlier answers back without their sources, so their labels cannot be judged.
-    sent_back = (each.text for each in history if each.kind == "turn" and not each.speaker_id)
+    sent_back = (each.text for each in history if each.source == FROM_CALLER)
     texts += [f"[{label}]" for text in sent_back for label in cited_labels(text)]
     with_texts([spec.model_dump(), recorded], texts.append)
     return texts

@@ -1,11 +1,13 @@
 """The passages and pages that tools return. Each has a label, by which any member can cite it in the conversation."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from .keys import Steps, results_of
 from .values import Value
 
 _LONGEST_PASSAGE = 2_500
+_CLOSING_LABEL = re.compile(r" \[S\d+\](?=\n\n|\Z)")
 
 
 class Source(Value):
@@ -32,9 +34,17 @@ class Source(Value):
         heading = "" if self.text.startswith(f"# {self.heading}") else self.heading
         where = " ".join(", ".join(filter(None, [self.title, self.place, heading, self.url])).split())
         if len(self.text) > _LONGEST_PASSAGE:
-            # Its end may be cut off to fit a context.
+            # Its end is too far from most of it.
             where += f" [{self.label}]"
         return f"From {where}:\n{self.text.strip()} [{self.label}]"
+
+
+def label_cut_off(text: str, start: int, end: int) -> str:
+    """What must close the text before a cut, or the label of a later passage would seem to be its own."""
+    if not text.startswith("From ") or not 0 < start < end or text[max(0, start - 3) : start].rstrip().endswith("]"):
+        return ""
+    found = _CLOSING_LABEL.search(text, start - 1)
+    return found[0] if found and found.start() < end else ""
 
 
 def recorded_sources(steps: Steps) -> list[Source]:

@@ -1,11 +1,13 @@
 import asyncio
+import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orchestration.engine.citations import citations, cited, unopened
-from orchestration.engine.entries import Entry
+from orchestration.engine.context.shortening import shortened
+from orchestration.engine.entries import FROM_CALLER, Entry
 from orchestration.engine.errors import ToolError
 from orchestration.engine.messages import ToolSpec
 from orchestration.engine.ports import Tool, ToolResult
@@ -279,6 +281,27 @@ async def test_searching_first_can_be_turned_off_and_its_failure_is_told():
 
 
 async def test_a_label_from_a_calling_programs_history_is_not_called_false():
-    history = [Entry(kind="user", text="When?"), Entry(kind="turn", speaker="Team", text="In 14 days [S4].")]
+    history = [
+        Entry(kind="user", text="When?"),
+        Entry(kind="turn", speaker="Team", text="In 14 days [S4].", source=FROM_CALLER),
+    ]
     run = await play(team("sequential", "A"), [says("As I said [S4], [S5].")], history=history)
     assert [each.label for each in run.outcome.unopened] == ["S5"]
+    history[1] = Entry(kind="turn", speaker="A workflow", text="In 14 days [S4].")
+    run = await play(team("sequential", "A"), [says("As I said [S4].")], history=history)
+    assert [each.label for each in run.outcome.unopened] == ["S4"]
+
+
+async def test_a_made_up_label_never_becomes_a_real_one():
+    tool, _ = library((REFUNDS, FEES))
+    script = {"A": [says("Cheese [S2].")], "Helper": [says("Cheese [S2].")]}
+    run = await play(team("sequential", "A", HELPER), script, tools=[tool])
+    assert ([each.label for each in run.outcome.looked_at], run.outcome.ok) == (["S3", "S4"], False)
+
+
+@pytest.mark.parametrize("size", range(150, 1500, 130))
+def test_what_is_left_of_a_shortened_passage_keeps_its_own_label(size):
+    sources = (Source(title="doc", text=f"Topic{n} is told of here. " * 60, label=f"S{n}") for n in range(1, 7))
+    text = shortened("\n\n".join(each.as_read for each in sources), size, "Topic3")
+    pairs = re.findall(r"Topic(\d)(?=.*?\[S(\d)\])", text, re.DOTALL)
+    assert pairs and all(topic == label for topic, label in pairs)

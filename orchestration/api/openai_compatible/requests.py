@@ -12,7 +12,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile, UploadedFile
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from orchestration.conversations.callers import Task, for_this_run
-from orchestration.engine.entries import Entry, note
+from orchestration.engine.entries import FROM_CALLER, Entry, note
 from orchestration.engine.reply_parsing import storable
 from orchestration.engine.spec.fields import Text, fault_message
 from orchestration.models import User
@@ -129,7 +129,7 @@ def _entry(message: Message, speaker: str) -> Entry | None:
     if message.role == "user":
         return Entry(kind="user", text=text)
     if message.role == "assistant":
-        return Entry(kind="turn", text=text, speaker=speaker)
+        return Entry(kind="turn", text=text, speaker=speaker, source=FROM_CALLER)
     return instruction(text) if message.role in _INSTRUCTING else note(f"A tool answered:\n{text}")
 
 

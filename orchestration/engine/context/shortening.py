@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ..entries import Entry
 from ..messages import Message, ToolCall
+from ..sources import label_cut_off
 from .passages import best_matches, split
 from .sizes import entry_tokens, message_tokens, shares, tokens
 
@@ -35,7 +36,7 @@ def shortened(text: str, size: int, task: str) -> str:
 
     pieces, end = [], 0
     for offset, piece in [*sorted(kept.items()), (len(text), "")]:
-        pieces += [_GAP.format(end, offset) * (offset > end), piece]
+        pieces += [label_cut_off(text, end, offset), _GAP.format(end, offset) * (offset > end), piece]
         end = offset + len(piece)
     return "".join(pieces)
 

@@ -10,9 +10,10 @@ from itertools import count, takewhile
 from typing import Any, Self
 
 from ..calls.schemas import strict_object
+from ..citations import highest_label
 from ..entries import call_label
 from ..events import InputRequested, ToolCompleted, ToolRequested
-from ..keys import Key
+from ..keys import Key, results_of
 from ..limits import MAX_SAME_FAILURES, MAX_TOOL_RESULT_CHARACTERS
 from ..messages import Image, Message, Reply, ToolCall, ToolSpec
 from ..ports import Tool
@@ -217,7 +218,10 @@ class ToolUse:
             return result
         scope = self.run.scope
         found = (Source(**with_texts(dict(source), storable)) for source in result.sources)
-        sources = labelled(found, await scope.session.sources(), scope.session.last_label)
+        known = await scope.session.sources()
+        # A label that a member has made up must never become a real one.
+        made_up = highest_label(said["text"] for said in results_of(scope.steps, "turn").values())
+        sources = labelled(found, known, max(scope.session.last_label, made_up))
         for source in sources:
             scope.record(key / "source" / source.label, "source", source.model_dump())
         advice = "" if key == self.turn / "search" else _CITE.format(sources[0].label)
