@@ -1,10 +1,11 @@
 from typing import Annotated
 
+from django.http import Http404
 from pydantic import Field
 
 from orchestration.editing.inputs import parse
 from orchestration.engine.spec.fields import Input, Text
-from orchestration.models import KnowledgeBase, User
+from orchestration.models import User
 from orchestration.runtime.knowledge.search import Found, search_here
 
 USUAL_LIMIT = 10
@@ -15,7 +16,10 @@ class SearchInput(Input):
     limit: Annotated[int, Field(ge=1, le=100)] = USUAL_LIMIT
 
 
-def search_base(user: User, base: KnowledgeBase, query: str, limit: int = USUAL_LIMIT) -> Found:
+def search_base(user: User, base_id: int, query: str, limit: int = USUAL_LIMIT) -> Found:
     """What a member would get."""
     wanted = parse(SearchInput, {"q": query, "limit": limit})
-    return search_here(user, [base.pk], wanted.q, wanted.limit)
+    found = search_here(user, [base_id], wanted.q, wanted.limit)
+    if found.closed:
+        raise Http404
+    return found

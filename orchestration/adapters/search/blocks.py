@@ -75,7 +75,7 @@ class Block:
         starts = self._starts[self._terms.searchsorted(terms)].astype(np.intp)
         sizes = self._starts[self._terms.searchsorted(terms, "right")] - starts
         at = np.repeat(starts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
-        return np.repeat(np.arange(len(terms)), sizes), self._rows[at], self._counts[at]
+        return np.repeat(np.arange(len(terms)), sizes), self._rows.take(at), self._counts.take(at)
 
     def embedded(self, vector: np.ndarray) -> np.ndarray:
         """Which passages have a vector to compare with this one."""

@@ -73,14 +73,14 @@ def _shares(blocks: Sequence[Block], query: str) -> np.ndarray:
     word_of = np.repeat(np.arange(len(words)), [len(word) for word in words])
     postings = [block.postings(terms) for block in blocks]
     total = sum(map(len, blocks))
-    spread = np.sum([np.bincount(word_of[which], minlength=len(words)) for which, _, _ in postings], axis=0)
+    spread = np.sum([np.bincount(word_of.take(which), minlength=len(words)) for which, _, _ in postings], axis=0)
     rarity = np.log1p((total - spread + 0.5) / (spread + 0.5))
     weights = (rarity / rarity.sum())[word_of]
     usual_length = max(sum(block.lengths.sum() for block in blocks) / total, 1)
     shares = []
     for block, (which, rows, counts) in zip(blocks, postings, strict=True):
         damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT / usual_length * block.lengths.take(rows))
-        shares.append(np.bincount(rows, weights[which] * (counts / (counts + damping)), len(block)))
+        shares.append(np.bincount(rows, weights.take(which) * (counts / (counts + damping)), len(block)))
     return np.concatenate(shares, dtype=np.float32)
 
 

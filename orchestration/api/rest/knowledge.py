@@ -122,7 +122,7 @@ def delete_base(request: ApiRequest, base_id: int) -> Status[None]:
 @router.get(_BASE + "/search", response=FoundOut)
 def search_base(request: ApiRequest, base_id: int, q: str, limit: int = search.USUAL_LIMIT) -> dict[str, Any]:
     """The best passages first."""
-    found = search.search_base(request.auth, _base(request, base_id), q, limit)
+    found = search.search_base(request.auth, base_id, q, limit)
     return {"items": found.hits, "caveats": found.caveats}
 
 

@@ -95,7 +95,7 @@ def _pickers(user: User, base: KnowledgeBase) -> dict[str, Any]:
 def search(request: SignedInRequest, pk: int) -> HttpResponse:
     base = access.one(access.knowledge_bases(request.user), pk)
     query = request.GET.get("q", "").replace("\x00", "").strip()[: limits.MAX_QUERY_CHARACTERS]
-    context = {"base": base, "query": query, "found": search_base(request.user, base, query, MAX_PASSAGES)}
+    context = {"base": base, "query": query, "found": search_base(request.user, base.pk, query, MAX_PASSAGES)}
     return render(request, "knowledge/search.html", context)
 
 
