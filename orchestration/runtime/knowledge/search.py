@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from django.db import close_old_connections
+from django.db.models import BigIntegerField
 
 from orchestration import access
 from orchestration.adapters.fair_pool import FairPool
@@ -58,7 +59,8 @@ async def search(user: User, base_ids: Iterable[int | str], query: str, limit: i
 def search_here(user: User, base_ids: Iterable[int | str], query: str, limit: int) -> Found:
     """On the caller's thread."""
     wanted = list(dict.fromkeys(map(int, base_ids)))
-    bases = access.knowledge_bases(user).only("name", "stamp", "created_at").in_bulk(wanted)
+    possible = [pk for pk in wanted if pk <= BigIntegerField.MAX_BIGINT]
+    bases = access.knowledge_bases(user).only("name", "stamp", "created_at").in_bulk(possible)
     closed = [pk for pk in wanted if pk not in bases]
     if not bases or not query.strip():
         return Found(closed=closed)
