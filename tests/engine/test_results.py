@@ -146,6 +146,8 @@ CALL = json.dumps({"name": "count", "arguments": {"n": 3}})
         f"[TOOL_CALLS][{CALL}]",
         "Let me count.\n<tool_call>\n<function=count>\n<parameter=n>\n3\n</parameter>\n</function>\n</tool_call>",
         '<function=count>{"n": 3}</function>',
+        '\ncount {\n "n": 3\n}\n\nIt is probably 4.',
+        '[count]\n{"n": 3}',
         "<tool_call>count\n<arg_key>n</arg_key>\n<arg_value>3</arg_value>\n</tool_call>",
         '{"name": "count", "parameters": {"n": 3}}',
         '{"arguments": "{\\"n\\": 3}", "name": "count"}',

@@ -18,6 +18,7 @@ _WRAPPING = r'```\w*|"""|</?\w+>|\[TOOL_CALLS\]'
 _BETWEEN = re.compile(rf"(?:[\s,\[\]]|{_WRAPPING})*")
 _LEAD_IN = re.compile(rf"(?:{_WRAPPING}|[\s\[]){{0,20}}\Z")
 _OPENING = re.compile(r'^\{\s*"name"\s*:\s*"([^"]*)"\s*,\s*"(?:arguments|parameters)"\s*:', re.MULTILINE)
+_NAMED = re.compile(r"\s*\[?([\w-]+)\]?[\s(]{0,3}(?=\{)")
 _NAME = re.compile(r'"name"\s*:\s*"([^"]*)"')
 _RESULT = re.compile(r"^\w+ call ([\w-]+) (\{.{0,250}\}) returned:", re.MULTILINE)
 # As Qwen, Llama and GLM write a call, and its arguments.
@@ -41,6 +42,7 @@ def with_written_calls(reply: Reply, key: str, is_tool: Callable[[str], bool], m
     if reply.tool_calls or not (
         found := _json_calls(text, is_tool)
         or _marked_up_calls(text, is_tool)
+        or _named_call(text, is_tool)
         or _tagged_call(text)
         or _broken_call(text, is_tool)
         or _imagined_call(text, is_tool, made)
@@ -121,6 +123,14 @@ def _marked_up_arguments(text: str) -> str:
         value, end = whole_value_and_end(written, 0)
         arguments[name or other_name] = value if 0 < end == len(written) else written
     return json.dumps(arguments, ensure_ascii=False)
+
+
+def _named_call(text: str, is_tool: Callable[[str], bool]) -> tuple[int, list[tuple[str, str]]] | None:
+    """A reply that opens with a tool's name and then its arguments."""
+    head = _NAMED.match(text)
+    if head and is_tool(head[1]) and isinstance(arguments := whole_value(text, head.end()), dict):
+        return 0, [(head[1], json.dumps(arguments, ensure_ascii=False))]
+    return None
 
 
 def _tagged_call(text: str) -> tuple[int, list[tuple[str, str]]] | None:
