@@ -178,3 +178,9 @@ async def test_a_column_of_a_look_up_table_is_joined_unless_that_would_count_a_r
     twice = stored(tmp_path, "twice.csv", "Region,Office\nNorth,Hill\nNorth,Hill\n")
     with pytest.raises(ToolError, match="Office"):
         await ask([sales, twice], sql)
+
+
+async def test_subtotals_come_with_their_total_unless_the_result_has_one_already(sales):
+    sql = 'SELECT Region, sum(Amount) AS a FROM "Sales 2026" GROUP BY '
+    plain, with_total = (await ask([sales], f"{sql}Region; {sql}ROLLUP (Region)")).split("Region,a")[1:]
+    assert '"a" adds up to 1,234.80' in plain and "adds up" not in with_total

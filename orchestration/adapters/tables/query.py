@@ -24,6 +24,7 @@ _HINTS = {
     r"name (?:to_char|date_format) does not|\(DATE, ": "To write a date as text, use strftime(the_date, '%Y-%m-%d').",
     r"Referenced column|\(STRING_LITERAL\)": "Names go in double quotes, and text in single quotes.",
 }
+_NO_PLAIN_SUMS = "avg cube grouping limit max median min over rollup union"
 _SAMPLE_ROWS, _MOST_ROWS_SUMMED = 30, 100_000
 
 
@@ -46,7 +47,7 @@ def answer(
                 raise _Refused(f"A cast of {quoted(min(guessed))} could give a wrong result.")
             cursor = database.execute(statement.query)
             if statement.type.name != "CREATE":
-                results.append(_result(cursor, rows, characters))
+                results.append(_result(cursor, rows, characters, _gives_subtotals(statement.query)))
     except MemoryError, duckdb.OutOfMemoryException:
         return {"error": "The query needs over the limit of memory. Filter or group before joining or sorting."}
     except (duckdb.Error, _Refused, OverflowError, ValueError) as error:
@@ -98,7 +99,13 @@ def _cast_columns(database: Database, sql: str) -> set[str]:
     return found
 
 
-def _result(cursor: Database, most_rows: int, characters: int) -> dict[str, Any]:
+def _gives_subtotals(sql: str) -> bool:
+    """Plain sums by group, which add up to a whole."""
+    words = set(re.findall(r"\w+", sql.casefold()))
+    return {"sum", "group"} <= words and words.isdisjoint(_NO_PLAIN_SUMS.split())
+
+
+def _result(cursor: Database, most_rows: int, characters: int, of_subtotals: bool) -> dict[str, Any]:
     columns = [each[0] for each in cursor.description]
     fetched = cursor.fetchmany(most_rows + 1)
     rows: list[list[str | None]] = []
@@ -110,7 +117,7 @@ def _result(cursor: Database, most_rows: int, characters: int) -> dict[str, Any]
                 rows.append([f"{cell[:share]}… (cut)" if cell and len(cell) > share else cell for cell in cells])
             break
         rows.append(cells)
-    sums = _sums(cursor, fetched) if len(fetched) > _SAMPLE_ROWS else None
+    sums = _sums(cursor, fetched) if len(fetched) > (1 if of_subtotals else _SAMPLE_ROWS) else None
     return {"columns": columns, "rows": rows, "has_more": len(fetched) > len(rows), "sums": sums}
 
 
