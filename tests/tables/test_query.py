@@ -62,7 +62,10 @@ async def test_a_file_is_described_and_queried(sales):
     ]
     assert await ask([sales], "SELECT count(*) AS n FROM Sales 2026") == "n\n3"
     fenced = '```sql\nSELECT Region, sum(Amount) AS total FROM "Sales 2026" GROUP BY 1 ORDER BY 1;\n```'
-    assert await ask([sales], fenced) == "Region,total\nNorth,1234.70\nSouth,0.10"
+    assert (
+        await ask([sales], fenced)
+        == 'Region,total\nNorth,1234.70\nSouth,0.10\n\nOver all 2 rows of this result, "total" adds up to 1,234.80.'
+    )
 
 
 async def test_a_file_is_converted_once_under_any_name_until_the_version_changes(sales):
