@@ -24,6 +24,7 @@ from .knowledge import search_knowledge
 from .tool_catalogue import SEARCH_NOT_SET_UP, endpoint_of, service_of
 
 MAX_WIRE_NAME = 64
+_NO_SEARCH = "It is not set up here, and will fail. Open addresses with fetch_page, if you have it."
 _READ_TABLE = 'Load a table with df = read_table("its name"), which needs no import and gives clean numbers and dates.'
 
 
@@ -33,6 +34,8 @@ async def tools_for(run: Run, member: Member) -> Mapping[str, Tool]:
     if slugs := {name.partition(McpServer.SEPARATOR)[0] for name in member.tools if McpServer.SEPARATOR in name}:
         servers = await in_database(list, McpServer.objects.filter(slug__in=slugs))
         tools |= {name: tool for server in servers for name, tool in _mcp_tools(server, run, member).items()}
+    if search.WEB_SEARCH.name in tools and not await in_database(SearchService.objects.exists):
+        tools[search.WEB_SEARCH.name] = search.WEB_SEARCH.tool(_search_web, _NO_SEARCH)
     references = await in_database(attachments.reference_names, run, member) if member.file_holders else []
     if references or run.conversation.has_long_attachments:
         note = f"Search these reference files whenever they may help: {', '.join(references)}." if references else ""
