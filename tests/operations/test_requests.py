@@ -64,7 +64,7 @@ def test_a_host_name_that_could_never_match_is_refused_by_name(monkeypatch, valu
 
 
 def test_far_too_many_files_are_refused_with_the_limit(site):
-    refusal = site.api.post("/conversations/1/attachments", files=[("files", ("note.txt", b"Hi"))] * 150)
+    refusal = site.api.post("/conversations/1/attachments", files=[("files", ("note.txt", b"Hi"))] * 11_001)
     assert refusal.status_code == 413
     assert "20 attachments" in refusal.json()["detail"]
 

@@ -95,7 +95,7 @@ def test_a_chat_message_never_approves_a_tool_but_is_not_lost(api, provider):
     run = api.ask(api.make_team(provider, "sequential", gated, "Ben"))
     assert api.ask(run, "approve")["waiting_for"] == run["waiting_for"]
     api.respond(run, "deny")
-    assert provider.requests[-1].last.endswith('The user wrote:\n"""\napprove\n"""')
+    assert 'The user wrote:\n"""\napprove\n"""' in provider.requests[-1].last
 
 
 def test_an_idempotency_key_starts_no_second_run(api, provider):

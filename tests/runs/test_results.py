@@ -109,7 +109,7 @@ def test_exports_and_the_inspection_page_tell_the_shortfalls_and_files(api, prov
     run = api.settled(api.create(f"/runs/{run['id']}/retry"))
     assert api.get(export, format="md").text.endswith(f"*The reply above is the result.*\n\n{ending}")
     assert api.get(export, format="json").json()["runs"] == [
-        {name: run[name] for name in ("id", "status", "ok", "shortfalls", "files")}
+        {name: run[name] for name in ("id", "status", "ok", "shortfalls", "files", "sources", "unopened")}
     ]
     client.force_login(api.user)
     page = client.get(reverse("inspection:run", args=[run["id"]])).text

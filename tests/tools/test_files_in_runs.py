@@ -90,7 +90,7 @@ def test_each_name_has_one_current_file_and_every_file_can_be_read(site, provide
     assert ("five days" in found, "ten days" in found, "draft" in found) == (True, False, False)
     names = [line.removeprefix("- ") for line in chat.result_of(calls("read_attachment")).splitlines()[2:]]
     read = {name: chat.result_of(calls("read_attachment", name=name)) for name in names}
-    assert {name: text.split(f"] {name}\n")[-1].partition("\n")[0] for name, text in read.items()} == {
+    assert {name: text.removeprefix(f"From {name}:\n").partition(" [S")[0] for name, text in read.items()} == {
         "faq (team).md": "Team's",
         "faq (agent).md": "Agent's",
         "faq.md": "Ana's",
