@@ -9,6 +9,9 @@ from .environment import env
 from .security import *  # noqa: F403
 from .security import OIDC_ISSUER, PUBLIC_HOST
 
+# numpy's matrices here are small, and its idle threads would spin on the cores that chats need.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates and static files inside the package; a checkout has them beside it.
 ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
