@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 from typing import Literal
 
-from .citations import Unopened, cited, cited_labels, highest_label, may_cite, unopened
+from .citations import Unopened, cited, cited_labels, may_cite, unopened
 from .context.summaries import recorded_summaries
 from .entries import FROM_CALLER, Entry, from_the_user
 from .errors import RunError, Waiting
@@ -93,7 +93,7 @@ class Execution:
                 sleep,
                 today or date.today(),
                 summaries=summaries,
-                last_label=highest_label(each.text for each in history),
+                earlier_texts=[each.text for each in history],
                 last_costs={} if last_costs is None else last_costs,
             )
         )

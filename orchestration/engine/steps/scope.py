@@ -31,8 +31,8 @@ class Session:
     """Those that earlier runs wrote, by the digest of what each stands for."""
     last_costs: dict[str, float] = field(default_factory=dict)
     """What the last call to each model cost, by its name. Runs may share it."""
-    last_label: int = 0
-    """The highest in the history, whose sources may be unknown, as when a calling program sends it."""
+    earlier_texts: Sequence[str] = ()
+    """The history's. The sources of their labels may be unknown, as when a calling program sends them."""
     earlier_sources: Sequence[Source] | None = None
     summarising: asyncio.Lock = field(default_factory=asyncio.Lock)
     changing_files: asyncio.Lock = field(default_factory=asyncio.Lock)

@@ -220,8 +220,8 @@ class ToolUse:
         found = (Source(**with_texts(dict(source), storable)) for source in result.sources)
         known = await scope.session.sources()
         # A label that a member has made up must never become a real one.
-        made_up = highest_label(said["text"] for said in results_of(scope.steps, "turn").values())
-        sources = labelled(found, known, max(scope.session.last_label, made_up))
+        said = (turn["text"] for turn in results_of(scope.steps, "turn").values())
+        sources = labelled(found, known, highest_label([*scope.session.earlier_texts, *said]))
         for source in sources:
             scope.record(key / "source" / source.label, "source", source.model_dump())
         advice = "" if key == self.turn / "search" else _CITE.format(sources[0].label)
